@@ -1,0 +1,58 @@
+// An embedding lists its inputs: each an indexer with the embedder that reads it.
+local embedding(kind, inputs, word_vectors=null) =
+  { kind: kind, inputs:: inputs, word_vectors: word_vectors };
+
+local words(settings, options) = {
+  indexer: { type: 'single_id', lowercase_tokens: true },
+  embedder: {
+    type: 'relex_words',
+    trainable: settings.tune_words,
+    word_dropout: settings.word_dropout,
+  } + options,
+};
+
+local pieces(type, name, markers=false) = function(settings) {
+  pieces: {
+    indexer: { type: 'relex_pieces', markers: markers },
+    embedder: { type: type, model_name: name },
+  },
+};
+
+{
+  // Random at first, and learned from the corpus: nothing to download.
+  learned(width=100):: embedding(
+    'words',
+    function(settings) { words: words(settings, { embedding_dim: width, trainable: true }) },
+  ),
+
+  glove(folder='data/glove'):: embedding(
+    'words',
+    function(settings) { words: words(settings, { pretrained_file: folder }) },
+    word_vectors=folder,
+  ),
+
+  // Frozen ELMo, joined to GloVe.
+  elmo(folder='data/elmo', glove='data/glove'):: embedding(
+    'elmo',
+    function(settings) {
+      words: words(settings, { pretrained_file: glove }),
+      elmo: { indexer: { type: 'elmo_characters' }, embedder: { type: 'relex_elmo', folder: folder } },
+    },
+    word_vectors=glove,
+  ),
+
+  // Any Hugging Face encoder, by name or folder: frozen, with a learned mix of its layers.
+  bert(name):: embedding('bert', pieces('relex_frozen_transformer', name)),
+
+  // Any Hugging Face encoder, fine-tuned, with markers around the arguments.
+  // It goes with encoders.markers().
+  markers(name):: embedding('markers', pieces('relex_markers', name, markers=true)),
+
+  tag(name, width=30)::
+    local features = { pos: 'tag_', entities: 'ent_type_' };
+    assert name in features : "tags are 'pos' and 'entities', not '%s'" % name;
+    {
+      indexer: { type: 'single_id', namespace: name, feature_name: features[name] },
+      embedder: { type: 'embedding', vocab_namespace: name, embedding_dim: width },
+    },
+}

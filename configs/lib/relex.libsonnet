@@ -1,0 +1,68 @@
+// The parts of an experiment, and the function that joins them. See docs/configs.md.
+local corpora = import 'corpora.libsonnet';
+local training = import 'training.libsonnet';
+
+{
+  corpus:: corpora.corpus,
+  corpora:: corpora,
+  embeddings:: import 'embeddings.libsonnet',
+  encoders:: import 'encoders.libsonnet',
+  schedules:: training.schedules,
+
+  // masking:  null, 'type+role', 'type', 'role' or 'unknown'
+  // tags:     extra inputs, out of 'pos' and 'entities'
+  // settings: changes to the fields of training.libsonnet's defaults, such as { epochs: 15 }
+  experiment(corpus, embedding, encoder, masking=null, tags=[], settings={}, seed=1)::
+    local s = training.defaults(corpus) + encoder(corpus, embedding) + settings;
+    local unknown = std.setDiff(std.objectFields(s), std.objectFields(training.defaults(corpus)));
+    assert unknown == [] : 'unknown settings %s; choose from %s' % [unknown, std.objectFields(training.defaults(corpus))];
+    local masked(indexer) =
+      if masking == null then indexer else { type: 'relex_masked', indexer: indexer, mode: masking };
+    local words = embedding.inputs(s);
+    local tagInputs = { [tag]: $.embeddings.tag(tag) for tag in tags };
+    {
+      random_seed: seed,
+      numpy_seed: seed,
+      pytorch_seed: seed,
+      train_data_path: corpus.folder + '/train.json',
+      validation_data_path: corpus.folder + '/dev.json',
+      dataset_reader: {
+        type: corpus.reader,
+        needs: s.needs,
+        token_indexers:
+          { [name]: masked(words[name].indexer) for name in std.objectFields(words) }
+          + { [name]: tagInputs[name].indexer for name in tags },
+      },
+      datasets_for_vocab_creation: ['train'],
+      vocabulary: { type: 'relex', word_vectors: embedding.word_vectors },
+      data_loader: { type: 'relex', batch_size: s.batch_size, shuffle: true },
+      validation_data_loader: { type: 'relex', batch_size: 64 },
+      model: {
+        type: 'relex_classifier',
+        embedder: {
+          local inputs = words + tagInputs,
+          token_embedders: { [name]: inputs[name].embedder for name in std.objectFields(inputs) },
+        },
+        offsets: if s.offset_dim > 0 then { embedding_dim: s.offset_dim },
+        encoder: s.encoder,
+        feedforward: s.feedforward,
+        embedding_dropout: s.embedding_dropout,
+        encoder_dropout: s.encoder_dropout,
+        regularizer: if s.filter_l2 > 0 then {
+          regexes: [['encoder.filters', { type: 'l2', alpha: s.filter_l2 }]],
+        },
+      },
+      trainer: {
+        num_epochs: s.epochs,
+        patience: s.patience,
+        validation_metric: '+f1',
+        optimizer: s.optimizer,
+        learning_rate_scheduler: s.schedule,
+        grad_norm: s.grad_norm,
+        checkpointer: { keep_most_recent_by_count: 1 },
+        callbacks: ['relex'],
+        enable_default_callbacks: false,
+        run_confidence_checks: false,
+      },
+    },
+}

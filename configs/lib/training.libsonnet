@@ -1,0 +1,26 @@
+// The settings that an encoder's recipe, and then an experiment's `settings`, may change.
+{
+  defaults(corpus):: {
+    encoder: error 'the encoder part must set encoder',
+    feedforward: null,
+    needs: [],
+    offset_dim: if corpus.large then 30 else 50,
+    tune_words: false,
+    word_dropout: 0.04,
+    embedding_dropout: 0.5,
+    encoder_dropout: 0.5,
+    filter_l2: 0,
+    batch_size: if corpus.large then 50 else 30,
+    optimizer: { type: 'adam', lr: 1e-3 },
+    schedule: null,
+    grad_norm: 5,
+    epochs: 50,
+    patience: 10,
+  },
+
+  schedules:: {
+    plateau: { type: 'reduce_on_plateau', mode: 'max', factor: 0.9, patience: 1 },
+    steps(epochs):: { type: 'multi_step', gamma: 0.9, milestones: std.range(15, epochs) },
+    warmup(steps):: { type: 'linear_with_warmup', warmup_steps: steps },
+  },
+}

@@ -1,0 +1,60 @@
+"""`relex init`: add AllenNLP to the environment, and the configs to a folder."""
+
+import argparse
+import importlib.metadata
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from relex.errors import RelexError
+
+_ALLENNLP = {"allennlp": "2.10.1", "allennlp-models": "2.10.1"}
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    summary = "install AllenNLP without its outdated pins, and copy the configs"
+    parser = commands.add_parser("init", help=summary, description=summary)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> None:
+    _install_allennlp()
+    _copy_configs(args.folder / "configs")
+
+
+def _installed_version(name: str) -> str | None:
+    try:
+        return importlib.metadata.version(name)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _install_allennlp() -> None:
+    wanted = [f"{name}=={v}" for name, v in _ALLENNLP.items() if _installed_version(name) != v]
+    if not wanted:
+        return
+    arguments = ["pip", "install", "--quiet", "--no-deps", *wanted]
+    print(f"Running `{' '.join(arguments)}`: AllenNLP's own pins cannot be met today.", flush=True)
+    if subprocess.run([sys.executable, "-m", *arguments], check=False).returncode:
+        raise RelexError(f"pip failed. Install {' and '.join(wanted)} with --no-deps yourself.")
+
+
+def _copy_configs(target: Path) -> None:
+    root = Path(__file__).parents[2]
+    # A checkout has them at its top; a wheel installs them under a name of our own.
+    source = root / ("configs" if (root / "pyproject.toml").is_file() else "relex_configs")
+    copied, kept = 0, []
+    for file in sorted(source.rglob("*sonnet")):
+        copy = target / file.relative_to(source)
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+            copied += 1
+        elif copy.read_bytes() != file.read_bytes():
+            kept.append(str(copy))
+    if copied:
+        print(f"Copied {copied} files to {target}.")
+    if kept:
+        print(f"Kept your own version of {', '.join(kept)}.")

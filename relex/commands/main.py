@@ -1,0 +1,29 @@
+"""The entry point of `relex`."""
+
+import argparse
+import logging
+import sys
+from importlib.metadata import version
+
+from relex.commands import init, prepare
+from relex.errors import RelexError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        prog="relex",
+        description="Set up relex and prepare its inputs. Then use `allennlp train`, `evaluate`, "
+        "`predict`, `probe` and `study`.",
+    )
+    parser.add_argument("--version", action="version", version=f"relex {version('relex')}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    init.add_parser(commands)
+    prepare.add_parser(commands)
+    args = parser.parse_args(arguments)
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    try:
+        args.run(args)
+    except (RelexError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

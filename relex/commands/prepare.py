@@ -1,0 +1,127 @@
+"""`relex prepare`: corpora, word vectors and ELMo, from their files to `data/NAME`."""
+
+import argparse
+import dataclasses
+import importlib
+import math
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from relex.corpus import SPLITS, downloads, prepared, word_vectors
+from relex.corpus.formats import FORMATS
+from relex.corpus.preparation import Options, prepare
+from relex.corpus.summary import summarise
+from relex.errors import RelexError
+from relex.files import atomic_path, check_replaceable, write_text
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    summary = "turn a corpus, word vectors or ELMo into the folder that configs read"
+    parser = commands.add_parser("prepare", help=summary, description=summary)
+    parser.set_defaults(run=_run)
+    add = parser.add_argument
+    add("name", help="sample, semeval, tacred, crossre, glove, elmo, or a name for your corpus")
+    add("--from", dest="sources", nargs="+", action="extend", type=Path, default=[], metavar="PATH",
+        help="files or folders; semeval, glove and elmo are downloaded without it")  # fmt: skip
+    add("-o", "--output", type=Path, metavar="DIR", help="default: data/NAME")
+    add("--force", action="store_true", help="replace what was prepared there before")
+
+    add = parser.add_argument_group("reading").add_argument
+    add("--format", help=f"{', '.join(FORMATS)}; by default it is recognised")
+    add("--encoding", default=Options.encoding, help="default: UTF-8")
+    add("--skip-invalid", action="store_true", help="leave bad examples out, and list them")
+    add("--patch", nargs="+", action="extend", type=Path, default=[], metavar="FILE",
+        help="TACREV or Re-TACRED corrections")  # fmt: skip
+    add("--include-package", action="append", default=[], metavar="MODULE",
+        help="import a module that registers a format")  # fmt: skip
+
+    add = parser.add_argument_group("labels and splits").add_argument
+    add("--negative-label", metavar="LABEL", help="the label that F1 ignores")
+    add("--negatives-per-positive", type=_ratio, metavar="N", help="subsample, in every split")
+    add("--resplit", nargs="?", const="70/10/20", type=_shares, metavar="TRAIN/DEV/TEST",
+        help="pool the given splits and draw new ones (default: 70/10/20)")  # fmt: skip
+    add("--seed", type=int, default=Options.seed, help="for splits and subsampling (default: 0)")
+
+    group = parser.add_argument_group("tags and trees")
+    group.add_argument("--annotator", metavar="NAME", help="who made them, for the report")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--annotate", metavar="MODEL", help="a spaCy pipeline, by name or folder")
+    add("--conllu", type=Path, metavar="FILE", help="another parser's output")
+    add("--write-sentences", type=Path, metavar="FILE",
+        help="only list the tokenised sentences, a line each, for that parser")  # fmt: skip
+
+
+def _ratio(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError("expected a number from 0 up")
+    return float(text)
+
+
+def _shares(text: str) -> dict[str, float]:
+    parts = [_ratio(part) for part in re.split("[/,:]", text)]
+    if len(parts) != len(SPLITS) or not all(parts):
+        raise argparse.ArgumentTypeError("expected three shares above zero, such as 70/10/20")
+    return {split: part / sum(parts) for split, part in zip(SPLITS, parts, strict=True)}
+
+
+def _run(args: argparse.Namespace) -> None:
+    if not re.fullmatch(r"\w[\w.-]*", args.name):
+        raise RelexError(
+            f"{args.name!r} cannot name a corpus. Use a plain word, as in "
+            "`relex prepare mine --from FILE`."
+        )
+    for source in args.sources:
+        if not source.exists():
+            raise RelexError(f"{source} does not exist. Check the path after --from.")
+    folder = args.output or Path("data") / args.name
+    {"glove": _glove, "elmo": _elmo}.get(args.name, _corpus)(args, folder)
+
+
+def _corpus(args: argparse.Namespace, folder: Path) -> None:
+    if not args.write_sentences:
+        check_replaceable(folder, prepared.FILE_NAMES, args.force)
+    for module in args.include_package:
+        sys.path.append(os.getcwd())
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise RelexError(f"--include-package {module}: {error}.") from None
+    options = Options(**{key.name: getattr(args, key.name) for key in dataclasses.fields(Options)})
+    corpus = prepare(args.name, options)
+    if args.write_sentences:
+        sentences = dict.fromkeys(each.words for part in corpus.splits.values() for each in part)
+        write_text(args.write_sentences, "".join(" ".join(words) + "\n" for words in sentences))
+        print(f"Wrote {len(sentences):,} sentences to {args.write_sentences}")
+        return
+    corpus.save(folder)
+    print(f"Prepared {corpus.info.title} in {folder}\n{summarise(corpus)}")
+
+
+def _glove(args: argparse.Namespace, folder: Path) -> None:
+    check_replaceable(folder, word_vectors.FILE_NAMES, args.force)
+    if len(args.sources) > 1:
+        raise RelexError("give one file of vectors.")
+    path = args.sources[0] if args.sources else downloads.GLOVE.fetch()
+    source = path.name if args.sources else downloads.GLOVE.url
+    count, width = word_vectors.save(word_vectors.text_rows(path, args.encoding), folder, source)
+    print(f"Prepared {count:,} word vectors of width {width} in {folder}")
+
+
+def _elmo(args: argparse.Namespace, folder: Path) -> None:
+    parts = {"options.json": downloads.ELMO_OPTIONS, "weights.hdf5": downloads.ELMO_WEIGHTS}
+    check_replaceable(folder, set(parts), args.force)
+    given = [
+        file for path in args.sources for file in (path.iterdir() if path.is_dir() else [path])
+    ]
+    with atomic_path(folder) as draft:
+        draft.mkdir()
+        for name, download in parts.items():
+            suffix = Path(name).suffix
+            found = [f for f in given if f.suffix == suffix] if args.sources else [download.fetch()]
+            if len(found) != 1:
+                raise RelexError(f"ELMo needs one {suffix} file, and --from gives {len(found)}.")
+            shutil.copyfile(found[0], draft / name)
+    print(f"Prepared ELMo in {folder}")

@@ -1,0 +1,7 @@
+"""Sentences with two marked arguments, and the files that they come in. No torch, no AllenNLP."""
+
+from relex.corpus.example import Example, Span
+from relex.corpus.prepared import SPLITS, Corpus, CorpusInfo
+from relex.corpus.tree import Tree
+
+__all__ = ["SPLITS", "Corpus", "CorpusInfo", "Example", "Span", "Tree"]

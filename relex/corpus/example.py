@@ -1,0 +1,121 @@
+"""The one form of a sentence with two arguments."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from relex.corpus.tree import Tree
+from relex.errors import RelexError
+
+MAX_TOKENS = 5_000
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_BRACKETS |= {name.lower(): bracket for name, bracket in _BRACKETS.items()}
+
+
+class Span(NamedTuple):
+    """Token indices from 0, without `end`, as in a Python slice."""
+
+    start: int
+    end: int
+
+    @property
+    def indices(self) -> range:
+        return range(self.start, self.end)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Example:
+    """`head` and `tail` may come in either order, touch or nest.
+
+    `fields` holds whatever else the record had, for tasks of the user's own.
+    """
+
+    id: str
+    tokens: tuple[str, ...]
+    head: Span
+    tail: Span
+    label: str | None = None
+    head_type: str | None = None
+    tail_type: str | None = None
+    pos_tags: tuple[str, ...] | None = None
+    entity_tags: tuple[str, ...] | None = None
+    tree: Tree | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        size = len(self.tokens)
+        check_length(size)
+        for role, span in (("head", self.head), ("tail", self.tail)):
+            if span.start >= span.end:
+                raise RelexError(f"the {role} span is empty, or ends before it starts.")
+            if span.start < 0 or span.end > size:
+                raise RelexError(
+                    f"the {role} span (tokens {span.start} to {span.end - 1}, counted from 0) is "
+                    f"out of range: the sentence has {size} tokens. Correct the span."
+                )
+        for name, layer in (
+            ("part-of-speech tags", self.pos_tags),
+            ("entity tags", self.entity_tags),
+            ("governors", self.tree and self.tree.governors),
+        ):
+            if layer is not None and len(layer) != size:
+                raise RelexError(f"{size} tokens but {len(layer)} {name}.")
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The tokens as models and parsers see them, with `-LRB-` and its kin as brackets."""
+        return as_words(self.tokens)
+
+    @property
+    def sentence_id(self) -> str:
+        """The same for every example of one sentence, however it was cut into tokens."""
+        return hashlib.sha256("".join(self.words).encode()).hexdigest()[:16]
+
+    @property
+    def between(self) -> range:
+        """The tokens strictly between the arguments."""
+        return range(min(self.head.end, self.tail.end), max(self.head.start, self.tail.start))
+
+    @property
+    def distance(self) -> int:
+        """1 for adjacent arguments; 0 for arguments that overlap."""
+        return max(0, self.between.stop - self.between.start + 1)
+
+    def text_of(self, span: Span) -> str:
+        return " ".join(as_words(self.tokens[span.start : span.end]))
+
+    def has(self, annotation: str) -> bool:
+        """`annotation` is a key of `ANNOTATIONS`."""
+        return all(getattr(self, name) is not None for name in ANNOTATIONS[annotation].attributes)
+
+
+class Annotation(NamedTuple):
+    description: str
+    attributes: tuple[str, ...]
+    remedy: str
+
+
+_PARSE = "prepare the corpus with --annotate en_core_web_sm or --conllu FILE"
+ANNOTATIONS = {
+    "types": Annotation(
+        "argument types", ("head_type", "tail_type"), "give each example head_type and tail_type"
+    ),
+    "pos": Annotation("part-of-speech tags", ("pos_tags",), _PARSE),
+    "entities": Annotation(
+        "entity tags", ("entity_tags",), "prepare the corpus with --annotate en_core_web_sm"
+    ),
+    "tree": Annotation("dependency trees", ("tree",), _PARSE),
+}
+
+
+def as_words(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_BRACKETS.get, tokens, tokens))
+
+
+def check_length(tokens: int) -> None:
+    if not tokens:
+        raise RelexError("the sentence has no tokens.")
+    if tokens > MAX_TOKENS:
+        raise RelexError(f"{tokens:,} tokens; the limit is {MAX_TOKENS:,}. Split the text.")

@@ -1,0 +1,127 @@
+"""What a format offers, and the JSON container that several of them share."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from relex.corpus.example import Example
+from relex.errors import RelexError, brief
+
+Record = dict[str, Any]
+
+# What a format calls a pair that has no relation; `--negative-label` renames it.
+UNRELATED = "no_relation"
+MAX_NESTING = 100
+
+
+class Format(ABC):
+    """A file is cut into records, and a record gives examples.
+
+    A fault in one record can be skipped; a fault in the cutting ends the file.
+    """
+
+    implies_negatives = False
+
+    @abstractmethod
+    def recognises(self, text: str) -> bool: ...
+
+    @abstractmethod
+    def records(self, text: str) -> Iterator[tuple[str, Any]]:
+        """Each record, after its position in words ("line 7")."""
+
+    @abstractmethod
+    def examples(self, record: Any, notes: Counter[str]) -> Iterable[Example]:
+        """An example's id may be empty. Count in `notes` whatever is left out or decided."""
+
+
+FORMATS: dict[str, Format] = {}
+F = TypeVar("F", bound=type[Format])
+
+
+def register(name: str) -> Callable[[F], F]:
+    def add(format_class: F) -> F:
+        FORMATS[name] = format_class()
+        return format_class
+
+    return add
+
+
+class JsonFormat(Format):
+    """A JSON array of objects, or JSON Lines."""
+
+    @abstractmethod
+    def fits(self, record: Record) -> bool: ...
+
+    @abstractmethod
+    def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]: ...
+
+    def recognises(self, text: str) -> bool:
+        # A few records, so that a faulty first one is reported as such.
+        for _, (_, record) in (
+            zip(range(5), self.records(text), strict=False) if is_json(text) else ()
+        ):
+            if isinstance(record, dict) and self.fits(record):
+                return True
+        return False
+
+    def records(self, text: str) -> Iterator[tuple[str, Any]]:
+        return json_records(text)
+
+    def examples(self, record: Any, notes: Counter[str]) -> Iterable[Example]:
+        if not isinstance(record, dict):
+            raise RelexError(f"expected a JSON object, found {brief(record)}.")
+        return self.convert(record, notes)
+
+
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{\]]|$))')
+_GAP = re.compile(r"[\s,]*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def is_json(text: str) -> bool:
+    return bool(_JSON_START.match(text))
+
+
+def json_records(text: str) -> Iterator[tuple[str, Any]]:
+    """One record at a time, so that a large file is never held as objects all at once."""
+    decoder = json.JSONDecoder(parse_constant=lambda name: None)  # pandas writes NaN for "none"
+    at = counted_to = number = 0
+    line, in_array = 1, False
+    while (at := _GAP.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        if text[at] == ("]" if in_array else "["):
+            at, in_array = at + 1, not in_array
+            continue
+        line += text.count("\n", counted_to, at)
+        counted_to, number = at, number + 1
+        try:
+            record, at = decoder.raw_decode(text, at)
+            if text.count("[", counted_to, at) + text.count("{", counted_to, at) > MAX_NESTING:
+                _check_nesting(record)
+            if _SURROGATE.search(text, counted_to, at):
+                json.dumps(record, ensure_ascii=False).encode()
+        except RecursionError:
+            raise RelexError(f"line {line}: JSON nested deeper than {MAX_NESTING}.") from None
+        except UnicodeEncodeError:
+            raise RelexError(f"line {line}: a \\u escape is half of a surrogate pair.") from None
+        except ValueError as error:
+            raise RelexError(f"broken JSON in record {number}: {error}.") from None
+        yield f"record {number} (line {line})", record
+    if in_array:
+        raise RelexError(f"broken JSON: the file ends after record {number}, with no closing ].")
+
+
+def _check_nesting(record: Any) -> None:
+    level = [record]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            inner
+            for value in level
+            if isinstance(value, dict | list)
+            for inner in (value.values() if isinstance(value, dict) else value)
+        ]
+        if not level:
+            return
+    raise RecursionError

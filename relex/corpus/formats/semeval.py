@@ -1,0 +1,59 @@
+"""SemEval-2010 Task 8's text: a numbered, quoted sentence, then its label, then a comment."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from relex.corpus.example import Example
+from relex.corpus.formats.base import Format, Record, is_json, register
+from relex.corpus.text import TAG, split_tagged
+from relex.errors import RelexError, brief
+
+_SENTENCE = re.compile(r'(\d+)\s+(["\u201c].*|.*<\s*/?e[12].*)', re.IGNORECASE)
+_QUOTES = '"\u201c\u201d'
+
+
+@register("semeval")
+class SemEval(Format):
+    def recognises(self, text: str) -> bool:
+        lines = (line.strip() for line in text[:20_000].split("\n"))
+        first = next((line for line in lines if TAG.search(line)), "")
+        match = _SENTENCE.fullmatch(first)
+        # A tab after the sentence, or a header above it, makes a table.
+        if is_json(text) or not match or "\t" in match[2]:
+            return False
+        return "\t" not in text[: text.index(first)].strip()
+
+    def records(self, text: str) -> Iterator[tuple[str, Record]]:
+        place, record = "", None
+        for number, raw in enumerate(text.split("\n"), start=1):
+            line = raw.strip()
+            if not line or line.lower().startswith("comment"):
+                continue
+            match = _SENTENCE.fullmatch(line)
+            if match or TAG.search(line):
+                if record:
+                    yield place, record
+                place = f"line {number}"
+                record = {"id": match[1] if match else "", "text": match[2] if match else line}
+            elif record:
+                record.setdefault("labels", []).append(line)  # type: ignore[arg-type, union-attr]
+        if record:
+            yield place, record
+
+    def examples(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
+        text, labels = record["text"], record.get("labels", [])
+        if len(labels) > 1:
+            raise RelexError(
+                f"after its label comes {brief(labels[1])}, which is neither a 'Comment:' "
+                "nor the next sentence."
+            )
+        if text[0] in _QUOTES and text[-1] in _QUOTES:
+            text = text[1:-1]
+        tokens, head, tail = split_tagged(text)
+        label = (
+            re.sub(r"\s*\(\s*(e[12])\s*,\s*(e[12])\s*\)$", r"(\1,\2)", labels[0])
+            if labels
+            else None
+        )
+        yield Example(id=record["id"], tokens=tokens, head=head, tail=tail, label=label)

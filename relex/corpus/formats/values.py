@@ -1,0 +1,69 @@
+"""Checked values out of a record, shared by the formats."""
+
+import sys
+from collections.abc import Container
+from typing import Any
+
+from relex.corpus.formats.base import Record
+from relex.errors import RelexError, brief
+
+LABEL_KEYS = ("relation", "label")
+
+
+def required(record: Record, *keys: str) -> Any:
+    """The value of the first of `keys` that is there."""
+    for key in keys:
+        if record.get(key) is not None:
+            return record[key]
+    raise RelexError(f"the field {keys[0]!r} is missing.")
+
+
+def name(record: Record, *keys: str) -> str | None:
+    """An id, a label or a type: text or a number, without space around it."""
+    for key in keys:
+        value = record.get(key)
+        if isinstance(value, list | dict):
+            raise RelexError(f"{key!r} must be one text or number, not {brief(value)}.")
+        if value is not None and (text := str(value).strip()):
+            return sys.intern(text)
+    return None
+
+
+def listed(value: Any, what: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise RelexError(f"{what} must be a list, not {brief(value)}.")
+    return value
+
+
+def strings(value: Any, what: str) -> tuple[str, ...]:
+    try:
+        # Interning stores each word once, which is most of a corpus's memory.
+        return tuple(map(sys.intern, listed(value, what)))
+    except TypeError:
+        raise RelexError(f"{what} must be a list of strings, not {brief(value)}.") from None
+
+
+def integer(value: Any, what: str) -> int:
+    """Also from "3" or 3.0, as exports write them."""
+    try:
+        if not isinstance(value, bool) and float(value).is_integer():
+            return int(float(value))
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise RelexError(f"{what} must be a whole number, not {brief(value)}.")
+
+
+def integers(value: Any, what: str) -> list[int]:
+    values = listed(value, what)
+    return values if set(map(type, values)) <= {int} else [integer(each, what) for each in values]
+
+
+def pair(value: Any, what: str) -> tuple[int, int]:
+    numbers = integers(value, what)
+    if len(numbers) != 2:
+        raise RelexError(f"{what} must be [start, end], not {brief(value)}.")
+    return numbers[0], numbers[1]
+
+
+def others(record: Record, known: Container[str]) -> Record:
+    return {key: value for key, value in record.items() if key not in known}

@@ -1,0 +1,214 @@
+"""The steps from a user's files to a corpus."""
+
+import logging
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from relex.corpus import downloads, sample
+from relex.corpus.annotation import SpacyAnnotator, with_parses
+from relex.corpus.conllu_parses import read_parses
+from relex.corpus.corrections import correct
+from relex.corpus.example import Example
+from relex.corpus.formats.base import UNRELATED
+from relex.corpus.prepared import INFO_FILE, SPLITS, Corpus, CorpusInfo, Splits, usual_negative
+from relex.corpus.reading import Reader
+from relex.corpus.splitting import DEFAULT_SHARES, fill_splits, split_named, thin_negatives
+from relex.errors import RelexError, brief
+from relex.files import file_hash
+
+logger = logging.getLogger(__name__)
+
+_DATA_SUFFIXES = {".json", ".jsonl", ".txt", ".csv", ".tsv"}
+_SEMEVAL_FILES = {"train": "TRAIN_FILE.TXT", "test": "TEST_FILE_FULL.TXT"}
+_MAX_ZIPPED_BYTES = 100_000_000
+
+
+@dataclass(kw_only=True)
+class Options:
+    """The options of `relex prepare`, under the same names."""
+
+    sources: list[Path] = field(default_factory=list)
+    format: str | None = None
+    encoding: str = "utf-8-sig"
+    skip_invalid: bool = False
+    negative_label: str | None = None
+    negatives_per_positive: float | None = None
+    resplit: dict[str, float] | None = None
+    seed: int = 0
+    patch: list[Path] = field(default_factory=list)
+    annotate: str | None = None
+    conllu: Path | None = None
+    annotator: str | None = None
+
+
+class _Given(NamedTuple):
+    splits: Splits
+    files: list[Path]
+
+
+def _read_files(sources: list[Path], reader: Reader) -> _Given:
+    """A file's name, or an example's field "split", says where it belongs; the rest is train."""
+    if not sources:
+        raise RelexError("give the corpus's files or their folder with --from.")
+    files = list(dict.fromkeys(file for source in sources for file in _data_files(source)))
+    splits: Splits = defaultdict(list)
+    for file in files:
+        named = split_named(file.stem)
+        for example in reader.read(file):
+            splits[_own_split(example, file) or named or "train"].append(example)
+    return _Given(dict(splits), files)
+
+
+def _own_split(example: Example, file: Path) -> str | None:
+    value = example.fields.get("split")
+    if value is None:
+        return None
+    if split := split_named(str(value)):
+        return split
+    raise RelexError(f"{file}: id {example.id}: split is {brief(value)}, not train, dev or test.")
+
+
+def _data_files(source: Path) -> list[Path]:
+    if source.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
+        raise RelexError(f"{source}: save the sheet as CSV (UTF-8), and give that file.")
+    if not source.is_dir():
+        return [source]
+    files = [
+        path
+        for path in sorted(source.iterdir())
+        if path.suffix.lower() in _DATA_SUFFIXES
+        and path.name != INFO_FILE
+        and not path.name.lower().startswith((".", "readme", "licen"))
+    ]
+    if not files:
+        raise RelexError(f"{source} holds no {', '.join(sorted(_DATA_SUFFIXES))} file.")
+    return files
+
+
+def _read_semeval(sources: list[Path], reader: Reader) -> _Given:
+    sources = sources or [downloads.SEMEVAL.fetch()]
+    source = sources[0]
+    if zipfile.is_zipfile(source):
+        with zipfile.ZipFile(source) as archive:
+            members = {PurePosixPath(item.filename).name: item for item in archive.infolist()}
+            splits = {}
+            for split, name in _SEMEVAL_FILES.items():
+                if name not in members or members[name].file_size > _MAX_ZIPPED_BYTES:
+                    raise RelexError(f"{source} is not SemEval's release, which holds {name}.")
+                text = archive.read(members[name]).decode("latin-1")  # the release is ASCII
+                splits[split] = reader.parse(text, source / name)
+        return _Given(splits, [source])
+    released = [next(source.rglob(name), None) for name in _SEMEVAL_FILES.values()]
+    return _read_files(list(filter(None, released)) if all(released) else sources, reader)
+
+
+def _read_tacred(sources: list[Path], reader: Reader) -> _Given:
+    """The LDC's release keeps its three files in data/json."""
+    for folder in (base / inner for base in sources[:1] for inner in (".", "json", "data/json")):
+        files = [folder / f"{split}.json" for split in SPLITS]
+        if all(file.is_file() for file in files):
+            return _read_files(files, reader)
+    return _read_files(sources, reader)
+
+
+def _generate_sample(sources: list[Path], reader: Reader) -> _Given:
+    if sources:
+        raise RelexError("the sample corpus is generated. Give your own files another name.")
+    return _Given({"train": sample.generate()}, [])
+
+
+_BUILT_IN: dict[str, tuple[Callable[[list[Path], Reader], _Given], CorpusInfo]] = {
+    "sample": (
+        _generate_sample,
+        CorpusInfo(name="sample", generated=True, annotator="the sample's grammar (UD v1)"),
+    ),
+    "semeval": (
+        _read_semeval,
+        CorpusInfo(name="semeval", suite="semeval", score="semeval", negative_label="Other"),
+    ),
+    "tacred": (_read_tacred, CorpusInfo(name="tacred", suite="tacred", negative_label=UNRELATED)),
+}
+
+
+def prepare(name: str, options: Options) -> Corpus:
+    read, info = _BUILT_IN.get(name, (_read_files, CorpusInfo(name=name)))
+    reader = Reader(
+        options.format,
+        options.encoding,
+        options.skip_invalid,
+        unrelated_label=options.negative_label or UNRELATED,
+    )
+    splits, files = read(options.sources, reader)
+    for patch in options.patch:
+        splits = correct(splits, patch, reader.notes)
+    if options.resplit:
+        splits = {"train": _pooled(splits)}
+    given = [split for split in SPLITS if split in splits and not options.resplit]
+    splits = fill_splits(splits, options.resplit or DEFAULT_SHARES, options.seed)
+
+    negative = _negative_label(splits, options.negative_label or info.negative_label)
+    if options.negatives_per_positive is not None:
+        splits = _thinned(splits, negative, options, reader.notes)
+    splits, annotator = _annotated(splits, options)
+    origin = {
+        "files": [
+            {"name": file.name, "sha256": file_hash(file)} for file in [*files, *options.patch]
+        ],
+        "made_splits": [split for split in ("dev", "test") if split not in given],
+        "seed": options.seed,
+        "notes": dict(+reader.notes),
+        "skipped": reader.skipped,
+    }
+    annotator = options.annotator or annotator or info.annotator
+    if annotator is None and any(example.tree or example.pos_tags for example in _pooled(splits)):
+        annotator = "as given in the source files"
+    return Corpus(
+        replace(info, negative_label=negative, annotator=annotator, origin=origin), splits
+    )
+
+
+def _pooled(splits: Splits) -> list[Example]:
+    return [example for split in SPLITS for example in splits.get(split, [])]
+
+
+def _negative_label(splits: Splits, named: str | None) -> str | None:
+    labels = {example.label for example in _pooled(splits)}
+    negative = named or usual_negative(labels)
+    if negative not in labels:
+        missing = f"no example has the negative label {named!r}" if named else "no negative label"
+        logger.warning(
+            "%s, so F1 counts every label. If one of %s means no relation, name it with "
+            "--negative-label.",
+            missing,
+            brief(sorted(map(str, labels)), 300),
+        )
+    return negative
+
+
+def _thinned(splits: Splits, negative: str | None, options: Options, notes: Counter[str]) -> Splits:
+    if negative is None or options.negatives_per_positive is None:
+        raise RelexError("--negatives-per-positive needs --negative-label.")
+    thinned = {}
+    for split, examples in splits.items():
+        kept = thin_negatives(examples, negative, options.negatives_per_positive, options.seed)
+        if not kept:
+            raise RelexError(f"the {split} split holds only negatives, so thinning empties it.")
+        notes[f"negatives left out of {split} by subsampling"] = len(examples) - len(kept)
+        thinned[split] = kept
+    return thinned
+
+
+def _annotated(splits: Splits, options: Options) -> tuple[Splits, str | None]:
+    examples = _pooled(splits)
+    if options.annotate:
+        annotator = SpacyAnnotator(options.annotate)
+        parses, name = annotator.parse(examples), annotator.name
+    elif options.conllu:
+        parses, name = read_parses(options.conllu, examples, options.encoding), options.conllu.name
+    else:
+        return splits, None
+    return {split: with_parses(part, parses) for split, part in splits.items()}, name

@@ -1,0 +1,117 @@
+"""A prepared corpus: three files in TACRED's layout, and corpus.json, which describes them."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from relex.corpus.example import Example
+from relex.corpus.formats.tacred import to_record
+from relex.corpus.reading import Reader
+from relex.errors import RelexError, located
+from relex.files import (
+    PathLike,
+    atomic_path,
+    check_format_version,
+    file_hash,
+    read_json,
+    value_hash,
+    write_json,
+)
+from relex.scoring import SCORERS
+
+SPLITS = ("train", "dev", "test")
+INFO_FILE = "corpus.json"
+FILE_NAMES = {INFO_FILE, *(f"{split}.json" for split in SPLITS)}
+FORMAT_VERSION = 1
+
+Splits = dict[str, list[Example]]
+
+_USUAL_NEGATIVES = {"no_relation", "norelation", "na", "n/a", "none", "negative", "unrelated"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusInfo:
+    name: str
+    suite: str = "auto"
+    score: str = "micro"
+    negative_label: str | None = None
+    annotator: str | None = None
+    generated: bool = False
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.score not in SCORERS:
+            raise RelexError(f"no score {self.score!r}. Choose from {', '.join(SCORERS)}.")
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (generated)" if self.generated else self.name
+
+    @classmethod
+    def beside(cls, folder: Path) -> "CorpusInfo | None":
+        path = folder / INFO_FILE
+        if not path.is_file():
+            return None
+        stored = read_json(path)
+        if not isinstance(stored, dict) or not {"format_version", "name"} <= stored.keys():
+            raise RelexError(f"{path} does not describe a prepared corpus. Prepare it again.")
+        check_format_version(stored["format_version"], FORMAT_VERSION, path)
+        with located(path):
+            return cls(**{key.name: stored[key.name] for key in fields(cls) if key.name in stored})
+
+
+@dataclass(frozen=True)
+class Corpus:
+    info: CorpusInfo
+    splits: Splits
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Corpus":
+        """A folder without corpus.json, such as TACRED as released, is read too."""
+        folder = Path(folder)
+        check_prepared(folder)
+        splits = {split: Reader().read(folder / f"{split}.json") for split in SPLITS}
+        info = CorpusInfo.beside(folder) or CorpusInfo(
+            name=folder.resolve().name,
+            negative_label=usual_negative({example.label for example in splits["train"]}),
+        )
+        return cls(info, splits)
+
+    def save(self, folder: Path) -> None:
+        encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+        with atomic_path(folder) as draft:
+            draft.mkdir()
+            for split, examples in self.splits.items():
+                with (draft / f"{split}.json").open("w", encoding="utf-8", newline="") as file:
+                    for index, example in enumerate(examples):
+                        file.write((",\n" if index else "[\n") + encode(to_record(example)))
+                    file.write("\n]\n")
+            write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **asdict(self.info)})
+
+
+def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:
+    for path in (folder / f"{split}.json" for split in splits):
+        if not path.is_file():
+            raise RelexError(
+                f"{path} does not exist. Make it with `relex prepare {folder.name}`, "
+                "adding --from and your files if the corpus is not built in."
+            )
+
+
+def corpus_hash(folder: Path) -> str:
+    paths = (folder / f"{split}.json" for split in SPLITS)
+    return value_hash([file_hash(path) for path in paths if path.is_file()])
+
+
+def usual_negative(labels: set[str | None]) -> str | None:
+    """The label that means "no relation" by its name; `Other` only if there is no clearer one."""
+    plain = {label: "_".join(label.lower().replace("-", " ").split()) for label in labels if label}
+    found = sorted(label for label, name in plain.items() if name in _USUAL_NEGATIVES)
+    found = found or sorted(label for label, name in plain.items() if name == "other")
+    if len(found) > 1:
+        raise RelexError(
+            f"both {found[0]!r} and {found[1]!r} look like the label for no relation. "
+            "Spell them alike, or name one with --negative-label."
+        )
+    return found[0] if found else None

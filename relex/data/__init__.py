@@ -1,0 +1,1 @@
+"""From examples to tensors: readers, token indexers, the vocabulary and batches."""

@@ -1,0 +1,56 @@
+"""The field that holds an example's relation."""
+
+from dataclasses import dataclass
+
+from allennlp.data import Field
+
+LABELS = "labels"
+
+
+@dataclass(frozen=True)
+class CorpusFacts:
+    """What an archive keeps of the corpus that it was trained on."""
+
+    name: str
+    score: str
+    negative_label: str | None
+    folder: str
+    hash: str
+
+
+class RelationField(Field):
+    """The label as text, or None, with the corpus that it comes from.
+
+    It reaches the model as text, so that a label which train lacks is a miss and not a crash.
+    """
+
+    __slots__ = ("corpus", "label")
+
+    def __init__(self, label: str | None, corpus: CorpusFacts | None) -> None:
+        self.label = label
+        self.corpus = corpus
+
+    def count_vocab_items(self, counter: dict[str, dict[str, int]]) -> None:
+        if self.label is not None:
+            counter[LABELS][self.label] += 1
+
+    def get_padding_lengths(self) -> dict[str, int]:
+        return {}
+
+    def as_tensor(self, padding_lengths: dict[str, int]) -> str | None:
+        return self.label
+
+    def batch_tensors(self, tensor_list: list[str | None]) -> list[str | None]:
+        return tensor_list
+
+    def empty_field(self) -> "RelationField":
+        return RelationField(None, self.corpus)
+
+    def human_readable_repr(self) -> str | None:
+        return self.label
+
+    def __str__(self) -> str:
+        return f"RelationField with label: {self.label}"
+
+    def __len__(self) -> int:
+        return 1

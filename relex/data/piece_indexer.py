@@ -1,0 +1,78 @@
+"""Word pieces for the transformer embedders."""
+
+from typing import Any
+
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import Token, TokenIndexer
+
+from relex.data.tokens import ROLES, ArgumentToken, Role, find_argument
+from relex.data.vocabulary import RelationVocabulary
+from relex.pieces import NO_WORD, Markers
+
+SYMBOLS = "symbols"
+
+
+@TokenIndexer.register("relex_pieces")
+class PieceIndexer(TokenIndexer):
+    """Splits words with the tokenizer of the embedder that has the same `namespace`.
+
+    A mask or a marker is one piece of its own, with the negative of its index in the vocabulary's
+    "symbols" as its id. With `markers`, each argument stands between two of them, which name its
+    role and, if it has one, its type. Registered as "relex_pieces".
+    """
+
+    def __init__(self, markers: bool = False, namespace: str = "pieces") -> None:
+        super().__init__()
+        self.markers = markers
+        self._namespace = namespace
+
+    def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
+        if isinstance(token, ArgumentToken):
+            if token.is_symbol:
+                counter[SYMBOLS][token.text] += 1
+            for role in token.roles if self.markers else ():
+                # The untyped ones stand in for types that training never saw.
+                for name in (*_marker_names(role), *_marker_names(Role(role.name, None))):
+                    counter[SYMBOLS][name] += 1
+
+    def tokens_to_indices(
+        self, tokens: list[Token], vocabulary: RelationVocabulary
+    ) -> dict[str, Any]:
+        splitter = getattr(vocabulary, "splitters", {}).get(self._namespace)
+        if splitter is None:
+            raise ConfigurationError("relex_pieces needs one of relex's transformer embedders.")
+        (head, head_role), (tail, tail_role) = (find_argument(tokens, name) for name in ROLES)
+        words = [
+            -vocabulary.get_token_index(token.text, SYMBOLS)
+            if getattr(token, "is_symbol", False)
+            else token.text
+            for token in tokens
+        ]
+        markers = None
+        if self.markers:
+            markers = (_markers(head_role, vocabulary), _markers(tail_role, vocabulary))
+        pieces = splitter.split(words, (head, tail), tokens[head.start].example_id, markers)
+        # Counted from 1, so that 0 is padding, or a word outside the transformer's window.
+        first_pieces = [0] * len(tokens)
+        for position, word in reversed(list(enumerate(pieces.words, start=1))):
+            if word != NO_WORD:
+                first_pieces[word] = position
+        indexed = {
+            "piece_ids": pieces.ids,
+            "piece_mask": [True] * len(pieces.ids),
+            "piece_words": [word + 1 for word in pieces.words],
+            "first_pieces": first_pieces,
+        }
+        return indexed | ({"markers": pieces.markers} if self.markers else {})
+
+
+def _marker_names(role: Role) -> tuple[str, str]:
+    description = f"{role.name}:{role.type}" if role.type else role.name
+    return f"@@{description}:start@@", f"@@{description}:end@@"
+
+
+def _markers(role: Role, vocabulary: RelationVocabulary) -> Markers:
+    known = vocabulary.get_token_to_index_vocabulary(SYMBOLS)
+    if _marker_names(role)[0] not in known:
+        role = Role(role.name, None)
+    return Markers(*(-known[name] for name in _marker_names(role)))

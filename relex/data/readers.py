@@ -1,0 +1,113 @@
+"""Dataset readers: the one path from an `Example` to an `Instance`."""
+
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from allennlp.data import DatasetReader, Instance, TokenIndexer
+from allennlp.data.fields import TensorField, TextField
+from allennlp.data.token_indexers import SingleIdTokenIndexer
+
+from relex.corpus import SPLITS, CorpusInfo, Example
+from relex.corpus.example import ANNOTATIONS
+from relex.corpus.prepared import check_prepared, corpus_hash, usual_negative
+from relex.corpus.reading import Reader
+from relex.data.fields import CorpusFacts, RelationField
+from relex.data.masking import check_masked_alike, feature_of, unwrapped
+from relex.data.tokens import to_tokens
+from relex.errors import RelexError, located
+from relex.files import PathLike, file_hash
+
+_NEEDED_BY_FEATURE = {"tag_": "pos", "ent_type_": "entities"}
+
+
+@DatasetReader.register("tacred")
+class RelationReader(DatasetReader):
+    """Reads a prepared corpus's file, or a file in any format that `relex prepare` knows.
+
+    The score and the negative label come from the corpus.json beside the file; without one, they
+    are TACRED's. `needs` lists annotation that every example must have, such as "tree".
+    Registered as "tacred".
+    """
+
+    _score = "micro"
+
+    def __init__(
+        self,
+        token_indexers: dict[str, TokenIndexer] | None = None,
+        needs: list[str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.token_indexers = token_indexers or {"words": SingleIdTokenIndexer()}
+        check_masked_alike(self.token_indexers)
+        features = {feature_of(indexer) for indexer in self.token_indexers.values()}
+        implied = {need for feature, need in _NEEDED_BY_FEATURE.items() if feature in features}
+        self.needs = sorted({*(needs or ()), *implied})
+        if unknown := set(self.needs) - ANNOTATIONS.keys():
+            raise RelexError(f"needs: {unknown.pop()!r} is none of {', '.join(ANNOTATIONS)}.")
+
+    def _read(self, file_path: PathLike) -> Iterator[Instance]:
+        path = Path(file_path)
+        if path.stem in SPLITS and path.suffix == ".json":
+            check_prepared(path.parent, (path.stem,))
+        examples = Reader(needs_labels=False).read(path)
+        corpus = self._corpus_facts(path, examples)
+        with located(path):
+            for example in examples:
+                yield self.text_to_instance(example, corpus)
+
+    def _corpus_facts(self, path: Path, examples: list[Example]) -> CorpusFacts:
+        folder = path.absolute().parent
+        info = CorpusInfo.beside(folder) or CorpusInfo(
+            name=folder.name,
+            score=self._score,
+            negative_label=usual_negative({example.label for example in examples}),
+        )
+        content = corpus_hash(folder) if path.stem in SPLITS else file_hash(path)
+        return CorpusFacts(info.title, info.score, info.negative_label, str(folder), content)
+
+    def text_to_instance(self, example: Example, corpus: CorpusFacts | None = None) -> Instance:
+        for need in self.needs:
+            if not example.has(need):
+                raise RelexError(
+                    f"this model needs {ANNOTATIONS[need].description}, and example {example.id} "
+                    f"has none: {ANNOTATIONS[need].remedy}."
+                )
+        positions = np.arange(len(example.tokens))
+        head, tail = (
+            (span.start <= positions) & (positions < span.end)
+            for span in (example.head, example.tail)
+        )
+        # From 1, with 0 for the root; -1 without a tree, so that any examples can share a batch.
+        governors = np.array(example.tree.governors) + 1 if example.tree else 0 * positions - 1
+        return Instance(
+            {
+                "tokens": TextField(to_tokens(example)),
+                "head_mask": TensorField(head),
+                "tail_mask": TensorField(tail),
+                "governors": TensorField(governors),
+                "length": TensorField(np.array(len(positions))),
+                "label": RelationField(example.label, corpus),
+            }
+        )
+
+    def apply_token_indexers(self, instance: Instance) -> None:
+        instance["tokens"].token_indexers = self.token_indexers
+
+    def unmasked(self) -> "RelationReader":
+        twin = copy.copy(self)
+        twin.token_indexers = {name: unwrapped(each) for name, each in self.token_indexers.items()}
+        return twin
+
+
+@DatasetReader.register("semeval2010_task8")
+class SemEvalReader(RelationReader):
+    """The same, but without a corpus.json the score is SemEval's official macro F1.
+
+    Registered as "semeval2010_task8".
+    """
+
+    _score = "semeval"

@@ -1,0 +1,64 @@
+"""Tokens that carry their place in the relation, since an indexer sees nothing else."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from allennlp.data import Token
+
+from relex.corpus import Example, Span
+
+ROLES = ("head", "tail")
+
+
+class Role(NamedTuple):
+    name: str
+    type: str | None
+
+
+class ArgumentToken(Token):
+    """A token of the head or the tail, or of both where they nest.
+
+    `is_symbol` says that its text is a mask, not a word.
+    """
+
+    __slots__ = ("example_id", "is_symbol", "roles")
+
+    def __init__(
+        self, text: str, like: Token, roles: tuple[Role, ...], example_id: str, is_symbol: bool
+    ) -> None:
+        super().__init__(text, tag_=like.tag_, ent_type_=like.ent_type_)
+        self.roles = roles
+        self.example_id = example_id
+        self.is_symbol = is_symbol
+
+
+# Shared between sentences: a corpus has millions of tokens, and few distinct ones.
+@functools.lru_cache(maxsize=2**18)
+def _plain_token(word: str, tag: str | None, entity: str | None) -> Token:
+    return Token(word, tag_=tag, ent_type_=entity)
+
+
+def to_tokens(example: Example) -> list[Token]:
+    absent = (None,) * len(example.tokens)
+    tokens = list(
+        map(_plain_token, example.words, example.pos_tags or absent, example.entity_tags or absent)
+    )
+    arguments = (
+        (example.head, Role("head", example.head_type)),
+        (example.tail, Role("tail", example.tail_type)),
+    )
+    for index in {*example.head.indices, *example.tail.indices}:
+        roles = tuple(role for span, role in arguments if index in span.indices)
+        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example.id, False)
+    return tokens
+
+
+def find_argument(tokens: Sequence[Token], name: str) -> tuple[Span, Role]:
+    found = [
+        (index, role)
+        for index, token in enumerate(tokens)
+        for role in getattr(token, "roles", ())
+        if role.name == name
+    ]
+    return Span(found[0][0], found[-1][0] + 1), found[0][1]

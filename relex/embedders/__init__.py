@@ -1,0 +1,1 @@
+"""Token embedders: word vectors, offsets, and pretrained encoders, frozen or fine-tuned."""

@@ -1,0 +1,108 @@
+"""Frozen features on disk, in half precision, shared by every process and keyed by content.
+
+A folder for each set of weights holds two files that only grow. `features` has the rows. `index`
+has a fixed-size record for each sentence, written after its rows are on disk, so a kill leaves at
+most a tail that nothing points to, and the next writer cuts it off.
+"""
+
+import logging
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from relex.errors import RelexError
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_BUDGET_GB = 20.0
+KEY_BYTES = 16
+_RECORD = struct.Struct(f"<{KEY_BYTES}sQQ")  # key, first row, rows
+
+
+def cache_root() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("RELEX_CACHE") or Path(home) / "relex") / "features-1"
+
+
+def _budget_bytes() -> float:
+    try:
+        return float(os.environ.get("RELEX_CACHE_GB", DEFAULT_BUDGET_GB)) * 1e9
+    except ValueError:
+        raise RelexError("RELEX_CACHE_GB must be a number of gigabytes.") from None
+
+
+class FeatureCache:
+    def __init__(self, fingerprint: str, row_shape: tuple[int, ...]) -> None:
+        self._folder = cache_root() / fingerprint[:32]
+        self._row_shape = row_shape
+        self._row_bytes = 2 * int(np.prod(row_shape))
+        self._places: dict[bytes, slice] = {}
+        self._records = self._end = 0
+        self._rows: np.ndarray = np.empty((0, *row_shape), np.float16)
+        self.is_full = False
+
+    def get(self, keys: list[bytes]) -> list[np.ndarray | None]:
+        if not all(key in self._places for key in keys):
+            self._read_new_records()
+        return [self._rows[self._places[key]] if key in self._places else None for key in keys]
+
+    def put(self, entries: dict[bytes, np.ndarray]) -> None:
+        if self.is_full:
+            return
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder.parent / "lock"):  # one lock, since the budget is shared
+                self._read_new_records()
+                self._append(
+                    {key: rows for key, rows in entries.items() if key not in self._places}
+                )
+        except OSError as error:
+            self._give_up(f"cannot be written ({error})")
+
+    def _append(self, entries: dict[bytes, np.ndarray]) -> None:
+        with (
+            (self._folder / "features").open("ab") as features,
+            (self._folder / "index").open("ab") as index,
+        ):
+            features.truncate(self._end * self._row_bytes)
+            index.truncate(self._records * _RECORD.size)
+            used = sum(path.stat().st_size for path in self._folder.parent.glob("*/features"))
+            if used + sum(rows.nbytes for rows in entries.values()) > _budget_bytes():
+                self._give_up(f"has reached its budget of {_budget_bytes() / 1e9:g} GB")
+                return
+            records, end = [], self._end
+            for key, rows in entries.items():
+                features.write(np.ascontiguousarray(rows).data)
+                records.append(_RECORD.pack(key, end, len(rows)))
+                end += len(rows)
+            features.flush()
+            os.fsync(features.fileno())
+            index.write(b"".join(records))
+
+    def _read_new_records(self) -> None:
+        try:
+            with (self._folder / "index").open("rb") as index:
+                index.seek(self._records * _RECORD.size)
+                data = index.read()
+            stored_rows = (self._folder / "features").stat().st_size // self._row_bytes
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for key, start, rows in _RECORD.iter_unpack(data[: len(data) - len(data) % _RECORD.size]):
+            if start != self._end or not 0 < rows <= stored_rows - start:
+                break  # damaged from here on
+            self._places[key] = slice(start, start + rows)
+            self._records, self._end = self._records + 1, start + rows
+        if self._end > len(self._rows):
+            shape = (self._end, *self._row_shape)
+            self._rows = np.memmap(self._folder / "features", np.float16, "r", shape=shape)
+
+    def _give_up(self, reason: str) -> None:
+        self.is_full = True
+        logger.warning(
+            "The feature cache in %s %s. Other sentences are computed each time they are needed, "
+            "with the same rounding. RELEX_CACHE_GB sets the budget and RELEX_CACHE the place.",
+            *(self._folder.parent, reason),
+        )

@@ -1,0 +1,68 @@
+"""A transformer together with input embeddings for masks and markers."""
+
+import hashlib
+import re
+
+import torch
+from torch.nn import functional
+
+from relex.data.piece_indexer import SYMBOLS
+from relex.data.vocabulary import RelationVocabulary
+from relex.errors import RelexError
+from relex.pretrained import Pretrained, load_pretrained
+
+
+def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretrained:
+    """Load the transformer at the revision that was trained with, and hand on its tokenizer."""
+    try:
+        pretrained = load_pretrained(model_name, vocab.facts.get(f"{namespace}.revision"))
+    except RelexError as error:
+        raise RelexError(
+            f"{error} If it has moved, point at it with "
+            f"""--overrides '{{"model.embedder.token_embedders.{namespace}.model_name": "PATH"}}'."""
+        ) from None
+    vocab.check_unchanged(namespace, pretrained.fingerprint, f"The transformer {model_name}")
+    vocab.facts.setdefault(f"{namespace}.revision", pretrained.revision)
+    vocab.splitters[namespace] = pretrained.splitter
+    return pretrained
+
+
+def symbol_names(vocab: RelationVocabulary) -> list[str]:
+    return list(vocab.get_index_to_token_vocabulary(SYMBOLS).values())
+
+
+def symbol_code(name: str) -> int:
+    """A number that depends on the name alone, whatever its index in some vocabulary."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "little") + 1
+
+
+def symbol_embeddings(names: list[str], pretrained: Pretrained) -> torch.Tensor:
+    """The mean embedding of a symbol's words ("head", "person"), which the model understands.
+
+    A little noise, seeded by the name, keeps apart symbols whose words give the same pieces.
+    """
+    embed = pretrained.model.get_input_embeddings()
+    rows = []
+    with torch.no_grad():
+        for name in names:
+            words = " ".join(re.findall(r"[^\W_]+", name.lower()))
+            pieces = embed(torch.tensor(pretrained.splitter.of_text(f"the {words}")[1:] or [0]))
+            generator = torch.Generator().manual_seed(symbol_code(name))
+            noise = torch.randn(pieces.shape[1], generator=generator)
+            rows.append(pieces.mean(dim=0) + 0.1 * pieces.std() * noise)
+    return torch.stack(rows)
+
+
+def embed_pieces(model: torch.nn.Module, symbols: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+    """A negative id is a row of `symbols`."""
+    pieces = model.get_input_embeddings()(ids.clamp(min=0))  # type: ignore[operator]
+    return torch.where(
+        ids[..., None] < 0, functional.embedding((-ids).clamp(min=0), symbols), pieces
+    )
+
+
+def at_first_pieces(states: torch.Tensor, first_pieces: torch.Tensor) -> torch.Tensor:
+    """(batch, pieces, ...) to (batch, words, ...), with zeros for a word that has no piece."""
+    rows = torch.arange(len(states), device=states.device)[:, None]
+    words = states[rows, (first_pieces - 1).clamp(min=0)]
+    return words * (first_pieces > 0).view(*first_pieces.shape, *[1] * (states.dim() - 2))

@@ -1,0 +1,56 @@
+"""A Hugging Face encoder that training changes."""
+
+import torch
+from allennlp.common.checks import ConfigurationError
+from allennlp.modules import TokenEmbedder
+
+from relex.data.vocabulary import RelationVocabulary
+from relex.embedders import symbols
+from relex.pretrained import hidden_states, load_pretrained
+
+
+@TokenEmbedder.register("relex_transformer")
+class TunedTransformer(TokenEmbedder):
+    """The last layer at each word's first piece, on "relex_pieces".
+
+    Registered as "relex_transformer".
+    """
+
+    def __init__(self, vocab: RelationVocabulary, model_name: str, namespace: str = "pieces"):
+        super().__init__()
+        pretrained = symbols.attach(vocab, model_name, namespace)
+        self._origin = (model_name, pretrained.revision)
+        self.transformer = pretrained.model.train()
+        names = symbols.symbol_names(vocab)
+        self.symbols = torch.nn.Parameter(symbols.symbol_embeddings(names, pretrained))
+
+    def get_output_dim(self) -> int:
+        return self.transformer.config.hidden_size
+
+    def restore_pretrained(self) -> None:
+        self.transformer.load_state_dict(load_pretrained(*self._origin).model.state_dict())
+
+    def layers(self, pieces: dict[str, torch.Tensor]) -> tuple[torch.Tensor, ...]:
+        inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
+        return hidden_states(self.transformer, inputs, pieces["piece_mask"])
+
+    def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
+        return symbols.at_first_pieces(self.layers(pieces)[-1], pieces["first_pieces"])
+
+
+@TokenEmbedder.register("relex_markers")
+class MarkerTransformer(TunedTransformer):
+    """Joins the states at the two opening markers (Soares et al., 2019).
+
+    Every word gets that same vector, so the stock "cls_pooler" serves as the encoder.
+    Registered as "relex_markers".
+    """
+
+    def get_output_dim(self) -> int:
+        return 2 * super().get_output_dim()
+
+    def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
+        if "markers" not in pieces:
+            raise ConfigurationError("relex_markers needs the indexer's option markers: true.")
+        pair = symbols.at_first_pieces(self.layers(pieces)[-1], pieces["markers"] + 1).flatten(1)
+        return pair[:, None].expand(-1, pieces["first_pieces"].shape[1], -1)

@@ -1,0 +1,106 @@
+"""Reading text, hashing, and writing outputs that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from relex.errors import RelexError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+    try:
+        return path.read_text(encoding=encoding)
+    except OSError as error:
+        raise RelexError(f"{path}: {error.strerror}. Check the path.") from None
+    except LookupError:
+        raise RelexError(f"{encoding!r} is not the name of an encoding.") from None
+    except UnicodeError:
+        raise RelexError(
+            f"{path}: not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give "
+            "`relex prepare` its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from None
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RelexError(f"{path}: broken JSON: {error}.") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def value_hash(*values: object) -> str:
+    """SHA-256 of JSON values; the order of a mapping's keys does not matter."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def check_format_version(found: object, supported: int, what: object) -> None:
+    if not isinstance(found, int) or not 1 <= found <= supported:
+        raise RelexError(
+            f"{what} has format version {found}, and this relex reads up to {supported}. "
+            "Upgrade relex."
+        )
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a hidden name beside `path`; the file or folder made there then replaces `path`."""
+    path = Path(os.path.abspath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            # A rename cannot replace a folder that holds files.
+            retired = path.rename(draft.with_name(f"{draft.name}.old"))
+            draft.rename(path)
+            _remove(retired)
+        else:
+            draft.replace(path)
+    finally:
+        _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def check_replaceable(folder: Path, own_names: set[str], force: bool) -> None:
+    """Refuse to replace `folder` unasked, or at all if it holds files that we did not write."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise RelexError(f"{folder} is a file. Choose another folder with -o.")
+    names = {path.name for path in folder.iterdir()} - {".DS_Store"}
+    if names and names != own_names:
+        raise RelexError(
+            f"{folder} holds files that `relex prepare` did not write. "
+            "Choose another folder with -o."
+        )
+    if names and not force:
+        raise RelexError(f"{folder} is already prepared. Add --force to replace it.")

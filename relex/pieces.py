@@ -1,0 +1,119 @@
+"""From words to a transformer's word pieces. No AllenNLP, so that `probing` shares it."""
+
+import bisect
+import logging
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from relex.corpus import Span
+from relex.errors import RelexError
+
+logger = logging.getLogger(__name__)
+
+NO_WORD = -1
+
+
+class Pieces(NamedTuple):
+    ids: list[int]
+    # For each piece, its word; NO_WORD for special tokens and markers.
+    words: list[int]
+    # Where the head's and the tail's opening markers stand, if there are markers.
+    markers: list[int]
+
+
+class Markers(NamedTuple):
+    """Ids of the pieces that open and close an argument."""
+
+    opening: int
+    closing: int
+
+
+class PieceSplitter:
+    def __init__(self, tokenizer: Any, limit: int) -> None:
+        self._tokenizer = tokenizer
+        marked = tokenizer("a", return_special_tokens_mask=True)
+        is_special, ids = marked["special_tokens_mask"], marked["input_ids"]
+        self._prefix = ids[: is_special.index(0)]
+        self._suffix = ids[len(ids) - is_special[::-1].index(0) :]
+        self._room = limit - len(self._prefix) - len(self._suffix)
+        self._unknown = tokenizer.unk_token_id or 0
+
+    def split(
+        self,
+        words: Sequence[str | int],
+        arguments: tuple[Span, Span],
+        example_id: str,
+        markers: tuple[Markers, Markers] | None = None,
+    ) -> Pieces:
+        """A word given as a number is that one piece. Every word gets at least one piece."""
+        by_word = self._pieces_by_word(words)
+        ids: list[int] = []
+        owners: list[int] = []
+        openings = [0, 0]
+        # The outer of two nested arguments opens first and closes last.
+        order = sorted((0, 1), key=lambda role: (arguments[role].start, -arguments[role].end))
+        for index, pieces in enumerate(by_word):
+            for role in order:
+                if markers and arguments[role].start == index:
+                    openings[role] = len(ids)
+                    ids.append(markers[role].opening)
+                    owners.append(NO_WORD)
+            ids += pieces
+            owners += [index] * len(pieces)
+            for role in reversed(order):
+                if markers and arguments[role].end == index + 1:
+                    ids.append(markers[role].closing)
+                    owners.append(NO_WORD)
+        window = self._window(owners, arguments, example_id)
+        shift = len(self._prefix) - window.start
+        return Pieces(
+            self._prefix + ids[window] + self._suffix,
+            [NO_WORD] * len(self._prefix) + owners[window] + [NO_WORD] * len(self._suffix),
+            [opening + shift for opening in openings] if markers else [],
+        )
+
+    def of_text(self, text: str) -> list[int]:
+        return [piece for pieces in self._pieces_by_word(text.split()) for piece in pieces]
+
+    def _pieces_by_word(self, words: Sequence[str | int]) -> list[list[int]]:
+        # The whole sentence at once, since a byte-pair piece depends on the space before it.
+        texts = [word if isinstance(word, str) else "x" for word in words]
+        encoded = self._tokenizer(
+            " ".join(texts),
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            split_special_tokens=True,  # "[SEP]" in a sentence is text
+            verbose=False,
+        )
+        ends = [end - 1 for end in accumulate(len(text) + 1 for text in texts)]
+        by_word: list[list[int]] = [[] for _ in words]
+        for piece, (_, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
+            by_word[bisect.bisect_left(ends, end)].append(piece)
+        return [
+            [word] if isinstance(word, int) else pieces or [self._unknown]
+            for word, pieces in zip(words, by_word, strict=True)
+        ]
+
+    def _window(self, owners: list[int], arguments: tuple[Span, Span], example_id: str) -> slice:
+        if len(owners) <= self._room:
+            return slice(0, len(owners))
+        inside = [
+            at for at, word in enumerate(owners) if any(word in span.indices for span in arguments)
+        ]
+        start, end = inside[0], inside[-1] + 1
+        while start and owners[start - 1] == NO_WORD:
+            start -= 1
+        while end < len(owners) and owners[end] == NO_WORD:
+            end += 1
+        if end - start > self._room:
+            raise RelexError(
+                f"example {example_id}: its arguments span {end - start:,} word pieces, and the "
+                f"transformer takes {self._room:,}. Shorten it, or use a model for longer inputs."
+            )
+        start = max(0, min(start - (self._room - (end - start)) // 2, len(owners) - self._room))
+        logger.warning(
+            "example %s has %d word pieces; the transformer sees the %d around its arguments.",
+            *(example_id, len(owners), self._room),
+        )
+        return slice(start, start + self._room)

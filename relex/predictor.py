@@ -1,0 +1,85 @@
+"""Predictions for plain text, for tokens with spans, or for a corpus's own records."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from allennlp.data import Instance
+from allennlp.predictors import Predictor
+
+from relex.corpus import Example
+from relex.corpus.annotation import SpacyAnnotator, with_parses
+from relex.corpus.example import ANNOTATIONS
+from relex.corpus.formats.base import json_records
+from relex.corpus.reading import record_example
+from relex.data.readers import RelationReader
+from relex.errors import RelexError, located
+from relex.files import read_text
+from relex.model import RelationClassifier
+
+
+@Predictor.register("relex")
+class RelationPredictor(Predictor):
+    """Gives `{"label": ..., "probabilities": {label: p}}`, and the record's "id" if it has one.
+
+    `annotate` names a spaCy pipeline, for a model that needs tags or trees. Registered as "relex".
+    """
+
+    def __init__(
+        self,
+        model: RelationClassifier,
+        dataset_reader: RelationReader,
+        annotate: str | None = None,
+    ) -> None:
+        super().__init__(model, dataset_reader)
+        self._annotator = SpacyAnnotator(annotate) if annotate else None
+
+    def predict(self, text: str | None = None, **fields: Any) -> dict[str, Any]:
+        """`predict("<e1>Bayer</e1> bought <e2>Monsanto</e2>.")`, or with `tokens`, `head` and
+        `tail` as [start, end). Either may add `head_type` and `tail_type`."""
+        record = {key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()}
+        return self.predict_json(record if text is None else {"text": text, **record})
+
+    def predict_json(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return self.predict_batch_json([inputs])[0]
+
+    def predict_batch_json(self, inputs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        outputs = super().predict_batch_json(inputs)
+        return [
+            ({"id": record["id"]} if "id" in record else {}) | output
+            for record, output in zip(inputs, outputs, strict=True)
+        ]
+
+    def load_line(self, line: str) -> dict[str, Any]:
+        try:
+            return json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise RelexError(f"a line of the input is broken JSON: {error}.") from None
+
+    def read_records(self, path: Path) -> Iterator[dict[str, Any]]:
+        """The records of a JSON or JSON Lines file, all checked before the first is predicted."""
+        text = read_text(path)
+        with located(path):
+            records = list(json_records(text))
+            for place, record in records:
+                with located(place):
+                    record_example(record)
+        return (record for _, record in records)
+
+    def _json_to_instance(self, json_dict: dict[str, Any]) -> Instance:
+        example = self._annotated(replace(record_example(json_dict), label=None))
+        return self._dataset_reader.text_to_instance(example)
+
+    def _annotated(self, example: Example) -> Example:
+        lacking = [n for n in self._dataset_reader.needs if n != "types" and not example.has(n)]
+        if not lacking:
+            return example
+        if self._annotator is None:
+            raise RelexError(
+                f"this model needs {ANNOTATIONS[lacking[0]].description}. Name the spaCy pipeline "
+                """that parsed its corpus: --predictor-args '{"annotate": "en_core_web_sm"}', """
+                'or relex.load(run, annotate="en_core_web_sm").'
+            )
+        return with_parses([example], self._annotator.parse([example]))[0]
