@@ -1,12 +1,18 @@
 """Finding and loading a trained model."""
 
+import io
+import json
+import tarfile
+import zlib
 from pathlib import Path
+from typing import Any
 
 from allennlp.models.archival import Archive, load_archive
 
 import relex.plugin  # noqa: F401 (registers what an archive names)
+from relex.data.vocabulary import FACTS_FILE
 from relex.errors import RelexError
-from relex.files import PathLike
+from relex.files import PathLike, read_json
 from relex.model import RelationClassifier
 
 ARCHIVE = "model.tar.gz"
@@ -32,3 +38,17 @@ def load_run(run: PathLike, *, cuda_device: int = -1, overrides: str = "") -> Ar
         raise RelexError(f"{run} holds a {type(archive.model).__name__}, not a relex model.")
     archive.model.eval()
     return archive
+
+
+def stored_facts(run: PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A run's config and its vocabulary's facts, without building the model."""
+    path, names = Path(run), ("config.json", f"vocabulary/{FACTS_FILE}")
+    archive = find_archive(path)
+    try:
+        if path.is_dir() and all((path / name).is_file() for name in names):
+            return read_json(path / names[0]), read_json(path / names[1])
+        with tarfile.open(archive, "r:gz") as tar:
+            config, facts = (json.load(tar.extractfile(n) or io.BytesIO()) for n in names)
+    except (tarfile.TarError, OSError, EOFError, zlib.error, KeyError, ValueError) as error:
+        raise RelexError(f"{run} is not a sound archive of a relex model: {error}") from None
+    return config, facts

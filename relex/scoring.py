@@ -1,17 +1,20 @@
 """The two relation scores, in percent, from counts of (gold, predicted) label pairs."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-PairCounts = Mapping[tuple[str, str], float]
+import numpy as np
+
+# A count may be an array, with an entry for each resample; the scores then are arrays too.
+PairCounts = Mapping[tuple[str, str], Any]
 
 
 class Score(NamedTuple):
-    precision: float
-    recall: float
-    f1: float
+    precision: Any
+    recall: Any
+    f1: Any
 
 
 class Scorer(NamedTuple):
@@ -21,27 +24,22 @@ class Scorer(NamedTuple):
     group: Callable[[str], str]
 
     def __call__(self, pairs: PairCounts, negative_label: str | None) -> Score:
-        hits: dict[str, float] = defaultdict(float)
-        guesses: dict[str, float] = defaultdict(float)
-        truths: dict[str, float] = defaultdict(float)
+        # Hits, predictions and gold examples of each group.
+        shape = np.shape(next(iter(pairs.values()), 0))
+        tallies: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((3, *shape)))
         for (gold, predicted), count in pairs.items():
             if predicted != negative_label:
-                guesses[self.group(predicted)] += count
+                tallies[self.group(predicted)][1] += count
             if gold != negative_label:
-                truths[self.group(gold)] += count
-                hits[self.group(gold)] += count * (gold == predicted)
+                tallies[self.group(gold)][0] += count * (gold == predicted)
+                tallies[self.group(gold)][2] += count
+        hits, guesses, truths = np.stack([tallies[g] for g in sorted(tallies) or [""]], axis=1)
+        groups = np.maximum((truths > 0).sum(axis=0), 1)  # those that the gold labels hold
         scores = [
-            _score(hits[group], guesses[group], truths[group])
-            for group in sorted(truths)
-            if truths[group]
-        ] or [Score(0.0, 0.0, 0.0)]
-        return Score(*(sum(column) / len(scores) for column in zip(*scores, strict=True)))
-
-
-def _score(hits: float, guesses: float, truths: float) -> Score:
-    if not hits:
-        return Score(0.0, 0.0, 0.0)
-    return Score(100 * hits / guesses, 100 * hits / truths, 200 * hits / (guesses + truths))
+            100 * (hits / np.maximum(total, 0.5)).sum(axis=0) / groups
+            for total in (guesses, truths, (guesses + truths) / 2)
+        ]
+        return Score(*(each if shape else float(each) for each in scores))
 
 
 _DIRECTION = re.compile(r"\(e[12],e[12]\)$")
@@ -53,10 +51,6 @@ SCORERS = {
         lambda label: _DIRECTION.sub("", label),
     ),
 }
-
-
-def score(name: str, gold: list[str], predicted: list[str], negative_label: str | None) -> Score:
-    return SCORERS[name](Counter(zip(gold, predicted, strict=True)), negative_label)
 
 
 def describe(name: str, negative_label: str | None) -> str:

@@ -1,0 +1,1 @@
+"""`allennlp probe` and `allennlp study`. AllenNLP imports every module here, on every command."""

@@ -17,7 +17,7 @@ from relex.pieces import PieceSplitter
 WORDS = "tokens"
 FORMAT_VERSION = 1
 # Hidden, because AllenNLP takes every other file of the folder for a namespace.
-_FACTS_FILE = ".relex.json"
+FACTS_FILE = ".relex.json"
 
 
 class RelationVocabulary(Vocabulary):
@@ -57,7 +57,7 @@ class RelationVocabulary(Vocabulary):
     @classmethod
     def from_files(cls, directory: PathLike, *args: Any, **kwargs: Any) -> "RelationVocabulary":
         vocabulary = super().from_files(directory, *args, **kwargs)
-        vocabulary.facts = read_json(Path(directory) / _FACTS_FILE)
+        vocabulary.facts = read_json(Path(directory) / FACTS_FILE)
         check_format_version(vocabulary.facts.get("format_version"), FORMAT_VERSION, "The archive")
         return vocabulary
 
@@ -65,7 +65,7 @@ class RelationVocabulary(Vocabulary):
         for stale in Path(directory).glob("*"):  # from before --recover; AllenNLP would warn
             stale.unlink()
         super().save_to_files(directory)
-        write_json(Path(directory) / _FACTS_FILE, self.facts)
+        write_json(Path(directory) / FACTS_FILE, self.facts)
 
     def get_token_index(self, token: str, namespace: str = WORDS) -> int:
         # The "unknown" mask is the unknown word, after lower-casing too.

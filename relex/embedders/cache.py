@@ -8,35 +8,21 @@ most a tail that nothing points to, and the next writer cuts it off.
 import logging
 import os
 import struct
-from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-from relex.errors import RelexError
+from relex import cache_folder
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_BUDGET_GB = 20.0
 KEY_BYTES = 16
 _RECORD = struct.Struct(f"<{KEY_BYTES}sQQ")  # key, first row, rows
 
 
-def cache_root() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("RELEX_CACHE") or Path(home) / "relex") / "features-1"
-
-
-def _budget_bytes() -> float:
-    try:
-        return float(os.environ.get("RELEX_CACHE_GB", DEFAULT_BUDGET_GB)) * 1e9
-    except ValueError:
-        raise RelexError("RELEX_CACHE_GB must be a number of gigabytes.") from None
-
-
 class FeatureCache:
     def __init__(self, fingerprint: str, row_shape: tuple[int, ...]) -> None:
-        self._folder = cache_root() / fingerprint[:32]
+        self._folder = cache_folder.path("features-1") / fingerprint[:32]
         self._row_shape = row_shape
         self._row_bytes = 2 * int(np.prod(row_shape))
         self._places: dict[bytes, slice] = {}
@@ -69,9 +55,8 @@ class FeatureCache:
         ):
             features.truncate(self._end * self._row_bytes)
             index.truncate(self._records * _RECORD.size)
-            used = sum(path.stat().st_size for path in self._folder.parent.glob("*/features"))
-            if used + sum(rows.nbytes for rows in entries.values()) > _budget_bytes():
-                self._give_up(f"has reached its budget of {_budget_bytes() / 1e9:g} GB")
+            if not cache_folder.has_room(sum(rows.nbytes for rows in entries.values())):
+                self._give_up(f"has reached its budget of {cache_folder.budget_gb():g} GB")
                 return
             records, end = [], self._end
             for key, rows in entries.items():

@@ -17,9 +17,9 @@ def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretra
     try:
         pretrained = load_pretrained(model_name, vocab.facts.get(f"{namespace}.revision"))
     except RelexError as error:
+        key = f"model.embedder.token_embedders.{namespace}.model_name"
         raise RelexError(
-            f"{error} If it has moved, point at it with "
-            f"""--overrides '{{"model.embedder.token_embedders.{namespace}.model_name": "PATH"}}'."""
+            f"""{error} If it has moved, point at it with --overrides '{{"{key}": "PATH"}}'."""
         ) from None
     vocab.check_unchanged(namespace, pretrained.fingerprint, f"The transformer {model_name}")
     vocab.facts.setdefault(f"{namespace}.revision", pretrained.revision)

@@ -1,4 +1,4 @@
-"""OpenNRE's JSON Lines: "h" and "t" hold [start, end) in "token", or in the characters of "text"."""
+"""OpenNRE's JSON Lines: "h" and "t" hold [start, end) in tokens, or in characters of "text"."""
 
 from collections import Counter
 from collections.abc import Iterator

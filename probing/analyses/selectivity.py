@@ -1,0 +1,52 @@
+"""Selectivity (Hewitt and Liang, 2019): does the probe do more than memorise words?"""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from probing.analyses.subject import Context, Finding, Subject
+from probing.probes import Targets
+from probing.tasks.labelling import why_unusable
+from relex.corpus import SPLITS
+
+
+def control_labels(context: Context, task: str) -> dict[str, list[int | None]] | None:
+    """A fixed random label for each word type, drawn from the task's distribution on train.
+
+    The word is the one that carries the real label. A task without such a word has no control.
+    """
+    carrier = context.labels[task].task.carrier
+    if carrier is None:
+        return None
+    counts = context.targets[task].train_counts
+    bounds = counts.cumsum() / counts.sum()
+
+    def label_of(word: str) -> int:
+        digest = hashlib.sha256(f"{context.settings.seed}/{task}/{word.lower()}".encode()).digest()
+        return int(np.searchsorted(bounds, int.from_bytes(digest[:6]) / 2**48, side="right"))
+
+    return {
+        split: [
+            None if real is None else label_of(example.words[carrier(example)])
+            for example, real in zip(
+                context.corpus.splits[split], context.labels[task][split], strict=True
+            )
+        ]
+        for split in SPLITS
+    }
+
+
+def analyse(subject: Subject) -> Iterator[Finding]:
+    context = subject.context
+    controls = {}
+    for task in context.targets:
+        labels = control_labels(context, task)
+        if labels and why_unusable(labels):
+            subject.notes.append(f"no selectivity for {task}: all its words drew the same label")
+        elif labels:
+            controls[task] = Targets.of(labels)
+    for task, result in subject.fit(controls).items():
+        control = context.test.accuracy(controls[task].codes["test"], result.predicted)
+        yield context.finding(task, "control_accuracy", control)
+        yield context.finding(task, "selectivity", subject.accuracy(task) - control)

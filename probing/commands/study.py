@@ -1,0 +1,69 @@
+"""`allennlp study`."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from allennlp.commands.subcommand import Subcommand
+
+from probing import results
+from probing.commands.options import add_probe_options, count
+from probing.commands.plan import plan
+from probing.report import terminal_table, write_report
+from probing.study.jobs import Job
+from probing.study.launch import Outcome, run_on_dask, run_serially
+from probing.study.merge import merge
+from relex.errors import RelexError
+
+
+@Subcommand.register("study")
+class Study(Subcommand):
+    def add_subparser(self, parser: argparse._SubParsersAction) -> argparse.ArgumentParser:
+        summary = "Train, evaluate and probe several configs under several seeds."
+        subparser = parser.add_parser(self.name, description=summary, help=summary)
+        add = subparser.add_argument
+        add("configs", nargs="+", type=Path, metavar="CONFIG", help="all on one corpus")
+        add("--seeds", type=count, default=1, metavar="N", help="train with seeds 1 to N")
+        add_probe_options(subparser)
+        add("--overrides", default="", help="changes to every config, as for train")
+        add("--dry-run", action="store_true", help="check everything, and list the jobs")
+        add("--threads", type=count, metavar="N", help="for each job")
+        add = subparser.add_mutually_exclusive_group().add_argument
+        add("--workers", type=count, metavar="N", help="run N jobs at once on this machine")
+        add("--scheduler", metavar="ADDRESS", help="a Dask cluster that shares this folder")
+        subparser.set_defaults(func=_run)
+        return subparser
+
+
+def _run(args: argparse.Namespace) -> None:
+    jobs = plan(args)
+    if args.dry_run:
+        print("\n".join(f"{job}: {job.status}" for job in jobs))
+        return
+    waiting = [job for job in jobs if not job.has_reached("probed")]
+    print(f"{len(waiting)} of {len(jobs)} jobs to run. Each logs to {args.output}/jobs/*/*/log.txt")
+    failures = {str(job): reason for job, reason in _run_jobs(waiting, args) if reason}
+    finished = [job for job in jobs if str(job) not in failures]
+    if finished:
+        parts = [results.load(job.path("probe", "results.json")) for job in finished]
+        merged = merge(parts) | {"failed_jobs": failures}
+        results.save(merged, args.output)
+        print(f"\n{terminal_table(merged)}\n\nReport: {write_report(args.output)}")
+    if failures:
+        reasons = "".join(f"\n  {job}: {reason}" for job, reason in failures.items())
+        raise RelexError(f"{len(failures)} of {len(jobs)} jobs failed; rerun to retry:{reasons}")
+
+
+def _run_jobs(jobs: list[Job], args: argparse.Namespace) -> Iterator[Outcome]:
+    if jobs and (args.workers or args.scheduler):
+        outcomes = run_on_dask(jobs, args.threads, args.workers, args.scheduler)
+    else:
+        outcomes = run_serially(jobs, args.threads)
+    start = time.monotonic()
+    for done, (job, reason) in enumerate(outcomes, start=1):
+        left = timedelta(seconds=round((time.monotonic() - start) / done * (len(jobs) - done)))
+        ending = "FAILED" if reason else "finished"
+        print(f"[{done}/{len(jobs)}] {job} {ending}; about {left} left", flush=True)
+        yield job, reason

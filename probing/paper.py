@@ -1,0 +1,21 @@
+"""The figures of Alt et al. (2020), Tables 2 to 5, to show beside ours."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent / "published"
+
+
+def published(corpus: str, suite: str, variant: Sequence[str] | None) -> dict[str, float]:
+    """task -> accuracy, and "relation" -> F1, for [model, embedding, masked]; empty if none."""
+    if corpus not in ("semeval", "tacred") or not variant:
+        return {}
+    with (_FOLDER / f"{corpus}.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            if [row.pop(key) for key in ("model", "embedding", "masked")] == list(variant):
+                row["relation"] = row.pop("F1")
+                # Another suite has other bins and classes under the same names.
+                tasks = row if suite == corpus else ["relation"]
+                return {task: float(row[task]) for task in tasks if row[task]}
+    return {}

@@ -1,0 +1,138 @@
+"""The report's figures, as SVG."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from probing.report.view import FULL_SHADE, View
+
+_STYLE: Any = {
+    "font.size": 9,
+    "text.parse_math": False,  # a name with $ stays text
+    "svg.hashsalt": "relex",
+    "svg.fonttype": "none",
+    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_BLUE, _GREY = "#1756a0", "#8a919c"
+_PANELS_ACROSS = 4
+
+
+def draw_figures(view: View) -> dict[str, str | None]:
+    """name -> SVG, or None where the results hold nothing to draw."""
+    drawers = {"heatmap": _heat_map, "intervals": _intervals, "layers": _layer_curves}
+    return {name: render(lambda f, d=draw: d(f, view)) for name, draw in drawers.items()}  # type: ignore[misc]
+
+
+def render(draw: Callable[[Any], None]) -> str | None:
+    import matplotlib  # slow to import, and every `allennlp` command imports this module
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text
+        figure = Figure(layout="constrained")
+        draw(figure)
+        if not figure.axes:
+            return None
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
+def _label_inches(view: View, sources: Any) -> float:
+    return 0.075 * max(len(view.title(source)) for source in sources)
+
+
+def _heat_map(figure: Any, view: View) -> None:
+    from matplotlib.patches import Rectangle
+
+    if not view.tasks:
+        return
+    width = max(6.5, _label_inches(view, view.sources) + 0.6 * len(view.columns) + 0.6)
+    figure.set_size_inches(width, 1.5 + 0.28 * len(view.sources))
+    axes = figure.subplots()
+    for y, source in enumerate(view.sources):
+        for x, task in enumerate(view.columns):
+            if row := view.row(source, task):
+                axes.add_patch(
+                    Rectangle((x - 0.5, y - 0.5), 1, 1, fc=view.shade(source, task), ec="w")
+                )
+                colour = "white" if view.is_dark(source, task) else "black"
+                axes.text(x, y, f"{row['value']:.1f}", ha="center", va="center", color=colour)
+    axes.set(
+        xlim=(-0.5, len(view.columns) - 0.5), ylim=(len(view.sources) - 0.5, -0.5), frame_on=False
+    )
+    axes.xaxis.tick_top()
+    axes.set_xticks(
+        range(len(view.columns)), map(view.heading, view.columns), rotation=40, ha="left"
+    )
+    axes.set_yticks(range(len(view.sources)), map(view.title, view.sources))
+    axes.tick_params(length=0)
+    shading = f"Blue: gain over the baseline, darkest at {FULL_SHADE} points. Orange: loss."
+    flags = [note for note in view.footnotes() if note.startswith("\u2020")]
+    axes.set_xlabel("\n".join([view.caption(), shading, *flags]), color="#555", size=8)
+
+
+def _panels(figure: Any, count: int, height: float, margin: float, **shared: Any) -> list[Any]:
+    across = min(count, _PANELS_ACROSS)
+    down = math.ceil(count / across)
+    figure.set_size_inches(max(6.0, margin + 2.4 * across), 0.6 + height * down)
+    panels = list(figure.subplots(down, across, squeeze=False, **shared).flat)
+    for spare in panels[count:]:
+        spare.remove()
+    return panels[:count]
+
+
+def _intervals(figure: Any, view: View) -> None:
+    if not view.tasks:
+        return
+    height, margin = 0.7 + 0.18 * len(view.models), _label_inches(view, view.models)
+    panels = _panels(figure, len(view.tasks), height, margin, sharey=True)
+    legend = {}
+    for axes, task in zip(panels, view.tasks, strict=True):
+        for y, source in enumerate(view.models):
+            row, gain = view.row(source, task) or {}, view.gain(source, task) or 0
+            if row["low"] is not None:
+                axes.hlines(y, row["low"], row["high"], color=_BLUE)
+            (legend["probe, with its 95% interval"],) = axes.plot(
+                row["value"], y, "o", c=_BLUE, ms=4
+            )
+            if before := view.row(source, task, "untrained_accuracy"):
+                (legend["untrained"],) = axes.plot(
+                    before["value"], y, "o", c=_GREY, mfc="none", ms=5
+                )
+            if paper := view.sources[source]["paper"].get(task):
+                (legend["paper"],) = axes.plot(paper, y, "x", c="#b04a0a", ms=5)
+        legend["best baseline"] = axes.axvline(row["value"] - gain, c=_GREY, ls="--", lw=1)
+        axes.set_title(view.heading(task), loc="left", size=9, weight="bold")
+        axes.set_yticks(range(len(view.models)), map(view.title, view.models))
+        axes.set_ylim(len(view.models) - 0.4, -0.6)
+        axes.locator_params(axis="x", nbins=5)
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
+    figure.supxlabel("test accuracy, %", size=9)
+
+
+def _layer_curves(figure: Any, view: View) -> None:
+    curves = view.layer_curves()
+    if not curves:
+        return
+    legend = {}
+    for axes, (task, sources) in zip(
+        _panels(figure, len(curves), 1.8, 0.5), curves.items(), strict=True
+    ):
+        for source, rows in sources.items():
+            layers, values, lows, highs = (
+                [row[key] for row in rows] for key in ("layer", "value", "low", "high")
+            )
+            (line,) = axes.plot(layers, values, "o-", ms=3)
+            legend[f" {source}"] = line  # matplotlib hides a label that starts with _
+            if None not in lows:
+                axes.fill_between(layers, lows, highs, color=line.get_color(), alpha=0.15, lw=0)
+        axes.set_title(view.heading(task), loc="left", size=9, weight="bold")
+        axes.locator_params(axis="x", integer=True, nbins=7)
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
+    figure.supxlabel("layer (0 is the embeddings)", size=9)
+    figure.supylabel("test accuracy, %", size=9)

@@ -1,0 +1,93 @@
+"""The work that all tasks share: standardise, and rotate onto the principal axes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+_CHUNK_VALUES = 2**21
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def chunks(vectors: np.ndarray, device: torch.device) -> Iterator[torch.Tensor]:
+    """Copies of a few rows at a time, in double precision, so that no whole copy is ever made."""
+    step = max(1, _CHUNK_VALUES // max(1, vectors.shape[1]))
+    for start in range(0, len(vectors), step):
+        yield torch.from_numpy(np.array(vectors[start : start + step], np.float64)).to(device)
+
+
+class Features:
+    """Train vectors, standardised and rotated, with a last column of ones for the intercept.
+
+    A rotation leaves an L2 penalty, and so the optimum, as it was. It makes the covariance
+    diagonal (`variances`), which lets the solver invert its model of the Hessian for free.
+    """
+
+    def __init__(self, train: np.ndarray, device: torch.device | None = None) -> None:
+        self.device = device or default_device()
+        self._measure(train)
+        rows, width = train.shape
+        self.matrix = torch.empty(rows, width + 1, device=self.device)
+        covariance = torch.zeros(width, width, dtype=torch.float64, device=self.device)
+        blocks, start = [], 0
+        for chunk in chunks(train, self.device):
+            block = self.matrix[start : start + len(chunk), :width].copy_(self._standardised(chunk))
+            _add_lower_gram(covariance, block)
+            blocks.append(block)
+            start += len(chunk)
+        variances, axes = torch.linalg.eigh(covariance / rows)
+        self._axes = axes.float()
+        for block in blocks:
+            block.copy_(block @ self._axes)
+        self.matrix[:, width] = 1
+        self.variances = torch.cat([variances.clamp(min=0).float(), self.matrix[0, width:]])
+
+    def _measure(self, train: np.ndarray) -> None:
+        high, low = (
+            torch.from_numpy(np.array(extreme, np.float64)).to(self.device)
+            for extreme in (train.max(axis=0), train.min(axis=0))
+        )
+        # Into [-1, 1] first, so that neither huge values nor a large mean spoil the squares.
+        self._centre, half_range = high / 2 + low / 2, high / 2 - low / 2
+        self._scale = torch.where(half_range > 1e-300, 1 / half_range, 0)
+        total, squares = torch.zeros_like(high), torch.zeros_like(high)
+        for chunk in chunks(train, self.device):
+            total += self._standardised(chunk).sum(dim=0)
+            squares += chunk.square_().sum(dim=0)
+        mean = total / len(train)
+        deviation = (squares / len(train) - mean.square()).clamp(min=0).sqrt()
+        self._centre = self._centre + mean * half_range
+        self._scale = torch.where(deviation > 0, self._scale / deviation, 0)  # constant: ignored
+
+    def _standardised(self, chunk: torch.Tensor) -> torch.Tensor:
+        return chunk.sub_(self._centre).mul_(self._scale)
+
+    def rotated(self, vectors: np.ndarray, last: int | None = None) -> torch.Tensor:
+        """Any vectors on the principal axes, or on the `last` few, which have most variance."""
+        return self.projected(vectors, self._axes[:, -last:] if last else self._axes)
+
+    def unrotated(self, directions: torch.Tensor) -> torch.Tensor:
+        """Rows of directions on the principal axes, as directions among the original vectors."""
+        return (directions @ self._axes.T).double() * torch.where(
+            self._scale > 0, 1 / self._scale, 0
+        )
+
+    def projected(self, vectors: np.ndarray, projection: torch.Tensor) -> torch.Tensor:
+        """Any vectors, standardised, times a matrix."""
+        parts = [self._standardised(c).float() @ projection for c in chunks(vectors, self.device)]
+        return torch.cat(parts)
+
+    def logits(self, vectors: np.ndarray, weights: torch.Tensor) -> torch.Tensor:
+        """(rows, classes) for any vectors, from weights of shape (classes, columns of `matrix`)."""
+        return self.projected(vectors, self._axes @ weights[:, :-1].T) + weights[:, -1]
+
+
+def _add_lower_gram(total: torch.Tensor, block: torch.Tensor) -> None:
+    """Add block.T @ block, on and below the diagonal only, which is all that `eigh` reads."""
+    step = max(128, block.shape[1] // 4)
+    for start in range(0, block.shape[1], step):
+        end = start + step
+        total[start:end, :end] += block[:, start:end].T @ block[:, :end]

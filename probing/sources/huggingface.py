@@ -1,0 +1,104 @@
+"""Any Hugging Face encoder, with no training."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from probing.solver.features import default_device
+from probing.sources.base import Block, Layer, SourceOptions, StreamedSource, register_source
+from probing.sources.pooling import pool_layers
+from relex.corpus import Example, Span
+from relex.files import value_hash
+
+if TYPE_CHECKING:
+    from relex.pieces import Pieces
+
+
+@register_source("hf")
+class HuggingFaceModel(StreamedSource):
+    """The vector joins the mean states of the head, the tail and the sentence."""
+
+    def __init__(self, location: str, options: SourceOptions) -> None:
+        from relex.pretrained import load_pretrained  # transformers is slow to import
+
+        super().__init__(location, options)
+        self._pretrained = load_pretrained(location)
+        top = self._pretrained.model.config.num_hidden_layers
+        self._layers = options.chosen_layers(top) or [top]
+        self._random_seed: int | None = None
+
+    def layers(self) -> list[Layer]:
+        return list(self._layers)
+
+    def fingerprint(self) -> str:
+        return value_hash(self._pretrained.fingerprint, self._random_seed)
+
+    def describe(self) -> dict[str, Any]:
+        return {"revision": self._pretrained.revision}
+
+    def untrained(self, seed: int) -> "HuggingFaceModel":
+        twin = copy.copy(self)
+        twin._random_seed = seed
+        vars(twin).pop("_model", None)
+        return twin
+
+    @cached_property
+    def _model(self) -> Any:
+        from relex.pretrained import random_twin
+
+        model, seed = self._pretrained.model, self._random_seed
+        return (model if seed is None else random_twin(model, seed)).to(default_device())
+
+    def blocks(self, split: str) -> Iterator[Block]:
+        from relex.pretrained import by_length
+
+        examples = self.options.corpus.splits[split]
+        # A sentence goes through the model once, however many argument pairs it has.
+        rows_of: dict[tuple, list[int]] = defaultdict(list)
+        for row, example in enumerate(examples):
+            pieces = self._split(example)
+            rows_of[tuple(pieces.ids), tuple(pieces.words)].append(row)
+        sentences = list(rows_of)
+        for group in by_length([len(ids) for ids, _ in sentences]):
+            batch = [sentences[index] for index in group]
+            for rows, vectors in zip(
+                (rows_of[sentence] for sentence in batch),
+                self._encode(batch, [[examples[row] for row in rows_of[s]] for s in batch]),
+                strict=True,
+            ):
+                yield rows, vectors
+
+    def _split(self, example: Example) -> "Pieces":
+        return self._pretrained.splitter.split(
+            example.words, (example.head, example.tail), example.id
+        )
+
+    def _encode(self, sentences: list[tuple], pairs: list[list[Example]]) -> Iterator[dict]:
+        from relex.pretrained import hidden_states
+
+        device = default_device()
+        ids = pad_sequence([torch.tensor(ids) for ids, _ in sentences], batch_first=True)
+        mask = torch.arange(ids.shape[1]) < torch.tensor([[len(ids)] for ids, _ in sentences])
+        with torch.no_grad():
+            inputs = self._model.get_input_embeddings()(ids.to(device))
+            states = hidden_states(self._model, inputs, mask.to(device))
+        for at, ((_, words), examples) in enumerate(zip(sentences, pairs, strict=True)):
+            size = len(examples[0].tokens)
+            yield pool_layers(
+                [layer[at, : len(words)] for layer in states],
+                self._layers,
+                torch.tensor(words, device=device).expand(len(examples), -1) + 1,
+                _masks([example.head for example in examples], size).to(device),
+                _masks([example.tail for example in examples], size).to(device),
+            )
+
+
+def _masks(spans: list[Span], size: int) -> torch.Tensor:
+    starts, ends = torch.tensor(spans).T[..., None]
+    positions = torch.arange(max(size, int(ends.max())))
+    return (starts <= positions) & (positions < ends)

@@ -1,0 +1,1 @@
+"""Many trainings and their probes as one piece of work."""

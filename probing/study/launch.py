@@ -1,0 +1,107 @@
+"""Running jobs, each as a process of its own: one after another, or on Dask."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+
+import torch
+
+from probing.study.jobs import Job
+from relex.errors import RelexError
+
+# A job, and why it failed, or None.
+Outcome = tuple[Job, str | None]
+
+
+def run_job(job: Job, threads: int | None, gpu: str | None = None) -> str | None:
+    environment = dict(os.environ)
+    if threads:
+        environment |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    if gpu is not None:
+        environment["CUDA_VISIBLE_DEVICES"] = gpu
+    log = job.path("log.txt")
+    log.parent.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-u", "-m", "probing.commands.job"]
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            command,
+            cwd=job.working_folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+        )
+    # The job ends when this pipe closes, so it cannot outlive us and race its replacement.
+    with process.stdin as lifeline:  # type: ignore[union-attr]
+        lifeline.write(json.dumps(asdict(job)).encode() + b"\n")
+        lifeline.flush()
+        code = process.wait()
+    if code <= 0:
+        return f"killed by signal {-code}" if code else None
+    lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    return lines[-1] if lines else f"exit status {code}"
+
+
+def run_serially(jobs: Sequence[Job], threads: int | None) -> Iterator[Outcome]:
+    for job in jobs:
+        yield job, run_job(job, threads)
+
+
+def _run_on_worker(job: Job, threads: int | None, gpus: Sequence[str]) -> str | None:
+    from distributed import get_worker
+
+    return run_job(job, threads, gpus[int(get_worker().name) % len(gpus)] if gpus else None)
+
+
+def _local_gpus() -> list[str]:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = torch.cuda.device_count()
+    return visible.split(",")[:count] if visible else list(map(str, range(count)))
+
+
+def run_on_dask(
+    jobs: Sequence[Job], threads: int | None, workers: int | None, scheduler: str | None
+) -> Iterator[Outcome]:
+    """On `workers` local workers, which share the threads and GPUs, or on a running scheduler."""
+    try:
+        import distributed
+    except ImportError:
+        raise RelexError(
+            "--workers and --scheduler need `pip install 'dask[distributed]'`."
+        ) from None
+    with ExitStack() as stack:
+        gpus: list[str] = []
+        if workers:
+            # The workers only wait for processes, so threads of this one will do.
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                processes=False,
+                host="localhost",
+                protocol="inproc://",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=None,
+            )
+            scheduler = stack.enter_context(cluster)
+            threads, gpus = threads or max(1, torch.get_num_threads() // workers), _local_gpus()
+        client = stack.enter_context(distributed.Client(scheduler))
+        waiting, running = list(reversed(jobs)), {}
+        while waiting or running:
+            # Dask would queue jobs behind a long one; hand each out when a worker is free.
+            while waiting and len(running) < max(1, sum(client.nthreads().values())):
+                job = waiting.pop()
+                running[client.submit(_run_on_worker, job, threads, gpus, pure=False)] = job
+            try:
+                done = distributed.wait(
+                    list(running), timeout=5, return_when="FIRST_COMPLETED"
+                ).done
+            except TimeoutError:  # workers may have joined
+                continue
+            for future in done:
+                error = future.exception()
+                yield running.pop(future), repr(error) if error else future.result()

@@ -1,0 +1,7 @@
+"""Probing tasks: from an `Example` to a label."""
+
+from probing.tasks import paper, patterns  # noqa: F401 (importing registers the tasks)
+from probing.tasks.labelling import Labels, TaskLabels, label
+from probing.tasks.registry import register_task
+
+__all__ = ["Labels", "TaskLabels", "label", "register_task"]

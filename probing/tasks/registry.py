@@ -1,0 +1,52 @@
+"""What a task is, and the tasks known by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from relex.corpus import Example
+from relex.corpus.example import ANNOTATIONS
+from relex.errors import RelexError
+
+Value = str | int | float | bool | None
+F = TypeVar("F", bound=Callable[[Example], Value])
+
+
+@dataclass(frozen=True)
+class Task:
+    value: Callable[[Example], Value]
+    description: str
+    needs: str | None = None
+    numeric: bool = False
+    carrier: Callable[[Example], int] | None = None
+    caveat: str | None = None
+
+
+TASKS: dict[str, Task] = {}
+
+
+def register_task(
+    name: str,
+    *,
+    needs: str | None = None,
+    numeric: bool = False,
+    carrier: Callable[[Example], int] | None = None,
+    caveat: str | None = None,
+) -> Callable[[F], F]:
+    """Register a function from an example to its value, or to None for "no label".
+
+    Its docstring describes the task in the report. `needs` is "types", "pos", "entities" or
+    "tree". `numeric` values are put into bins. `carrier` gives the index of the word that carries
+    the label, for selectivity. `caveat` is shown beside every result.
+    """
+    if needs is not None and needs not in ANNOTATIONS:
+        raise RelexError(f"task {name}: needs must be one of {', '.join(ANNOTATIONS)}.")
+
+    def add(function: F) -> F:
+        if name in TASKS:
+            raise RelexError(f"a task called {name} is already registered.")
+        description = " ".join((function.__doc__ or name).split("\n\n")[0].split())
+        TASKS[name] = Task(function, description, needs, numeric, carrier, caveat)
+        return function
+
+    return add
