@@ -31,7 +31,7 @@ class Pipeline:
         self._context = context
         self._folder = folder
         self._store = VectorStore(context.corpus)
-        self._results = details.header(context, corpus_hash) | {
+        self._results: Results = details.header(context, corpus_hash) | {
             "sources": {},
             "rows": [],
             "probes": [],
@@ -47,7 +47,11 @@ class Pipeline:
     def add(self, name: str, kind: str, source: VectorSource) -> None:
         with located(name):
             layers = self._store.fetch(source, self._folder / "vectors" / name)
-            facts = {"kind": kind, "location": source.location, "fingerprint": source.fingerprint()}
+            facts: dict[str, Any] = {
+                "kind": kind,
+                "location": source.location,
+                "fingerprint": source.fingerprint(),
+            }
             facts |= {
                 "layers": list(layers),
                 "width": layers[source.layers()[-1]]["train"].shape[1],
@@ -87,7 +91,12 @@ class Pipeline:
     def _describe(self, name: str, facts: dict[str, Any]) -> dict[str, Any]:
         corpus, settings = self._results["corpus"], self._results["settings"]
         paper = published(corpus["name"], settings["suite"], facts.pop("paper_variant", None))
-        source = {"seed": None, "layers": [None], "paper": paper, "notes": []} | facts
+        source: dict[str, Any] = {
+            "seed": None,
+            "layers": [None],
+            "paper": paper,
+            "notes": [],
+        } | facts
         if facts.get("trained_on", corpus)["hash"] != corpus["hash"]:
             note = f"trained on other files ({facts['trained_on']['name']}) than those probed"
             logger.warning(

@@ -27,7 +27,7 @@ class LazyAdadelta(Optimizer, torch.optim.Optimizer):
         super().__init__(groups, {"lr": lr, "rho": rho, "eps": eps})
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:

@@ -46,7 +46,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
             subject.notes.append(f"no selectivity for {task}: all its words drew the same label")
         elif labels:
             controls[task] = Targets.of(labels)
-    for task, result in subject.fit(controls).items():
+    for task, result in subject.fit(controls).items() if controls else ():
         control = context.test.accuracy(controls[task].codes["test"], result.predicted)
         yield context.finding(task, "control_accuracy", control)
         yield context.finding(task, "selectivity", subject.accuracy(task) - control)

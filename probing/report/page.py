@@ -1,6 +1,7 @@
 """report.html: one file, with no script and nothing to fetch."""
 
 import base64
+import re
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -36,12 +37,17 @@ def write_report(folder: PathLike) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"confusion": _confusion, "marked": _marked}
+    environment.globals |= {"confusion": _confusion, "marked": _marked, "name_parts": _name_parts}
     page = environment.get_template("report.html.jinja").render(
         view=view, images=images, full_shade=FULL_SHADE, RELATION=RELATION, **view.results
     )
     write_text(folder / "report.html", page)
     return folder / "report.html"
+
+
+def _name_parts(name: str) -> list[str]:
+    """Where a heading such as SDPTreeDepth may break."""
+    return re.split(r"(?<=\w)(?=[A-Z][a-z])", name)
 
 
 def _confusion(classes: list[str], matrix: list[list[int]]) -> dict[str, Any]:

@@ -63,7 +63,8 @@ class View:
         width = f", at width {settings['width']} ({settings['reduction']})" * bool(
             settings["width"]
         )
-        return f"Probe accuracy in percent on the test split of {self.results['corpus']['title']}{width}."
+        corpus = self.results["corpus"]["title"]
+        return f"Probe accuracy in percent on the test split of {corpus}{width}."
 
     def interval_note(self) -> str:
         if "intervals" not in self.results["settings"]["analyses"]:
@@ -110,7 +111,7 @@ class View:
         return found
 
     def is_dark(self, source: str, task: str) -> bool:
-        return abs(self.gain(source, task) or 0) > 0.6 * FULL_SHADE
+        return abs(self.gain(source, task) or 0) > 0.72 * FULL_SHADE
 
     def gain(self, source: str, task: str) -> float | None:
         row = self.row(source, task, "baseline_gain")

@@ -66,12 +66,9 @@ class HuggingFaceModel(StreamedSource):
         sentences = list(rows_of)
         for group in by_length([len(ids) for ids, _ in sentences]):
             batch = [sentences[index] for index in group]
-            for rows, vectors in zip(
-                (rows_of[sentence] for sentence in batch),
-                self._encode(batch, [[examples[row] for row in rows_of[s]] for s in batch]),
-                strict=True,
-            ):
-                yield rows, vectors
+            rows = [rows_of[sentence] for sentence in batch]
+            pairs = [[examples[row] for row in each] for each in rows]
+            yield from zip(rows, self._encode(batch, pairs), strict=True)
 
     def _split(self, example: Example) -> "Pieces":
         return self._pretrained.splitter.split(

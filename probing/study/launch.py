@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -81,8 +82,8 @@ def run_on_dask(
                 n_workers=workers,
                 threads_per_worker=1,
                 processes=False,
-                host="localhost",
-                protocol="inproc://",
+                host="127.0.0.1",
+                protocol="tcp://",
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=None,
@@ -90,12 +91,14 @@ def run_on_dask(
             scheduler = stack.enter_context(cluster)
             threads, gpus = threads or max(1, torch.get_num_threads() // workers), _local_gpus()
         client = stack.enter_context(distributed.Client(scheduler))
-        waiting, running = list(reversed(jobs)), {}
+        waiting = list(reversed(jobs))
+        running: dict[distributed.Future, Job] = {}
         while waiting or running:
             # Dask would queue jobs behind a long one; hand each out when a worker is free.
             while waiting and len(running) < max(1, sum(client.nthreads().values())):
                 job = waiting.pop()
-                running[client.submit(_run_on_worker, job, threads, gpus, pure=False)] = job
+                key = f"{job} {uuid.uuid4().hex}"
+                running[client.submit(_run_on_worker, job, threads, gpus, key=key)] = job
             try:
                 done = distributed.wait(
                     list(running), timeout=5, return_when="FIRST_COMPLETED"

@@ -17,7 +17,7 @@ _SPREAD_METRICS = ("accuracy", "f1")
 def merge(parts: Sequence[Results]) -> Results:
     """Each part has one model. A model's rows without a seed are the means of those with one."""
     baselines = {name: f for name, f in parts[0]["sources"].items() if f["kind"] == "baseline"}
-    merged = parts[0] | {"sources": baselines}
+    merged: Results = parts[0] | {"sources": baselines}
     for key in ("rows", "probes"):
         merged[key] = [each for each in parts[0][key] if each["source"] in baselines]
         merged[key] += [e for part in parts for e in part[key] if e["source"] not in baselines]
@@ -45,7 +45,8 @@ def merge(parts: Sequence[Results]) -> Results:
 
 def across_seeds(rows: list[Row]) -> Iterator[Row]:
     """The seeds share one test set, so its variance does not shrink with their number."""
-    first, values = rows[0] | {"seed": None}, np.array([row["value"] for row in rows])
+    first: Row = rows[0] | {"seed": None}
+    values = np.array([row["value"] for row in rows])
     if len(rows) == 1:
         yield first
         return

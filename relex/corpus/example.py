@@ -58,7 +58,7 @@ class Example:
         for name, layer in (
             ("part-of-speech tags", self.pos_tags),
             ("entity tags", self.entity_tags),
-            ("governors", self.tree and self.tree.governors),
+            ("governors", self.tree.governors if self.tree else None),
         ):
             if layer is not None and len(layer) != size:
                 raise RelexError(f"{size} tokens but {len(layer)} {name}.")

@@ -101,7 +101,7 @@ def _parse(lines: Iterable[str]) -> Rows:
         try:
             vector = np.array(numbers, dtype=np.float32)
         except ValueError:
-            vector = np.empty(0)
+            vector = np.empty(0, np.float32)
         if not width or len(vector) != width or not np.isfinite(vector).all():
             raise RelexError(f"line {number} is not a word followed by {width or 'its'} numbers.")
         yield word, vector

@@ -1,0 +1,85 @@
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from relex.corpus import Corpus, CorpusInfo, sample
+from relex.corpus.splitting import DEFAULT_SHARES, fill_splits
+from tests.helpers import ROOT, SHARED, relex, train
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("shared"):
+        if not (SHARED / marker.args[0]).is_dir():
+            pytest.skip(f"needs ../shared/{marker.args[0]}, which is not part of the project")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    splits = fill_splits({"train": sample.generate(300, seed=5)}, DEFAULT_SHARES, 0)
+    return Corpus(CorpusInfo(name="tiny", negative_label="no_relation", generated=True), splits)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def workspace(tmp_path_factory, corpus):
+    """The working folder of every test: data/tiny, data/glove, and a cache of its own."""
+    folder = tmp_path_factory.mktemp("workspace")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("RELEX_CACHE", str(folder / "cache"))
+        patch.setenv("ALLENNLP_CACHE_ROOT", str(folder / "allennlp"))
+        corpus.save(folder / "data/tiny")
+        words = sorted({w.lower() for e in corpus.splits["train"] for w in e.words})[5:]
+        generator = np.random.default_rng(0)
+        lines = [
+            " ".join([word, *map(str, generator.normal(size=12).round(3))])
+            for word in [*words, "zebra", "Zebra"]
+        ]
+        (folder / "glove.txt").write_text("\n".join(lines))
+        relex("prepare", "glove", "--from", "glove.txt")
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def pretrained(workspace, corpus):
+    """Adds the folders bert, roberta and data/elmo to the workspace."""
+    from tests import tiny_models
+
+    sentences = [" ".join(example.words) for example in corpus.splits["train"]]
+    tiny_models.write_bert(workspace / "bert", sentences)
+    tiny_models.write_roberta(workspace / "roberta", sentences)
+    tiny_models.write_elmo(workspace / "elmo")
+    relex("prepare", "elmo", "--from", "elmo")
+
+
+@pytest.fixture(scope="session")
+def cnn_run(workspace):
+    settings = "epochs: 12, embedding_dropout: 0, optimizer: {type: 'adam', lr: 0.02}"
+    return train(workspace / "cnn", "glove()", "cnn(filters=16)", settings=settings)
+
+
+@pytest.fixture(scope="session")
+def spacy_model():
+    """The real parser: an installed en_core_web_sm, or the one that scripts/test fetched."""
+    import spacy
+
+    if spacy.util.is_package("en_core_web_sm"):
+        return "en_core_web_sm"
+    for config in ROOT.glob(".venv/parser/**/en_core_web_sm-*/config.cfg"):
+        return str(config.parent)
+    return missing_tool("the spaCy pipeline en_core_web_sm")
+
+
+def missing_tool(what):
+    """CI installs every tool, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

@@ -1,0 +1,86 @@
+"""Small builders that the tests share."""
+
+import csv
+import json
+import logging
+import sys
+from pathlib import Path
+
+from relex.commands.main import main as relex_main
+from relex.corpus import Example, Span, Tree
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+def relex(*arguments):
+    relex_main(list(map(str, arguments)))
+
+
+def allennlp(*arguments):
+    """The real command, in this process, since a new one takes many seconds to start."""
+    from allennlp.commands import main
+
+    root = logging.getLogger()
+    saved = sys.argv, sys.excepthook, root.handlers[:], root.level
+    sys.argv = ["allennlp", *map(str, arguments)]
+    try:
+        main("allennlp")
+    finally:
+        sys.argv, sys.excepthook, root.handlers[:], root.level = saved
+
+
+def write_config(path, embedding, encoder, extra="", corpus="data/tiny", settings="epochs: 1"):
+    path.write_text(
+        f"local relex = import '{ROOT}/configs/lib/relex.libsonnet';\n"
+        f"relex.experiment(corpus=relex.corpus('tiny', folder='{corpus}'), "
+        f"embedding=relex.embeddings.{embedding}, encoder=relex.encoders.{encoder}, "
+        f"settings={{offset_dim: 4, {settings}}}, {extra})"
+    )
+    return path
+
+
+def train(folder, embedding="learned(16)", encoder="cnn(filters=8)", extra="", **options):
+    folder.mkdir(parents=True, exist_ok=True)
+    config = write_config(folder / "config.jsonnet", embedding, encoder, extra, **options)
+    allennlp("train", config, "-s", folder / "run")
+    return folder / "run"
+
+
+def example(text, head=(0, 1), tail=(1, 2), parse=None, tags=None, **fields):
+    """`parse` is "governor/label" for each token, with governors from 1."""
+    tree = None
+    if parse:
+        governors, labels = zip(*(item.split("/") for item in parse.split()), strict=True)
+        tree = Tree(tuple(int(each) - 1 for each in governors), labels)
+    return Example(
+        tokens=tuple(text.split() if isinstance(text, str) else text),
+        head=Span(*head),
+        tail=Span(*tail),
+        tree=tree,
+        pos_tags=tags and tuple(tags.split()),
+        **{"id": "x1", **fields},
+    )
+
+
+def random_governors(generator, size, roots=1):
+    """Counted from 0, with -1 for a root."""
+    order = generator.sample(range(size), size)
+    governors = [-1] * size
+    for place, token in enumerate(order[roots:], start=roots):
+        governors[token] = generator.choice(order[:place])
+    return governors
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def read_rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def read_results(folder):
+    return json.loads((folder / "results.json").read_text())

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+from probing.bootstrap import Bootstrap, Estimate
+from probing.study.merge import across_seeds
+from probing.verdicts import decide
+
+
+def covers(estimate, truth):
+    return estimate.low <= truth <= estimate.high
+
+
+def test_intervals_cover_the_truth_when_a_sentences_pairs_are_alike():
+    generator, sentences = np.random.default_rng(0), np.repeat(np.arange(200), 5)
+    by_sentence, by_example = Bootstrap(sentences, 400, 1), Bootstrap(np.arange(1000), 400, 1)
+    gold, hits = np.ones(1000, int), []
+    for _ in range(400):
+        ease = generator.beta(0.7, 0.3, 200)[sentences]  # mean 0.7
+        one, other = ((generator.random(1000) < ease * skill).astype(int) for skill in (1, 0.9))
+        draws = by_sentence.accuracy(gold, one)
+        hits.append(
+            [
+                covers(Estimate.of(draws, 1000), 70),
+                covers(Estimate.of(draws - by_sentence.accuracy(gold, other), 1000), 7),
+                covers(Estimate.of(by_example.accuracy(gold, one), 1000), 70),
+            ]
+        )
+    single, paired, naive = np.mean(hits, axis=0)
+    assert single == pytest.approx(0.95, abs=0.03)
+    assert paired == pytest.approx(0.95, abs=0.03)
+    assert naive < 0.85
+
+
+def test_intervals_across_seeds_cover_the_truth():
+    generator, hits = np.random.default_rng(0), []
+    for _ in range(1000):
+        values = 80 + generator.normal(scale=0.7) + generator.normal(size=5)
+        rows = [
+            {"metric": "f1", "n": 9, "value": v, "low": v - 1.372, "high": v + 1.372}
+            for v in values
+        ]
+        mean, deviation = across_seeds(rows)
+        hits.append(mean["low"] <= 80 <= mean["high"])
+    assert deviation["value"] == pytest.approx(np.std(values, ddof=1))
+    assert np.mean(hits) == pytest.approx(0.95, abs=0.02)
+
+
+def test_balanced_accuracy_equals_scikit_learn():
+    gold, predicted = np.random.default_rng(0).choice(
+        [-1, 0, 1, 3], (2, 200), p=[0.1, 0.6, 0.2, 0.1]
+    )
+    predicted = predicted.clip(0)
+    found = Bootstrap(np.arange(200), 0, 0).balanced_accuracy(gold, predicted)
+    assert found == pytest.approx(
+        [100 * balanced_accuracy_score(gold[gold >= 0], predicted[gold >= 0])]
+    )
+
+
+def answers(*estimates):
+    place = {"source": "s", "layer": None, "task": "t", "metric": "gain"}
+    return [each["answer"] for each in decide([place | e._asdict() for e in estimates])]
+
+
+def test_verdicts_are_corrected_across_the_report():
+    marginal, null = Estimate(3, 0.1, 5.9, 9, 0.04), Estimate(0, -3, 3, 9, 0.9)
+    assert answers(marginal) == ["yes"]
+    assert answers(marginal, null) == ["undecided", "undecided"]
+    assert answers(marginal, marginal) == ["yes", "yes"]
+    tiny, loss = Estimate(0.5, 0.2, 0.8, 9, 1e-4), Estimate(-9, -10, -8, 9, 1e-9)
+    assert answers(tiny, loss, Estimate(0.0)) == ["negligible", "undecided", "undecided"]

@@ -1,0 +1,239 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from allennlp.models.archival import archive_model
+
+from probing.sources import store
+from probing.sources.naming import parse_sources
+from relex.corpus import SPLITS, Corpus
+from relex.errors import RelexError
+from tests.helpers import allennlp, read_results, read_rows, relex, train
+
+
+def probe(output, *arguments):
+    allennlp("probe", *arguments, "-o", output)
+    return {
+        (row["source"], row["layer"], row["task"], row["metric"]): row
+        for row in read_rows(output / "results.csv")
+    }
+
+
+def test_all_outputs_agree_with_each_other(cnn_run, tmp_path, capsys):
+    allennlp(
+        "evaluate", cnn_run / "model.tar.gz", "data/tiny/test.json", "--output-file", tmp_path / "m"
+    )
+    rows = probe(tmp_path / "out", f"cnn={cnn_run}", "--analyses", "all")
+    assert (
+        (tmp_path / "out/results.csv")
+        .read_text()
+        .startswith("source,seed,layer,task,metric,versus,value,low,high,n\n")
+    )
+    f1 = json.loads((tmp_path / "m").read_text())["f1"]
+    assert float(rows["cnn", "", "relation", "f1"]["value"]) == pytest.approx(f1)
+    predictions, stored = (
+        read_rows(tmp_path / "out/predictions/cnn.csv"),
+        read_results(tmp_path / "out"),
+    )
+    assert len(stored["tasks"]) == 14
+    for details in (each for each in stored["probes"] if each["source"] == "cnn"):
+        row = rows["cnn", "", details["task"], "accuracy"]
+        hits = [p["gold"] == p["predicted"] for p in predictions if p["task"] == details["task"]]
+        assert (float(row["value"]), int(row["n"])) == (
+            pytest.approx(100 * np.mean(hits)),
+            len(hits),
+        )
+        assert (np.trace(details["confusion"]), np.sum(details["confusion"])) == (
+            sum(hits),
+            len(hits),
+        )
+        assert float(row["low"]) <= float(row["value"]) <= float(row["high"])
+    assert rows["argdist", "", "ArgDist", "accuracy"]["value"] == "100.0"
+    assert rows["cnn", "", "ArgDist", "baseline_gain"]["versus"] != "argdist"
+    assert ("cnn", "", "GRHead", "selectivity") in rows and (
+        "cnn",
+        "",
+        "SentLen",
+        "selectivity",
+    ) not in rows
+    assert "tiny (generated)" in capsys.readouterr().out
+
+
+def test_dumped_vectors_probe_alike_and_sources_are_paired(cnn_run, tmp_path):
+    probe(tmp_path / "a", cnn_run, "--tasks", "none")
+    rows = probe(
+        tmp_path / "b", cnn_run, f"again=vectors:{tmp_path}/a/vectors/run", "--tasks", "argord"
+    )
+    difference = rows["again", "", "ArgOrd", "accuracy_difference"]
+    assert [difference[key] for key in ("versus", "value", "low", "high")] == ["run", *["0.0"] * 3]
+    assert ("run", "", "ArgOrd", "gain") in rows and ("again", "", "ArgOrd", "gain") not in rows
+
+
+def test_no_analyses_gives_bare_scores(cnn_run, tmp_path):
+    rows = probe(tmp_path, cnn_run, "--analyses", "none", "--tasks", "ArgOrd", "--width", 4)
+    assert {row["low"] for row in rows.values()} == {""}
+    assert "untrained_accuracy" not in {row["metric"] for row in rows.values()}
+
+
+def test_vectors_are_reused_until_a_weight_or_a_sentence_changes(
+    cnn_run, corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RELEX_CACHE", str(tmp_path / "cache"))
+    encode, splits = store._encode, []
+    monkeypatch.setattr(store, "_encode", lambda *call: splits.append(call[1]) or encode(*call))
+
+    def encoded(output, *arguments):
+        splits.clear()
+        probe(tmp_path / output, *arguments, "--tasks", "none", "--analyses", "none")
+        return tuple(splits)
+
+    run = shutil.copytree(cnn_run, tmp_path / "run")
+    assert encoded("a", cnn_run) == SPLITS
+    assert encoded("a", cnn_run) == encoded("b", run) == ()
+    first, *rest = corpus.splits["dev"]
+    edited = [replace(first, tokens=("zebra", *first.tokens[1:])), *rest]
+    Corpus(corpus.info, corpus.splits | {"dev": edited}).save(tmp_path / "edited")
+    assert encoded("a", run, "--data", tmp_path / "edited") == ("dev",)
+    weights = torch.load(run / "best.th")
+    weights["encoder.bias"][0] += 0.01
+    torch.save(weights, run / "best.th")
+    archive_model(run)
+    assert encoded("a", run) == SPLITS
+
+
+def test_examples_without_or_with_repeated_ids_get_their_own_vectors(cnn_run, corpus, tmp_path):
+    same = {split: [replace(e, id="1") for e in part] for split, part in corpus.splits.items()}
+    Corpus(corpus.info, same).save(tmp_path / "same")
+    probe(tmp_path / "a", cnn_run, "--tasks", "none")
+    probe(tmp_path / "b", cnn_run, "--tasks", "none", "--data", tmp_path / "same")
+    np.testing.assert_array_equal(*(np.load(tmp_path / f"{n}/vectors/run/test.npy") for n in "ab"))
+
+
+def test_a_masked_model_is_probed_on_masked_text_unless_asked(corpus, tmp_path):
+    run = train(tmp_path, extra="masking='role'")
+
+    def renamed(each):
+        tokens = ["founded" if i in each.head.indices else t for i, t in enumerate(each.tokens)]
+        return replace(each, tokens=tuple(tokens))
+
+    Corpus(corpus.info, {s: list(map(renamed, p)) for s, p in corpus.splits.items()}).save(
+        tmp_path / "c"
+    )
+
+    def vectors(*arguments):
+        probe(tmp_path / "out", run, "--tasks", "none", *arguments)
+        return np.load(tmp_path / "out/vectors/run/test.npy")
+
+    assert np.array_equal(vectors(), vectors("--data", tmp_path / "c"))
+    assert not np.allclose(vectors("--unmasked"), vectors("--unmasked", "--data", tmp_path / "c"))
+
+
+def test_layers_of_a_base_model_and_of_its_fine_tuned_run(pretrained, corpus, tmp_path):
+    run = train(tmp_path, "markers('bert')", "markers()")
+    rows = probe(tmp_path / "out", "hf:bert", run, "--layers", "all", "--tasks", "ArgOrd")
+    assert {key[:2] for key in rows if key[3] == "gain"} == {
+        *((source, layer) for source in ("bert", "run") for layer in "012"),
+        ("run", ""),
+    }
+    assert rows["run", "1", "ArgOrd", "accuracy_difference"]["versus"] == "bert"
+    assert (tmp_path / "out/figures/layers.svg").is_file()
+
+    each = corpus.splits["test"][3]
+    inputs = transformers.AutoTokenizer.from_pretrained("bert")(
+        list(each.words), is_split_into_words=True, return_tensors="pt"
+    )
+    states = transformers.AutoModel.from_pretrained("bert")(
+        **inputs, output_hidden_states=True
+    ).hidden_states[1][0]
+    pools = (each.head.indices, each.tail.indices, range(len(each.words)))
+    expected = torch.cat(
+        [states[[word in pool for word in inputs.word_ids()]].mean(0) for pool in pools]
+    )
+    found, random, tuned = (
+        np.load(tmp_path / f"out/vectors/{folder}/layer-1/test.npy")
+        for folder in ("bert", "bert/untrained", "run")
+    )
+    np.testing.assert_allclose(found[3], expected.detach(), atol=1e-5)
+    assert not np.allclose(found, random, atol=0.1)
+    assert tuned.shape == found.shape
+
+
+def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
+    for name, split in (("TRAIN_FILE.TXT", "train"), ("TEST_FILE_FULL.TXT", "test")):
+        blocks = [
+            f'{i}\t"<e1>A</e1> {" ".join(e.words[: 3 + i % 12])} <e2>B</e2>"\n'
+            f"{('Other', 'Cause-Effect(e2,e1)')[i % 2]}\nComment:\n"
+            for i, e in enumerate(corpus.splits[split])
+        ]
+        (tmp_path / name).write_text("\n".join(blocks))
+    relex("prepare", "semeval", "--from", tmp_path, "-o", tmp_path / "data")
+    probe(tmp_path / "out", train(tmp_path, "glove()", corpus=tmp_path / "data"))
+    stored = read_results(tmp_path / "out")
+    assert list(stored["tasks"]) == ["TypeHead", "TypeTail", "SentLen", "ArgDist"]
+    assert len(stored["skipped_tasks"]) == 8
+    assert stored["sources"]["run"]["paper"]["relation"] == 80.2
+    page = (tmp_path / "out/report.html").read_text()
+    assert "restates the relation label" in page and "official SemEval macro F1" in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--tasks", "ArgDistance"], "no task 'ArgDistance'. Did you mean ArgDist"),
+        (["--analyses", "mld"], "no analysis 'mld'"),
+        (["--suite", "nothing"], "neither a Jsonnet file"),
+        (["--data", "nowhere"], "nowhere/train.json does not exist"),
+        (["--l2", "0"], "above 0"),
+        (["--width", "999"], "only 64 wide"),
+        (["missing/run"], "missing/run does not exist"),
+        (["glove.txt"], "not a sound archive"),
+        (["vector:x"], "no kind of source"),
+        (["vectors:data"], "train.npy does not exist"),
+        (["hf:./no/such/folder"], "cannot load the transformer"),
+    ],
+)
+def test_a_mistake_is_one_message_and_leaves_nothing(cnn_run, tmp_path, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        probe(tmp_path / "out", cnn_run, *arguments)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("dev", "message"),
+    [
+        (np.full((30, 2), np.nan), "dev vectors hold NaN"),
+        (np.zeros((29, 2)), "29 rows, and the dev split has 30"),
+        (np.array([{}] * 30), "not an array of numbers"),
+    ],
+)
+def test_bad_vector_files_are_explained(corpus, tmp_path, dev, message):
+    for split, examples in corpus.splits.items():
+        np.save(tmp_path / split, dev if split == "dev" else np.zeros((len(examples), 2)))
+    with pytest.raises(SystemExit, match=message):
+        probe(tmp_path / "out", f"vectors:{tmp_path}", "--data", "data/tiny")
+
+
+def test_names_are_unique_and_safe():
+    given = [
+        "a/cnn/model.tar.gz",
+        "b/CNN",
+        "hf:org/model",
+        "x y=vectors:v",
+        "runs/majority",
+        "vectors:k=1",
+    ]
+    assert [each.name for each in parse_sources(given)] == [
+        "a-cnn",
+        "b-CNN",
+        "model",
+        "x y",
+        "runs-majority",
+        "k=1",
+    ]
+    for bad in (["same", "same"], ["../up=run"], ["length=run"]):
+        with pytest.raises(RelexError, match="name"):
+            parse_sources(bad)

@@ -1,0 +1,153 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from sklearn.metrics import f1_score
+
+import relex
+from relex.callbacks import RelationCallback
+from relex.corpus import Corpus
+from relex.corpus.formats.tacred import to_record
+from relex.errors import RelexError
+from tests.helpers import allennlp, train, write_config, write_lines
+
+TEXT = "<e1>Ada Corvane</e1> founded <e2>Arvex</e2>."
+
+
+def evaluate(run, path, capsys):
+    capsys.readouterr()
+    allennlp("evaluate", run / "model.tar.gz", path)
+    return json.loads(capsys.readouterr().out)
+
+
+def test_evaluate_equals_scikit_learn_and_an_unseen_label_is_a_miss(
+    cnn_run, corpus, tmp_path, capsys
+):
+    test = [
+        replace(e, label="unseen") if i % 5 == 0 else e for i, e in enumerate(corpus.splits["test"])
+    ]
+    records = json.loads(json.dumps(list(map(to_record, test))))
+    predicted = [each["label"] for each in relex.load(cnn_run).predict_batch_json(records)]
+    gold = [each.label for each in test]
+    expected = f1_score(
+        gold, predicted, labels=list({*gold, *predicted} - {"no_relation"}), average="micro"
+    )
+    assert expected > 0.2
+    found = evaluate(cnn_run, write_lines(tmp_path / "a.jsonl", records), capsys)
+    assert found["f1"] == pytest.approx(100 * expected)
+
+
+def test_the_archive_holds_the_best_dev_epoch(cnn_run, capsys):
+    epochs = [json.loads(path.read_text()) for path in cnn_run.glob("metrics_epoch_*.json")]
+    best = max(each["validation_f1"] for each in epochs)
+    assert evaluate(cnn_run, "data/tiny/dev.json", capsys)["f1"] == best
+
+
+def test_the_vocabulary_is_train_plus_frozen_extra_words(cnn_run, corpus):
+    model = relex.load(cnn_run)._model
+    words = model.vocab.get_token_to_index_vocabulary()
+    train_words = {word.lower() for each in corpus.splits["train"] for word in each.words}
+    assert words.keys() == train_words | {"zebra", "@@PADDING@@", "@@UNKNOWN@@"}
+    rows = dict(
+        line.split(" ", 1) for line in (cnn_run.parents[1] / "glove.txt").read_text().split("\n")
+    )
+    embed = model.embedder.token_embedder_words
+
+    def is_as_in_the_file(word):
+        row = torch.tensor(list(map(float, rows[word].split())))
+        return torch.allclose(embed(torch.tensor([[words[word]]]))[0, 0], row)
+
+    assert (is_as_in_the_file("zebra"), is_as_in_the_file("founded")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("embedding", "encoder"), [("glove()", "cnn(4)"), ("markers('bert')", "markers()")]
+)
+def test_the_archive_rebuilds_the_model_before_training(
+    embedding, encoder, pretrained, tmp_path, monkeypatch
+):
+    before, on_start = {}, RelationCallback.on_start
+
+    def remember(self, trainer, **options):
+        before.update({key: value.clone() for key, value in trainer.model.state_dict().items()})
+        on_start(self, trainer, **options)
+
+    monkeypatch.setattr(RelationCallback, "on_start", remember)
+    model = relex.load(train(tmp_path, embedding, encoder))._model
+    assert not torch.equal(model.output.weight, before["output.weight"])
+    model.reset_to_initial()
+    torch.testing.assert_close(dict(model.state_dict()), before, rtol=0, atol=0)
+
+
+def test_text_and_tokens_give_one_prediction_and_no_score(cnn_run):
+    predictor = relex.load(cnn_run)
+    found = predictor.predict(TEXT)
+    tokens = ["Ada", "Corvane", "founded", "Arvex", "."]
+    assert found == predictor.predict(tokens=tokens, head=(0, 2), tail=(3, 4), label="anything")
+    assert found.keys() == {"label", "probabilities"}
+    assert sum(found["probabilities"].values()) == pytest.approx(1)
+    assert found["label"] == max(found["probabilities"], key=found["probabilities"].get)
+
+
+def test_a_model_that_needs_trees_or_types_says_so_or_annotates(tmp_path, spacy_model):
+    run = train(tmp_path, encoder="gcn(hidden=4)", extra="masking='type'")
+    types = {"head_type": "PERSON", "tail_type": "ORGANIZATION"}
+    with pytest.raises(RelexError, match=r"needs dependency trees.*annotate"):
+        relex.load(run).predict(TEXT, **types)
+    predictor = relex.load(run, annotate=spacy_model)
+    with pytest.raises(RelexError, match="head_type and tail_type"):
+        predictor.predict(TEXT)
+    assert "label" in predictor.predict(TEXT, **types)
+
+
+def test_a_bad_record_to_predict_is_named_and_nothing_is_written(cnn_run, tmp_path):
+    records = write_lines(tmp_path / "in.jsonl", [{"text": TEXT}, {"text": "no tags"}])
+    with pytest.raises(SystemExit, match=r"in.jsonl: record 2 \(line 2\): the text lacks"):
+        allennlp("predict", cnn_run / "model.tar.gz", records, "--output-file", tmp_path / "out")
+    assert list(tmp_path.iterdir()) == [records]
+
+
+def test_score_and_negative_label_come_from_the_corpus(corpus, tmp_path):
+    Corpus(replace(corpus.info, score="semeval", negative_label="owns"), corpus.splits).save(
+        tmp_path / "c"
+    )
+    facts = relex.load(train(tmp_path, corpus=tmp_path / "c"))._model.vocab.corpus
+    assert (facts.score, facts.negative_label, len(facts.hash)) == ("semeval", "owns", 64)
+
+
+@pytest.mark.parametrize(
+    ("dev", "message"),
+    [
+        (None, "dev.json does not exist.*relex prepare"),
+        ("", "dev.json: the file holds no examples"),
+        ("[]", "dev.json: the file holds no examples"),
+        ('[{"token": ', "dev.json: broken JSON"),
+        ('{"id": "z", "token": ["a"], "subj_start": 0, "subj_end": 0, "obj_start": 4, "obj_end": 4}', "id 'z'.*out of range"),
+    ],
+)  # fmt: skip
+def test_bad_data_is_one_message_and_leaves_no_run(tmp_path, dev, message):
+    shutil.copytree("data/tiny", tmp_path / "c")
+    (tmp_path / "c/dev.json").unlink()
+    if dev is not None:
+        (tmp_path / "c/dev.json").write_text(dev)
+    with pytest.raises(SystemExit, match=message):
+        train(tmp_path, corpus=tmp_path / "c")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("encoder", "settings", "message"),
+    [
+        ("cnn(", "", "STATIC ERROR"),
+        ("cnn()", "epoch: 3", "unknown settings"),
+        ("cnn(filters='many')", "", "Expected num_filters to be a int"),
+        ("seq2vec({type: 'nothing'})", "", "nothing not in acceptable choices"),
+    ],
+)
+def test_a_bad_config_is_one_message(tmp_path, encoder, settings, message):
+    config = write_config(tmp_path / "c.jsonnet", "learned()", encoder, settings=settings)
+    with pytest.raises(SystemExit, match=message):
+        allennlp("train", config, "-s", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
