@@ -4,18 +4,21 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+from relex.corpus import CorpusInfo
+
 _FOLDER = Path(__file__).parent / "published"
 
 
-def published(corpus: str, suite: str, variant: Sequence[str] | None) -> dict[str, float]:
+def published(corpus: CorpusInfo, suite: str, variant: Sequence[str] | None) -> dict[str, float]:
     """task -> accuracy, and "relation" -> F1, for [model, embedding, masked]; empty if none."""
-    if corpus not in ("semeval", "tacred") or not variant:
+    is_comparable = corpus.origin.get("test_as_released", True)
+    if corpus.name not in ("semeval", "tacred") or not is_comparable or not variant:
         return {}
-    with (_FOLDER / f"{corpus}.csv").open(newline="") as file:
+    with (_FOLDER / f"{corpus.name}.csv").open(newline="") as file:
         for row in csv.DictReader(file):
             if [row.pop(key) for key in ("model", "embedding", "masked")] == list(variant):
                 row["relation"] = row.pop("F1")
                 # Another suite has other bins and classes under the same names.
-                tasks = row if suite == corpus else ["relation"]
+                tasks = row if suite == corpus.name else ["relation"]
                 return {task: float(row[task]) for task in tasks if row[task]}
     return {}

@@ -11,6 +11,7 @@ from relex.files import atomic_path, check_format_version, read_json, write_json
 
 FORMAT_VERSION = 1
 COLUMNS = ("source", "seed", "layer", "task", "metric", "versus", "value", "low", "high", "n")
+_OUTPUTS = ("results.json", "results.csv", "report.html", "table.md", "table.tex", "figures")
 
 Results = dict[str, Any]
 
@@ -26,13 +27,26 @@ def headline_rows(results: Results) -> list[Row]:
     ]
 
 
+def check_output(folder: Path) -> None:
+    """Refuse a folder in which we would replace files that are not ours."""
+    taken = [name for name in _OUTPUTS if (folder / name).exists()]
+    if folder.is_file():
+        raise RelexError(f"{folder} is a file. Give -o a folder.")
+    if "results.json" in taken:
+        load(folder / "results.json")
+    elif taken:
+        raise RelexError(
+            f"{folder} holds a {taken[0]} that relex did not write. Choose another -o."
+        )
+
+
 def save(results: Results, folder: Path) -> None:
     has_intervals = "intervals" in results["settings"]["analyses"]
     results["verdicts"] = decide(headline_rows(results)) if has_intervals else []
+    write_json(folder / "results.json", {"format_version": FORMAT_VERSION, **results})
     write_csv(
         folder / "results.csv", COLUMNS, ([row[c] for c in COLUMNS] for row in results["rows"])
     )
-    write_json(folder / "results.json", {"format_version": FORMAT_VERSION, **results})
 
 
 def load(path: Path) -> Results:

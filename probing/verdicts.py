@@ -27,6 +27,9 @@ def decide(rows: list[Row]) -> list[Row]:
 def _answer(row: Row, adjusted_chance: float) -> str:
     if row["low"] is None:
         return "undecided"
-    if row["low"] >= -NEGLIGIBLE and row["high"] <= NEGLIGIBLE:
+    # When no test example differs, the bootstrap sees no spread; the rule of three gives one.
+    margin = 300 / row["n"] if row["low"] == row["high"] else 0
+    low, high = row["low"] - margin, row["high"] + margin
+    if low >= -NEGLIGIBLE and high <= NEGLIGIBLE:
         return "negligible"
-    return "yes" if adjusted_chance <= FALSE_DISCOVERY_RATE and row["low"] > 0 else "undecided"
+    return "yes" if adjusted_chance <= FALSE_DISCOVERY_RATE and low > 0 else "undecided"

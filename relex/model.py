@@ -45,6 +45,8 @@ class RelationClassifier(Model):
         super().__init__(vocab, **kwargs)
         if not isinstance(vocab, RelationVocabulary):
             raise ConfigurationError("relex_classifier needs vocabulary: {type: 'relex'}.")
+        # cuDNN's 10-bit products would make an LSTM's vector depend on its batch.
+        torch.backends.cudnn.allow_tf32 = False
         self.embedder = embedder
         self.offsets = offsets
         width = embedder.get_output_dim() + (offsets.get_output_dim() if offsets else 0)
@@ -89,19 +91,19 @@ class RelationClassifier(Model):
         vectors = self._encoder_dropout(vectors)
         return self.output(self.feedforward(vectors) if self.feedforward else vectors)
 
-    def forward(self, label: list[str | None], **inputs: Any) -> dict[str, torch.Tensor]:
+    def forward(self, gold: list[str | None], **inputs: Any) -> dict[str, torch.Tensor]:
         logits = self.classify(self.encode(**inputs))
         output = {"logits": logits}
-        if any(gold is not None for gold in label):
+        if any(label is not None for label in gold):
             guesses = logits.argmax(dim=1).tolist()
             self._pairs.update(
-                (gold, self.labels[guess])
-                for gold, guess in zip(label, guesses, strict=True)
-                if gold is not None
+                (label, self.labels[guess])
+                for label, guess in zip(gold, guesses, strict=True)
+                if label is not None
             )
             # A label that train lacks is a miss in the score, and has no loss.
             index = self.vocab.get_token_to_index_vocabulary(LABELS)
-            targets = torch.tensor([index.get(gold, _IGNORED) for gold in label]).to(logits.device)
+            targets = torch.tensor([index.get(each, _IGNORED) for each in gold]).to(logits.device)
             total = functional.cross_entropy(
                 logits, targets, ignore_index=_IGNORED, reduction="sum"
             )

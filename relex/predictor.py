@@ -59,14 +59,17 @@ class RelationPredictor(Predictor):
             raise RelexError(f"a line of the input is broken JSON: {error}.") from None
 
     def read_records(self, path: Path) -> Iterator[dict[str, Any]]:
-        """The records of a JSON or JSON Lines file, all checked before the first is predicted."""
+        """The records of a JSON or JSON Lines file, all checked before the first is predicted.
+
+        One without an id gets its number, so that an error about it can name it.
+        """
         text = read_text(path)
         with located(path):
             records = list(json_records(text))
             for place, record in records:
                 with located(place):
                     record_example(record)
-        return (record for _, record in records)
+        return ({"id": number} | record for number, (_, record) in enumerate(records, start=1))
 
     def _json_to_instance(self, json_dict: dict[str, Any]) -> Instance:
         example = self._annotated(replace(record_example(json_dict), label=None))

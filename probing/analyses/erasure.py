@@ -18,7 +18,8 @@ from probing.solver import Features
 from relex.progress import progress
 
 SHUFFLES = 20
-# A property is fixed by the relation when shuffling changes less than this share of its labels.
+# The relation fixes a property when shuffles within it change under this share of the labels
+# that a free shuffle would.
 _FIXED_BELOW = 0.01
 _EMPTY_AXIS = 1e-6
 _ROWS_AT_ONCE = 8192
@@ -114,7 +115,8 @@ def analyse(subject: Subject) -> Iterator[Finding]:
         yield Finding(task, "f1_drop", Estimate.of(real, size))
         yield Finding(task, "null_drop", Estimate.of(nulls.mean(axis=0), size))
         excess = real - nulls.mean(axis=0)
-        if np.mean(shuffles != codes[None]) < _FIXED_BELOW:
+        shares = np.unique(codes, return_counts=True)[1] / len(codes)
+        if np.mean(shuffles != codes[None]) < _FIXED_BELOW * (1 - shares @ shares):
             # The null is the property itself, so an excess of zero would prove nothing.
             subject.notes.append(f"the relation fixes {task}, so its use cannot be decided")
             yield Finding(task, "excess_drop", Estimate(float(excess[0]), n=size))

@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import shutil
 from pathlib import Path
 
 from allennlp.commands.subcommand import Subcommand
@@ -52,17 +51,7 @@ class Probe(Subcommand):
 
 
 def _run(args: argparse.Namespace) -> None:
-    is_new = not args.output.exists()
-    try:
-        outcome = probe_sources(args)
-    except RelexError:
-        if is_new:  # the cache keeps whatever was encoded
-            shutil.rmtree(args.output, ignore_errors=True)
-        raise
-    print(f"{terminal_table(outcome)}\n\nReport: {write_report(args.output)}")
-
-
-def probe_sources(args: argparse.Namespace) -> results.Results:
+    results.check_output(args.output)
     specs, settings = parse_sources(args.sources), settings_from(args, args.seed)
     runs = [spec for spec in specs if spec.prefix == "run"]
     for run in runs:
@@ -71,17 +60,18 @@ def probe_sources(args: argparse.Namespace) -> results.Results:
     corpus = Corpus.load(folder)
     context = Context(corpus, label(corpus, args.suite, args.tasks), settings)
     options = SourceOptions(corpus, args.layers, args.unmasked, args.overrides)
+    # Open each before the long work, so that a mistake in the last costs no time. One at a time,
+    # since many models would not fit in memory together.
+    layered = [spec.open(options).layers() != [None] for spec in specs[1:]]
     pipeline = Pipeline(context, corpus_hash(folder), args.output)
-    has_layers = False
     for spec in specs:
         source = spec.open(options)
-        has_layers |= source.layers() != [None]
+        layered.append(source.layers() != [None])
         pipeline.add(spec.name, spec.prefix, source)
-    if args.layers and not has_layers:
+    if args.layers and not any(layered):
         logger.warning("--layers needs an hf: source or a fine-tuned transformer, and found none.")
     outcome = pipeline.finish()
-    results.save(outcome, args.output)
-    return outcome
+    print(f"{terminal_table(outcome)}\n\nReport: {write_report(args.output)}")
 
 
 def _common_corpus(runs: list[SourceSpec]) -> Path:

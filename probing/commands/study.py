@@ -38,6 +38,7 @@ class Study(Subcommand):
 
 
 def _run(args: argparse.Namespace) -> None:
+    results.check_output(args.output)
     jobs = plan(args)
     if args.dry_run:
         print("\n".join(f"{job}: {job.status}" for job in jobs))

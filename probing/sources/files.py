@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from probing.sources.base import VectorSource, register_source
+from probing.sources.base import SourceOptions, VectorSource, register_source
 from relex.corpus import SPLITS
 from relex.errors import RelexError
 from relex.files import file_hash, read_json, value_hash
@@ -15,6 +15,11 @@ class VectorFiles(VectorSource):
     """A folder of train.npy, dev.npy and test.npy, a row for each example in corpus order."""
 
     is_dumped = False
+
+    def __init__(self, location: str, options: SourceOptions) -> None:
+        super().__init__(location, options)
+        for split in SPLITS:
+            self.vectors(split)  # maps the file and checks its size, without reading it
 
     def _path(self, split: str) -> Path:
         path = Path(self.location) / f"{split}.npy"

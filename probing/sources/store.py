@@ -24,10 +24,11 @@ _BUDGET_SHARE = 0.25
 class VectorStore:
     def __init__(self, corpus: Corpus) -> None:
         self._ids = {split: [each.id for each in corpus.splits[split]] for split in SPLITS}
-        self._contents = {split: _content_hash(corpus, split) for split in SPLITS}
+        self.contents = {split: _content_hash(corpus, split) for split in SPLITS}
 
-    def fetch(self, source: VectorSource, folder: Path) -> dict[Layer, Vectors]:
-        by_split = {split: self._fetch_split(source, folder, split) for split in SPLITS}
+    def fetch(self, source: VectorSource, folder: Path, role: str = "") -> dict[Layer, Vectors]:
+        """`role` keeps an untrained twin apart, even if its fingerprint is its model's."""
+        by_split = {split: self._fetch_split(source, folder, split, role) for split in SPLITS}
         layers: dict[Layer, Vectors] = {}
         for layer in source.layers():
             layers[layer] = vectors = {split: by_split[split][layer] for split in SPLITS}
@@ -36,13 +37,13 @@ class VectorStore:
         return layers
 
     def _fetch_split(
-        self, source: VectorSource, folder: Path, split: str
+        self, source: VectorSource, folder: Path, split: str, role: str
     ) -> dict[Layer, np.ndarray]:
         if not source.is_dumped:
             return {None: source.vectors(split)}
-        identity = (version("relex"), type(source).__name__, source.fingerprint())
+        identity = (version("relex"), type(source).__name__, source.fingerprint(), role)
         layers = source.layers()
-        keys = {layer: value_hash(*identity, self._contents[split], layer) for layer in layers}
+        keys = {layer: value_hash(*identity, self.contents[split], layer) for layer in layers}
         paths = {
             layer: folder / ("" if layer == layers[-1] else f"layer-{layer}") / f"{split}.npy"
             for layer in layers

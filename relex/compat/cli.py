@@ -66,7 +66,14 @@ def _bars_only_on_terminals(module: Any) -> None:
 
 
 @after_import("allennlp.commands.train")
-def _no_folder_from_a_false_start(module: Any) -> None:
+def _only_finished_runs_look_finished(module: Any) -> None:
+    @wrap(module, "archive_model")
+    def _(archive: Callable[..., str], folder: str, **options: Any) -> str:
+        if "weights" in options:  # AllenNLP names them only when it was interrupted
+            options["archive_path"] = path = os.path.join(folder, "interrupted.tar.gz")
+            print(f"The best epoch so far goes to {path}. Add --recover to train on.")
+        return archive(folder, **options)
+
     @wrap(module, "train_model_from_args")
     def _(train: Callable[..., None], args: Any) -> None:
         folder = Path(args.serialization_dir)

@@ -15,10 +15,10 @@ from relex.errors import RelexError, brief, located
 from relex.files import read_text
 
 
-def read_parses(path: Path, examples: list[Example], encoding: str) -> dict[Words, Parse]:
+def read_parses(path: Path, examples: list[Example]) -> dict[Words, Parse]:
     """Sentences are matched by their tokens, so their order in the file does not matter."""
     parses: dict[Words, Parse] = {}
-    blocks = [block for block in re.split(r"\n\s*\n", read_text(path, encoding)) if block.strip()]
+    blocks = [block for block in re.split(r"\n\s*\n", read_text(path)) if block.strip()]
     for number, block in enumerate(blocks, start=1):
         with located(f"{path}: sentence {number}"):
             for words, parse in _readings(block):

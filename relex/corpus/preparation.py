@@ -51,15 +51,28 @@ class _Given(NamedTuple):
 
 
 def _read_files(sources: list[Path], reader: Reader) -> _Given:
-    """A file's name, or an example's field "split", says where it belongs; the rest is train."""
+    """An example's field "split", its file's name or its folder's says where it belongs."""
     if not sources:
         raise RelexError("give the corpus's files or their folder with --from.")
     files = list(dict.fromkeys(file for source in sources for file in _data_files(source)))
+    by_folder = len({file.parent for file in files}) > 1
+    named = {
+        file: split_named(file.stem) or (split_named(file.parent.name) if by_folder else None)
+        for file in files
+    }
     splits: Splits = defaultdict(list)
     for file in files:
-        named = split_named(file.stem)
         for example in reader.read(file):
-            splits[_own_split(example, file) or named or "train"].append(example)
+            split = _own_split(example, file) or named[file]
+            if not split and any(named.values()):
+                raise RelexError(
+                    f"{file}: the other files' names say which split they are, and this one's "
+                    "does not. Put train, dev or test in its name."
+                )
+            if "split" in example.fields:  # it would be stale after --resplit
+                fields = {key: value for key, value in example.fields.items() if key != "split"}
+                example = replace(example, fields=fields)
+            splits[split or "train"].append(example)
     return _Given(dict(splits), files)
 
 
@@ -91,7 +104,9 @@ def _data_files(source: Path) -> list[Path]:
 
 def _read_semeval(sources: list[Path], reader: Reader) -> _Given:
     sources = sources or [downloads.SEMEVAL.fetch()]
-    source = sources[0]
+    source, *others = sources
+    if others:
+        return _read_files(sources, reader)
     if zipfile.is_zipfile(source):
         with zipfile.ZipFile(source) as archive:
             members = {PurePosixPath(item.filename).name: item for item in archive.infolist()}
@@ -108,9 +123,9 @@ def _read_semeval(sources: list[Path], reader: Reader) -> _Given:
 
 def _read_tacred(sources: list[Path], reader: Reader) -> _Given:
     """The LDC's release keeps its three files in data/json."""
-    for folder in (base / inner for base in sources[:1] for inner in (".", "json", "data/json")):
+    for folder in (base / inner for base in sources for inner in (".", "json", "data/json")):
         files = [folder / f"{split}.json" for split in SPLITS]
-        if all(file.is_file() for file in files):
+        if len(sources) == 1 and all(file.is_file() for file in files):
             return _read_files(files, reader)
     return _read_files(sources, reader)
 
@@ -135,9 +150,12 @@ _BUILT_IN: dict[str, tuple[Callable[[list[Path], Reader], _Given], CorpusInfo]] 
 
 
 def prepare(name: str, options: Options) -> Corpus:
-    read, info = _BUILT_IN.get(name, (_read_files, CorpusInfo(name=name)))
+    # A corpus that is prepared again, say to parse it, keeps its score and negative label.
+    earlier = CorpusInfo.beside(options.sources[0]) if len(options.sources) == 1 else None
+    own = replace(earlier, name=name) if earlier else CorpusInfo(name=name)
+    read, info = _BUILT_IN.get(name, (_read_files, own))
     reader = Reader(
-        options.format,
+        "tacred" if earlier else options.format,
         options.encoding,
         options.skip_invalid,
         unrelated_label=options.negative_label or UNRELATED,
@@ -159,6 +177,9 @@ def prepare(name: str, options: Options) -> Corpus:
             {"name": file.name, "sha256": file_hash(file)} for file in [*files, *options.patch]
         ],
         "made_splits": [split for split in ("dev", "test") if split not in given],
+        "test_as_released": "test" in given
+        and not (options.patch or reader.skipped or options.negatives_per_positive is not None)
+        and (not earlier or earlier.origin.get("test_as_released", True)),
         "seed": options.seed,
         "notes": dict(+reader.notes),
         "skipped": reader.skipped,
@@ -208,7 +229,7 @@ def _annotated(splits: Splits, options: Options) -> tuple[Splits, str | None]:
         annotator = SpacyAnnotator(options.annotate)
         parses, name = annotator.parse(examples), annotator.name
     elif options.conllu:
-        parses, name = read_parses(options.conllu, examples, options.encoding), options.conllu.name
+        parses, name = read_parses(options.conllu, examples), options.conllu.name
     else:
         return splits, None
     return {split: with_parses(part, parses) for split, part in splits.items()}, name

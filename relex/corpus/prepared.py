@@ -71,7 +71,8 @@ class Corpus:
         """A folder without corpus.json, such as TACRED as released, is read too."""
         folder = Path(folder)
         check_prepared(folder)
-        splits = {split: Reader().read(folder / f"{split}.json") for split in SPLITS}
+        paths = {split: folder / f"{split}.json" for split in SPLITS}
+        splits = {split: Reader(known_format(path)).read(path) for split, path in paths.items()}
         info = CorpusInfo.beside(folder) or CorpusInfo(
             name=folder.resolve().name,
             negative_label=usual_negative({example.label for example in splits["train"]}),
@@ -88,6 +89,11 @@ class Corpus:
                         file.write((",\n" if index else "[\n") + encode(to_record(example)))
                     file.write("\n]\n")
             write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **asdict(self.info)})
+
+
+def known_format(path: Path) -> str | None:
+    """A prepared file is not left to recognition, which its user's own fields could mislead."""
+    return "tacred" if path.name in FILE_NAMES and path.with_name(INFO_FILE).is_file() else None
 
 
 def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:

@@ -20,7 +20,8 @@ _SPLIT_WORDS = {
 
 def split_named(name: str) -> str | None:
     """The split that a file's name or a cell speaks of, if it speaks of exactly one."""
-    found = {_SPLIT_WORDS.get(word) for word in re.findall("[a-z]+", name.lower())} - {None}
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    found = {_SPLIT_WORDS.get(re.sub("(set|data)$", "", word)) for word in words} - {None}
     return found.pop() if len(found) == 1 else None
 
 

@@ -35,6 +35,8 @@ def _contents(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, st
     sizes = ", ".join(f"{len(corpus.splits[split]):,} {split}" for split in SPLITS)
     made = " and ".join(info.origin["made_splits"])
     yield "examples", sizes + (f" ({made} drawn with seed {info.origin['seed']})" if made else "")
+    if len(names := [file["name"] for file in info.origin["files"]]) > 1:
+        yield "from", ", ".join(names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
     labels = Counter(example.label for example in examples)
     commonest = ", ".join(f"{label} {count:,}" for label, count in labels.most_common(_LISTED))
     yield "labels", f"{len(labels)}: {commonest}{', ...' if len(labels) > _LISTED else ''}"

@@ -38,7 +38,7 @@ class Tree:
                 if len(chain) > len(governors):
                     raise RelexError(
                         f"its governors form a cycle through token {token + 1}. "
-                        "Correct the parse, or parse again with --annotate."
+                        "Correct the parse, or leave the example out with --skip-invalid."
                     )
                 token = governors[token]
             depth = depths[token]

@@ -8,9 +8,10 @@ from allennlp.data import Token, TokenIndexer, Vocabulary
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 
-from relex.data.tokens import ArgumentToken, Role
+from relex.data.tokens import ArgumentToken, Role, warn_of_unseen
 from relex.errors import RelexError
 
+_TYPES = "masked_types"
 _DESCRIPTIONS: dict[str, Callable[[Role], str]] = {
     "type+role": lambda role: f"{role.name}:{role.type}",
     "type": lambda role: f"{role.type}",
@@ -55,9 +56,17 @@ class MaskedIndexer(TokenIndexer):
             masked = self.mask(token)
             if masked.text != DEFAULT_OOV_TOKEN:
                 self.indexer.count_vocab_items(masked, counter)
+            for role in token.roles if "type" in self.mode else ():
+                counter[_TYPES][_DESCRIPTIONS[self.mode](role)] += 1
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> dict[str, Any]:
-        return self.indexer.tokens_to_indices([self.mask(token) for token in tokens], vocabulary)
+        masked = [self.mask(token) for token in tokens]
+        if _TYPES in vocabulary.get_namespaces():
+            known = vocabulary.get_token_to_index_vocabulary(_TYPES)
+            for role in {role for token in tokens for role in getattr(token, "roles", ())}:
+                if _DESCRIPTIONS[self.mode](role) not in known:
+                    warn_of_unseen(role)
+        return self.indexer.tokens_to_indices(masked, vocabulary)
 
     def get_empty_token_list(self) -> dict[str, Any]:
         return self.indexer.get_empty_token_list()

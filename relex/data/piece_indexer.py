@@ -5,11 +5,13 @@ from typing import Any
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import Token, TokenIndexer
 
-from relex.data.tokens import ROLES, ArgumentToken, Role, find_argument
+from relex.data.tokens import ROLES, ArgumentToken, Role, find_argument, warn_of_unseen
 from relex.data.vocabulary import RelationVocabulary
+from relex.errors import RelexError
 from relex.pieces import NO_WORD, Markers
 
 SYMBOLS = "symbols"
+_UNSEEN = "?"  # stands in for a type that training never saw
 
 
 @TokenIndexer.register("relex_pieces")
@@ -31,8 +33,7 @@ class PieceIndexer(TokenIndexer):
             if token.is_symbol:
                 counter[SYMBOLS][token.text] += 1
             for role in token.roles if self.markers else ():
-                # The untyped ones stand in for types that training never saw.
-                for name in (*_marker_names(role), *_marker_names(Role(role.name, None))):
+                for name in (*_marker_names(role), *_marker_names(role._replace(type=_UNSEEN))):
                     counter[SYMBOLS][name] += 1
 
     def tokens_to_indices(
@@ -48,10 +49,10 @@ class PieceIndexer(TokenIndexer):
             else token.text
             for token in tokens
         ]
-        markers = None
+        example_id, markers = tokens[head.start].example_id, None
         if self.markers:
-            markers = (_markers(head_role, vocabulary), _markers(tail_role, vocabulary))
-        pieces = splitter.split(words, (head, tail), tokens[head.start].example_id, markers)
+            markers = tuple(_markers(r, vocabulary, example_id) for r in (head_role, tail_role))
+        pieces = splitter.split(words, (head, tail), example_id, markers)
         # Counted from 1, so that 0 is padding, or a word outside the transformer's window.
         first_pieces = [0] * len(tokens)
         for position, word in reversed(list(enumerate(pieces.words, start=1))):
@@ -71,8 +72,15 @@ def _marker_names(role: Role) -> tuple[str, str]:
     return f"@@{description}:start@@", f"@@{description}:end@@"
 
 
-def _markers(role: Role, vocabulary: RelationVocabulary) -> Markers:
+def _markers(role: Role, vocabulary: RelationVocabulary, example_id: str) -> Markers:
     known = vocabulary.get_token_to_index_vocabulary(SYMBOLS)
-    if _marker_names(role)[0] not in known:
-        role = Role(role.name, None)
-    return Markers(*(-known[name] for name in _marker_names(role)))
+    for trained in (role, role._replace(type=None)):
+        if _marker_names(trained)[0] in known:
+            return Markers(*(-known[name] for name in _marker_names(trained)))
+    if role.type is None:
+        raise RelexError(
+            f"example {example_id} has no argument types, and this model's markers are typed. "
+            "Give head_type and tail_type."
+        )
+    warn_of_unseen(role)
+    return Markers(*(-known[name] for name in _marker_names(role._replace(type=_UNSEEN))))

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from allennlp.data import DatasetReader, Instance, TokenIndexer
-from allennlp.data.fields import TensorField, TextField
+from allennlp.data.fields import MetadataField, TensorField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 
 from relex.corpus import SPLITS, CorpusInfo, Example
 from relex.corpus.example import ANNOTATIONS
-from relex.corpus.prepared import check_prepared, corpus_hash, usual_negative
+from relex.corpus.prepared import check_prepared, corpus_hash, known_format, usual_negative
 from relex.corpus.reading import Reader
 from relex.data.fields import CorpusFacts, RelationField
 from relex.data.masking import check_masked_alike, feature_of, unwrapped
@@ -53,7 +53,7 @@ class RelationReader(DatasetReader):
         path = Path(file_path)
         if path.stem in SPLITS and path.suffix == ".json":
             check_prepared(path.parent, (path.stem,))
-        examples = Reader(needs_labels=False).read(path)
+        examples = Reader(known_format(path), needs_labels=False).read(path)
         corpus = self._corpus_facts(path, examples)
         with located(path):
             for example in examples:
@@ -90,7 +90,8 @@ class RelationReader(DatasetReader):
                 "tail_mask": TensorField(tail),
                 "governors": TensorField(governors),
                 "length": TensorField(np.array(len(positions))),
-                "label": RelationField(example.label, corpus),
+                "id": MetadataField(example.id),
+                "gold": RelationField(example.label, corpus),
             }
         )
 

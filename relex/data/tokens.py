@@ -1,12 +1,15 @@
 """Tokens that carry their place in the relation, since an indexer sees nothing else."""
 
 import functools
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from allennlp.data import Token
 
 from relex.corpus import Example, Span
+
+logger = logging.getLogger(__name__)
 
 ROLES = ("head", "tail")
 
@@ -52,6 +55,11 @@ def to_tokens(example: Example) -> list[Token]:
         roles = tuple(role for span, role in arguments if index in span.indices)
         tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example.id, False)
     return tokens
+
+
+@functools.cache  # once for each
+def warn_of_unseen(role: Role) -> None:
+    logger.warning("No %s of type %r was in train, so the model does not know that type.", *role)
 
 
 def find_argument(tokens: Sequence[Token], name: str) -> tuple[Span, Role]:

@@ -42,8 +42,8 @@ class RelationVocabulary(Vocabulary):
         extra_words: int = 100_000,
     ) -> "RelationVocabulary":
         instances = list(instances)
-        corpus = instances[0]["label"].corpus
-        if any(instance["label"].label is None for instance in instances):
+        corpus = instances[0]["gold"].corpus
+        if any(instance["gold"].label is None for instance in instances):
             raise RelexError(f"the train file in {corpus.folder} has examples with no label.")
         vocabulary = cls.from_instances(instances)
         vocabulary.facts["corpus"] = asdict(corpus)
@@ -62,8 +62,11 @@ class RelationVocabulary(Vocabulary):
         return vocabulary
 
     def save_to_files(self, directory: str) -> None:
-        for stale in Path(directory).glob("*"):  # from before --recover; AllenNLP would warn
-            stale.unlink()
+        if (Path(directory) / FACTS_FILE).is_file():  # as under --recover
+            for name in (FACTS_FILE, ".lock", "non_padded_namespaces.txt"):
+                (Path(directory) / name).unlink(missing_ok=True)
+            for namespace in self.get_namespaces():
+                (Path(directory) / f"{namespace}.txt").unlink(missing_ok=True)
         super().save_to_files(directory)
         write_json(Path(directory) / FACTS_FILE, self.facts)
 

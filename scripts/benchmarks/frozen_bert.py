@@ -64,8 +64,9 @@ epoch = timed(plain_steps, trainer, watched(trainer.data_loader))[0]
 trainer, sample, stock_features = prepared(STOCK)
 stock = timed(plain_steps, trainer, sample)[0]
 print(
-    f"{torch.get_num_threads()} threads, {len(sample)} of {len(trainer.data_loader)} batches: stock "
-    f"{stock:.1f} s, cached {ours:.1f} s, {stock / ours:.1f} times faster. A whole cached epoch: "
-    f"{epoch:.0f} s, {max(memory):.2f} GB private. Features differ by at most "
-    f"{(our_features - stock_features).abs().max():.1e}, on values up to {stock_features.abs().max():.1f}"
+    f"{torch.get_num_threads()} threads, {len(sample)} of {len(trainer.data_loader)} batches: "
+    f"stock {stock:.1f} s, cached {ours:.1f} s, {stock / ours:.1f} times faster. "
+    f"A whole cached epoch: {epoch:.0f} s, {max(memory):.2f} GB private. "
+    f"Features differ by at most {(our_features - stock_features).abs().max():.1e}, "
+    f"on values up to {stock_features.abs().max():.1f}"
 )

@@ -40,7 +40,8 @@ else:
         seconds, accuracy, converged = map(float, output.split())
         times.append(seconds)
         print(
-            f"{int(SIZES['train'] * share):,} x {WIDTH:,}: {seconds:.0f} s, peak {memory:.2f} GB with "
-            f"the vectors, mean accuracy {accuracy:.1f}, {converged:.0f} of {len(CLASSES)} converged"
+            f"{int(SIZES['train'] * share):,} x {WIDTH:,}: {seconds:.0f} s, peak {memory:.2f} GB "
+            f"with the vectors, mean accuracy {accuracy:.1f}, "
+            f"{converged:.0f} of {len(CLASSES)} converged"
         )
     print(f"ten times the rows take {times[1] / times[0]:.1f} times as long")

@@ -9,8 +9,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
 import probing
-from probing import results
-from probing.analyses import choose, mdl, selectivity, slices
+from probing.analyses import choose, erasure, mdl, selectivity, slices
 from probing.analyses.erasure import Eraser, shuffled_within
 from probing.analyses.subject import Context, Settings, Subject
 from probing.pipeline import Pipeline
@@ -93,9 +92,7 @@ class Planted(probing.VectorSource):
 def view_of(source, folder):
     pipeline = Pipeline(make_context(source.relations, source.properties), "", folder)
     pipeline.add("m", "planted", source)
-    outcome = pipeline.finish()
-    results.save(outcome, folder)
-    return View(outcome)
+    return View(pipeline.finish())
 
 
 @pytest.mark.parametrize(("seed", "tie"), [(0, 0.3), (1, 0.6), (2, 0.9)])
@@ -247,3 +244,17 @@ def test_layers_count_from_either_end(corpus):
     assert SourceOptions(corpus, (-1, 0)).chosen_layers(12) == [0, 12]
     with pytest.raises(RelexError, match="no layer 13"):
         SourceOptions(corpus, (13,)).chosen_layers(12)
+
+
+def test_a_rare_property_is_not_taken_for_fixed_by_the_relation():
+    source = Planted(0, 0.5)
+    context = make_context(source.relations, {"rare": draw(source.generator, 2, p=[0.996, 0.004])})
+    subject = Subject(context, {s: source.vectors(s) for s in SPLITS}, classify=source.classify)
+    assert list(erasure.analyse(subject))[-1].estimate.low is not None
+
+
+def test_an_untrained_twin_with_its_models_fingerprint_is_still_encoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(Planted, "fingerprint", lambda self: "same")
+    source = Planted(0, 0.5)
+    source.properties = {"switch": source.properties["switch"]}
+    assert view_of(source, tmp_path).answer("m", "switch", "trained") == "yes"

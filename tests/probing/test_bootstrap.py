@@ -69,3 +69,8 @@ def test_verdicts_are_corrected_across_the_report():
     assert answers(marginal, marginal) == ["yes", "yes"]
     tiny, loss = Estimate(0.5, 0.2, 0.8, 9, 1e-4), Estimate(-9, -10, -8, 9, 1e-9)
     assert answers(tiny, loss, Estimate(0.0)) == ["negligible", "undecided", "undecided"]
+
+
+def test_no_difference_on_few_examples_is_not_negligible():
+    assert answers(Estimate.of(np.zeros(99), 60)) == ["undecided"]
+    assert answers(Estimate.of(np.zeros(99), 600)) == ["negligible"]

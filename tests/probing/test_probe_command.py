@@ -8,6 +8,7 @@ import torch
 import transformers
 from allennlp.models.archival import archive_model
 
+from probing.pipeline import Pipeline
 from probing.sources import store
 from probing.sources.naming import parse_sources
 from relex.corpus import SPLITS, Corpus
@@ -139,7 +140,13 @@ def test_layers_of_a_base_model_and_of_its_fine_tuned_run(pretrained, corpus, tm
         *((source, layer) for source in ("bert", "run") for layer in "012"),
         ("run", ""),
     }
-    assert rows["run", "1", "ArgOrd", "accuracy_difference"]["versus"] == "bert"
+    for ours, theirs in (("1", "1"), ("", "2")):
+        run_row, base_row = (
+            rows["run", ours, "ArgOrd", "accuracy"],
+            rows["bert", theirs, "ArgOrd", "accuracy"],
+        )
+        difference = float(rows["run", ours, "ArgOrd", "accuracy_difference"]["value"])
+        assert difference == pytest.approx(float(run_row["value"]) - float(base_row["value"]))
     assert (tmp_path / "out/figures/layers.svg").is_file()
 
     each = corpus.splits["test"][3]
@@ -188,7 +195,6 @@ def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
         (["--suite", "nothing"], "neither a Jsonnet file"),
         (["--data", "nowhere"], "nowhere/train.json does not exist"),
         (["--l2", "0"], "above 0"),
-        (["--width", "999"], "only 64 wide"),
         (["missing/run"], "missing/run does not exist"),
         (["glove.txt"], "not a sound archive"),
         (["vector:x"], "no kind of source"),
@@ -237,3 +243,27 @@ def test_names_are_unique_and_safe():
     for bad in (["same", "same"], ["../up=run"], ["length=run"]):
         with pytest.raises(RelexError, match="name"):
             parse_sources(bad)
+
+
+def test_files_of_the_user_are_not_overwritten(cnn_run, tmp_path):
+    (tmp_path / "table.tex").write_text("mine")
+    with pytest.raises(SystemExit, match=r"table\.tex that relex did not write"):
+        probe(tmp_path, cnn_run)
+    assert (tmp_path / "table.tex").read_text() == "mine"
+
+
+def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, monkeypatch):
+    arguments = (f"a={cnn_run}", f"b={cnn_run}", "--tasks", "ArgOrd")
+    expected, analyse, seen = probe(tmp_path / "whole", *arguments), Pipeline._analyse, []
+
+    def die_once(self, subject, name):
+        seen.append(name)
+        if seen == ["a", "b"]:
+            raise KeyboardInterrupt
+        return analyse(self, subject, name)
+
+    monkeypatch.setattr(Pipeline, "_analyse", die_once)
+    with pytest.raises(SystemExit):
+        probe(tmp_path / "out", *arguments)
+    assert probe(tmp_path / "out", *arguments) == expected
+    assert seen == ["a", "b", "b"]

@@ -31,15 +31,22 @@ SENTENCE = example(
 
 def test_every_task_on_a_worked_sentence():
     expected = {
-        "SentLen": 11, "ArgDist": 6, "ArgOrd": "tail first", "EntExist": True,
-        "TreeDepth": 2, "SDPTreeDepth": 2, "GRHead": "other", "GRTail": "nsubjpass",
-        "PosHeadL": "IN", "PosHeadR": None, "PosTailL": "JJ", "PosTailR": "VBD",
-
-            "TypeHead": "PER",
-            "TypeTail": "ORG",
-            "LabelRoleHead": "Effect",
-            "LabelRoleTail": "Cause"
-        ,
+        "SentLen": 11,
+        "ArgDist": 6,
+        "ArgOrd": "tail first",
+        "EntExist": True,
+        "TreeDepth": 2,
+        "SDPTreeDepth": 2,
+        "GRHead": "other",
+        "GRTail": "nsubjpass",
+        "PosHeadL": "IN",
+        "PosHeadR": None,
+        "PosTailL": "JJ",
+        "PosTailR": "VBD",
+        "TypeHead": "PER",
+        "TypeTail": "ORG",
+        "LabelRoleHead": "Effect",
+        "LabelRoleTail": "Cause",
     }
     assert {name: TASKS[name].value(SENTENCE) for name in expected} == expected
 

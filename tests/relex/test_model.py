@@ -151,3 +151,51 @@ def test_a_bad_config_is_one_message(tmp_path, encoder, settings, message):
     with pytest.raises(SystemExit, match=message):
         allennlp("train", config, "-s", tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_an_interrupted_run_does_not_pass_for_finished(tmp_path, monkeypatch):
+    def interrupt(self, trainer, epoch, **_):
+        if epoch:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(RelationCallback, "on_epoch", interrupt)
+    with pytest.raises(SystemExit, match="130"):
+        train(tmp_path, settings="epochs: 3")
+    with pytest.raises(RelexError, match="--recover"):
+        relex.load(tmp_path / "run")
+    assert "label" in relex.load(tmp_path / "run/interrupted.tar.gz").predict(TEXT)
+
+
+def test_typed_markers_and_masks_need_types_that_they_know(pretrained, tmp_path, caplog):
+    marked = relex.load(train(tmp_path / "a", "markers('bert')", "markers()"))
+    masked = relex.load(train(tmp_path / "b", extra="masking='type+role'"))
+    with pytest.raises(RelexError, match="markers are typed"):
+        marked.predict(TEXT)
+    for predictor, unseen in ((marked, "PER"), (masked, "HUMAN")):
+        caplog.clear()
+        predictor.predict(TEXT, head_type=unseen, tail_type="ORGANIZATION")
+        assert [each.split(" was")[0] for each in caplog.messages] == [
+            f"No head of type {unseen!r}"
+        ]
+
+
+def test_evaluates_predictions_carry_ids_and_gold_labels(cnn_run, corpus, tmp_path):
+    output = tmp_path / "out"
+    allennlp(
+        "evaluate",
+        cnn_run / "model.tar.gz",
+        "data/tiny/dev.json",
+        "--predictions-output-file",
+        output,
+    )
+    batch = json.loads(output.read_text())
+    assert dict(zip(batch["id"], batch["gold"], strict=True)) == {
+        e.id: e.label for e in corpus.splits["dev"]
+    }
+
+
+def test_saving_a_vocabulary_keeps_other_files(cnn_run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    for _ in range(2):
+        relex.load(cnn_run)._model.vocab.save_to_files(str(tmp_path))
+    assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -47,12 +47,12 @@ def test_a_missing_pipeline_names_the_remedy():
 def test_conllu_matches_words_or_surface_tokens(tmp_path):
     (tmp_path / "p.conllu").write_bytes(CONLLU.replace("\n", "\r\n").encode())
     examples = [example("We do n't sing"), example("We don't sing")]
-    words, surface = with_parses(examples, read_parses(tmp_path / "p.conllu", examples, "utf-8"))
+    words, surface = with_parses(examples, read_parses(tmp_path / "p.conllu", examples))
     assert (words.tree.governors, words.pos_tags) == ((3, 3, 1, -1), ("PRP", "VBP", "RB", "VERB"))
     assert (surface.tree.governors, surface.tree.labels) == ((2, 2, -1), ("nsubj", "aux", "root"))
     assert surface.entity_tags == ("GROUP", "O", "O")
     with pytest.raises(RelexError, match="id x1: 'They sing'"):
-        read_parses(tmp_path / "p.conllu", [example("They sing")], "utf-8")
+        read_parses(tmp_path / "p.conllu", [example("They sing")])
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,11 @@ def test_conllu_matches_words_or_surface_tokens(tmp_path):
 def test_faulty_conllu_is_placed(tmp_path, fault):
     (tmp_path / "p.conllu").write_text(f"{CONLLU}\n{CONLLU.replace(*fault)}")
     with pytest.raises(RelexError, match=r"p\.conllu: sentence 2"):
-        read_parses(tmp_path / "p.conllu", [], "utf-8")
+        read_parses(tmp_path / "p.conllu", [])
 
 
 @pytest.mark.shared("data/ud_ewt_sample")
 def test_a_real_treebank_is_read():
-    parses = read_parses(SHARED / "data/ud_ewt_sample/en_ewt-ud-dev.sample.conllu", [], "utf-8")
+    parses = read_parses(SHARED / "data/ud_ewt_sample/en_ewt-ud-dev.sample.conllu", [])
     assert len(parses) > 202  # multiword tokens give a second reading
     assert all(len(words) == len(parse.tree.governors) for words, parse in parses.items())

@@ -244,3 +244,34 @@ def test_init_copies_configs_and_keeps_edits(tmp_path, capsys):
     assert edited.read_text() == "mine"
     assert "Kept your own version" in capsys.readouterr().out
     assert (tmp_path / "project/configs/semeval_cnn_glove.jsonnet").is_file()
+
+
+@pytest.mark.parametrize(
+    "names", [("trainset.jsonl", "myTestData.jsonl"), ("train/all.jsonl", "test/all.jsonl")]
+)
+def test_a_given_test_set_never_reaches_train(tmp_path, names):
+    for name, count in zip(names, (30, 17), strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_lines(tmp_path / name, rows(count))
+    relex("prepare", "mine", "--from", *names)
+    assert sizes("data/mine") == [27, 3, 17]
+    with pytest.raises(SystemExit, match=r"eval\.jsonl: .*train, dev or test in its name"):
+        relex("prepare", "more", "--from", *names, write_lines(tmp_path / "eval.jsonl", rows(5)))
+
+
+def test_preparing_a_prepared_corpus_again_changes_nothing(tmp_path):
+    records = rows(100, ("likes", "nil"), split="test", head_type="A", t="tail")
+    source = write_lines(tmp_path / "all.jsonl", records)
+    relex("prepare", "one", "--from", source, "--resplit", "--negative-label", "nil")
+    relex("prepare", "two", "--from", "data/one")
+    one, two = Corpus.load("data/one"), Corpus.load("data/two")
+    assert (two.splits, two.info.negative_label) == (one.splits, "nil")
+    assert not two.info.origin["test_as_released"]
+
+
+def test_own_fields_cannot_hide_a_prepared_corpus_format(tmp_path, corpus):
+    records = [to_record(each) | {"h": 1, "t": 2} for each in corpus.splits["train"]]
+    relex(
+        "prepare", "mine", "--from", write_lines(tmp_path / "a.json", records), "--format", "tacred"
+    )
+    assert sum(sizes("data/mine")) == len(records)
