@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from relex.commands import init, prepare
 from relex.errors import RelexError
+from relex.progress import tolerate_any_text
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -20,6 +21,7 @@ def main(arguments: list[str] | None = None) -> None:
     init.add_parser(commands)
     prepare.add_parser(commands)
     args = parser.parse_args(arguments)
+    tolerate_any_text()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
         args.run(args)

@@ -13,6 +13,7 @@ from typing import Any
 from relex.compat.patching import after_import, wrap
 from relex.errors import RelexError
 from relex.files import atomic_path
+from relex.progress import tolerate_any_text
 
 
 def _wants_logs() -> bool:
@@ -36,6 +37,7 @@ def _one_message(module: Any) -> None:
     @wrap(module, "main")
     def _(main: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         _quieten_terminal()
+        tolerate_any_text()
         try:
             main(*args, **kwargs)
         except (RelexError, ConfigurationError, OSError) as error:

@@ -16,6 +16,7 @@ from relex.corpus.example import Example
 from relex.corpus.formats.base import UNRELATED
 from relex.corpus.prepared import INFO_FILE, SPLITS, Corpus, CorpusInfo, Splits, usual_negative
 from relex.corpus.reading import Reader
+from relex.corpus.spelling import plain, spelled_alike
 from relex.corpus.splitting import DEFAULT_SHARES, fill_splits, split_named, thin_negatives
 from relex.errors import RelexError, brief
 from relex.files import file_hash
@@ -55,11 +56,10 @@ def _read_files(sources: list[Path], reader: Reader) -> _Given:
     if not sources:
         raise RelexError("give the corpus's files or their folder with --from.")
     files = list(dict.fromkeys(file for source in sources for file in _data_files(source)))
-    by_folder = len({file.parent for file in files}) > 1
-    named = {
-        file: split_named(file.stem) or (split_named(file.parent.name) if by_folder else None)
-        for file in files
-    }
+    folders = {file.parent for file in files}
+    # Only as in train/ and test/: one folder, or a longer name, says nothing about splits.
+    of_folder = {f: split_named(f.name) for f in folders if len(folders) > 1 and f.name.isalpha()}
+    named = {file: split_named(file.stem) or of_folder.get(file.parent) for file in files}
     splits: Splits = defaultdict(list)
     for file in files:
         for example in reader.read(file):
@@ -163,6 +163,7 @@ def prepare(name: str, options: Options) -> Corpus:
     splits, files = read(options.sources, reader)
     for patch in options.patch:
         splits = correct(splits, patch, reader.notes)
+    splits = spelled_alike(splits, reader.notes)
     if options.resplit:
         splits = {"train": _pooled(splits)}
     given = [split for split in SPLITS if split in splits and not options.resplit]
@@ -198,7 +199,8 @@ def _pooled(splits: Splits) -> list[Example]:
 
 def _negative_label(splits: Splits, named: str | None) -> str | None:
     labels = {example.label for example in _pooled(splits)}
-    negative = named or usual_negative(labels)
+    spellings = {plain(label): label for label in labels if label}
+    negative = spellings.get(plain(named), named) if named else usual_negative(labels)
     if negative not in labels:
         missing = f"no example has the negative label {named!r}" if named else "no negative label"
         logger.warning(

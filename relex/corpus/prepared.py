@@ -8,6 +8,7 @@ from typing import Any
 from relex.corpus.example import Example
 from relex.corpus.formats.tacred import to_record
 from relex.corpus.reading import Reader
+from relex.corpus.spelling import plain
 from relex.errors import RelexError, located
 from relex.files import (
     PathLike,
@@ -112,9 +113,9 @@ def corpus_hash(folder: Path) -> str:
 
 def usual_negative(labels: set[str | None]) -> str | None:
     """The label that means "no relation" by its name; `Other` only if there is no clearer one."""
-    plain = {label: "_".join(label.lower().replace("-", " ").split()) for label in labels if label}
-    found = sorted(label for label, name in plain.items() if name in _USUAL_NEGATIVES)
-    found = found or sorted(label for label, name in plain.items() if name == "other")
+    names = sorted(filter(None, labels))
+    found = [name for name in names if plain(name) in _USUAL_NEGATIVES]
+    found = found or [name for name in names if plain(name) == "other"]
     if len(found) > 1:
         raise RelexError(
             f"both {found[0]!r} and {found[1]!r} look like the label for no relation. "

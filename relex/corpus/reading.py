@@ -1,6 +1,7 @@
 """From a file in any registered format to examples, with every fault placed."""
 
 import gc
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,13 +70,16 @@ class Reader:
             return FORMATS[names[0]]
         if names:
             raise RelexError(f"it could be {' or '.join(names)}. Choose one with --format.")
+        if not is_json(text) and (below := re.search(r'^[ \t]*\[?\s*\{\s*"', text[:10_000], re.M)):
+            line = text.count("\n", 0, below.start()) + 1
+            raise RelexError(f"JSON begins on line {line}. Remove the text above it.")
         first = next(json_records(text), None) if is_json(text) else text.strip()
         if not first:
             raise RelexError("the file holds no examples.")
         if isinstance(first, tuple) and isinstance(first[1], dict):
             found = f"its first record has the fields {brief(list(first[1]), 200)}"
         else:
-            found = "it holds neither JSON objects nor text marked with <e1> and <e2>"
+            found = "it holds neither JSON objects nor any sentence marked with <e1> and <e2>"
         raise RelexError(f"not a known format ({', '.join(FORMATS)}): {found}.")
 
 

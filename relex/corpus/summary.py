@@ -1,6 +1,6 @@
 """What `relex prepare` tells about the corpus that it made."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -78,12 +78,6 @@ def _doubts(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]
     labels = {str(example.label) for example in examples}
     if unseen := labels - {example.label for example in corpus.splits["train"]}:
         yield "note", f"labels that train lacks count as misses: {', '.join(sorted(unseen))}"
-    spellings = defaultdict(list)
-    for label in sorted(labels):
-        spellings["".join(filter(str.isalnum, label.casefold()))].append(repr(label))
-    for alike in spellings.values():
-        if len(alike) > 1:
-            yield "check", f"{' and '.join(alike)} are kept as different labels"
     for message in origin["skipped"][:_LISTED]:
         yield "left out", message
     if len(origin["skipped"]) > _LISTED:

@@ -47,8 +47,14 @@ def prepared(overrides):
     sample = list(islice(trainer.data_loader, 0, None, EVERY))
     with torch.no_grad():  # before any step, both mix the layers evenly
         embedder = trainer.model.embedder.eval()
-        features = [embedder(batch["tokens"], length=batch["length"]) for batch in sample[:2]]
-    return trainer, sample, torch.cat([each.flatten() for each in features])
+        features = [
+            words[:length]  # at padding, the stock embedder repeats [CLS]
+            for batch in sample[:2]
+            for words, length in zip(
+                embedder(batch["tokens"], length=batch["length"]), batch["length"], strict=True
+            )
+        ]
+    return trainer, sample, torch.cat(features)
 
 
 def watched(batches):
@@ -59,8 +65,8 @@ def watched(batches):
 
 memory = []
 trainer, sample, our_features = prepared("")
-ours = timed(plain_steps, trainer, sample)[0]
 epoch = timed(plain_steps, trainer, watched(trainer.data_loader))[0]
+ours = timed(plain_steps, trainer, sample)[0]
 trainer, sample, stock_features = prepared(STOCK)
 stock = timed(plain_steps, trainer, sample)[0]
 print(

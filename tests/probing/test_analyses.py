@@ -109,7 +109,7 @@ def test_planted_properties_get_the_right_three_answers(seed, tie, tmp_path):
     assert yeses("bystander") == ["readable", "trained"]
     assert yeses("input") == ["readable"]
     assert yeses("noise") == []
-    assert value("input", "excess_drop") == pytest.approx(0, abs=2)
+    assert value("input", "f1_drop") == pytest.approx(0, abs=1)
     assert view.answer("m", "fixed", "used") == "undecided"
     assert value("switch", "compression") > 4
     assert value("noise", "compression") == pytest.approx(1, abs=0.01)

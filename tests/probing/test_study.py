@@ -79,7 +79,7 @@ def test_every_config_is_checked_before_any_is_trained(tmp_path):
 
 def test_one_failed_job_does_not_stop_the_rest(tmp_path):
     diverging = config(
-        tmp_path, "diverging", "boe()", "optimizer: {type: 'sgd', lr: 1e38}, grad_norm: false"
+        tmp_path, "diverging", "boe()", "optimizer: {type: 'sgd', lr: 1e18}, grad_norm: false"
     )
     sound = config(tmp_path, settings="epochs: 1")
     with pytest.raises(SystemExit, match=r"(?s)1 of 2 jobs failed.*diverging seed 1: .*nan loss"):

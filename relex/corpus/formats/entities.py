@@ -107,7 +107,7 @@ def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: i
         if not isinstance(row, list) or len(row) <= width or not isinstance(row[width], str):
             raise RelexError(f"expected {width} offsets and a name, not {brief(row)}.")
         at = [number - offset for number in values.integers(row[:width], "an offset")]
-        return (*(Span(at[i], at[i + 1] + 1) for i in range(0, width, 2)), row[width])
+        return (*(Span(at[i], at[i + 1] + 1) for i in range(0, width, 2)), row[width].strip())
 
     return _Sentence(
         tokens,

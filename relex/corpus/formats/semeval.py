@@ -48,7 +48,9 @@ class SemEval(Format):
                 f"after its label comes {brief(labels[1])}, which is neither a 'Comment:' "
                 "nor the next sentence."
             )
-        if text[0] in _QUOTES and text[-1] in _QUOTES:
+        if text[0] in _QUOTES:
+            if text[-1] not in _QUOTES:
+                raise RelexError("the sentence opens with a quote, and its line ends without one.")
             text = text[1:-1]
         tokens, head, tail = split_tagged(text)
         label = (

@@ -104,6 +104,8 @@ def test_own_fields_and_odd_tokens_survive_the_prepared_layout():
         (json.dumps(TACRED | {"id": "\ud800"}), "surrogate"),
         ('{"subj_start": ' + "[" * 200 + "]" * 200 + "}", "nested deeper"),
         ('{"a": ' * 100_000, "nested deeper"),
+        (f"# my data\n{json.dumps(TACRED)}", "JSON begins on line 2"),
+        (f'1\t"{TAGGED}" sic\neats', "ends without one"),
         ("[]", "no examples"),
         ("", "no examples"),
         ('{"words": []}', "not a known format.*'words'"),

@@ -95,9 +95,9 @@ def test_a_negative_label_that_matches_nothing_is_warned_of(tmp_path, caplog):
         "--from",
         write_lines(tmp_path / "a.jsonl", rows(20)),
         "--negative-label",
-        "na",
+        "nil",
     )
-    assert "no example has the negative label 'na'" in caplog.text
+    assert "no example has the negative label 'nil'" in caplog.text
 
 
 def test_a_bad_example_stops_everything_unless_skipped(tmp_path, capsys):
@@ -275,3 +275,24 @@ def test_own_fields_cannot_hide_a_prepared_corpus_format(tmp_path, corpus):
         "prepare", "mine", "--from", write_lines(tmp_path / "a.json", records), "--format", "tacred"
     )
     assert sum(sizes("data/mine")) == len(records)
+
+
+def test_spellings_of_one_label_or_type_are_joined_and_counted(tmp_path, capsys):
+    labels = ("works_for", "works_for", "Works for.", "No Relation", "+", "-")
+    records = rows(60, labels, head_type="PER", tail_type="ORG")
+    records[0]["tail_type"] = "per"
+    source = write_lines(tmp_path / "all.jsonl", records)
+    relex("prepare", "mine", "--from", source, "--negative-label", "no_relation")
+    corpus = Corpus.load("data/mine")
+    examples = [each for part in corpus.splits.values() for each in part]
+    assert Counter(e.label for e in examples) == {
+        "works_for": 30,
+        "No Relation": 10,
+        "+": 10,
+        "-": 10,
+    }
+    assert ({e.tail_type for e in examples}, corpus.info.negative_label) == (
+        {"ORG", "PER"},
+        "No Relation",
+    )
+    assert "10 times 'Works for.' is read as 'works_for'" in capsys.readouterr().out
