@@ -60,3 +60,5 @@ class RelationCallback(TrainerCallback):
         now = time.monotonic()
         print(f"{line}  {now - self._epoch_start:.0f} s", flush=True)
         self._epoch_start = now
+        if trainer._metric_tracker.should_stop_early():
+            print("Stopping early, as dev has stopped improving. The best epoch is kept.")

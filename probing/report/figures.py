@@ -60,8 +60,7 @@ def _heat_map(figure: Any, view: View) -> None:
                 axes.add_patch(
                     Rectangle((x - 0.5, y - 0.5), 1, 1, fc=view.shade(source, task), ec="w")
                 )
-                colour = "white" if view.is_dark(source, task) else "black"
-                axes.text(x, y, f"{row['value']:.1f}", ha="center", va="center", color=colour)
+                axes.text(x, y, f"{row['value']:.1f}", ha="center", va="center")
     axes.set(
         xlim=(-0.5, len(view.columns) - 0.5), ylim=(len(view.sources) - 0.5, -0.5), frame_on=False
     )
@@ -102,7 +101,7 @@ def _intervals(figure: Any, view: View) -> None:
             )
             if before := view.row(source, task, "untrained_accuracy"):
                 (legend["untrained"],) = axes.plot(
-                    before["value"], y, "o", c=_GREY, mfc="none", ms=5
+                    before["value"], y, "o", c=_GREY, mfc="none", ms=7
                 )
             if paper := view.sources[source]["paper"].get(task):
                 (legend["paper"],) = axes.plot(paper, y, "x", c="#b04a0a", ms=5)

@@ -110,9 +110,6 @@ class View:
                 }
         return found
 
-    def is_dark(self, source: str, task: str) -> bool:
-        return abs(self.gain(source, task) or 0) > 0.72 * FULL_SHADE
-
     def gain(self, source: str, task: str) -> float | None:
         row = self.row(source, task, "baseline_gain")
         return row["value"] if row else None
@@ -123,5 +120,5 @@ class View:
         if gain is None:
             return "#f4f5f7"
         strength = min(abs(gain) / FULL_SHADE, 1)
-        full = (23, 86, 160) if gain > 0 else (176, 74, 10)
+        full = (110, 165, 228) if gain > 0 else (238, 150, 84)  # light enough for black text
         return "#" + "".join(f"{round(255 + strength * (part - 255)):02x}" for part in full)

@@ -30,20 +30,21 @@ class Features:
         self.device = device or default_device()
         self._measure(train)
         rows, width = train.shape
-        self.matrix = torch.empty(rows, width + 1, device=self.device)
-        covariance = torch.zeros(width, width, dtype=torch.float64, device=self.device)
+        matrix = torch.empty(rows, width + 1, device=self.device)
         blocks, start = [], 0
         for chunk in chunks(train, self.device):
-            block = self.matrix[start : start + len(chunk), :width].copy_(self._standardised(chunk))
-            _add_lower_gram(covariance, block)
-            blocks.append(block)
+            blocks.append(
+                matrix[start : start + len(chunk), :width].copy_(self._standardised(chunk))
+            )
             start += len(chunk)
-        variances, axes = torch.linalg.eigh(covariance / rows)
-        self._axes = axes.float()
+        variances, self._axes = _principal_axes(blocks, rows)
+        # In place, since the matrix may take a good part of the memory.
+        rank = len(variances)
         for block in blocks:
-            block.copy_(block @ self._axes)
-        self.matrix[:, width] = 1
-        self.variances = torch.cat([variances.clamp(min=0).float(), self.matrix[0, width:]])
+            block[:, :rank] = block @ self._axes
+        self.matrix = matrix[:, : rank + 1].contiguous()
+        self.matrix[:, rank] = 1
+        self.variances = torch.cat([variances, self.matrix[0, rank:]])
 
     def _measure(self, train: np.ndarray) -> None:
         high, low = (
@@ -85,9 +86,16 @@ class Features:
         return self.projected(vectors, self._axes @ weights[:, :-1].T) + weights[:, -1]
 
 
-def _add_lower_gram(total: torch.Tensor, block: torch.Tensor) -> None:
-    """Add block.T @ block, on and below the diagonal only, which is all that `eigh` reads."""
-    step = max(128, block.shape[1] // 4)
-    for start in range(0, block.shape[1], step):
-        end = start + step
-        total[start:end, :end] += block[:, start:end].T @ block[:, :end]
+def _principal_axes(blocks: list[torch.Tensor], rows: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The variances in rising order, and their axes as columns."""
+    width = blocks[0].shape[1]
+    if 2 * rows < width:  # the optimum lies in the span of the rows, which is far cheaper to find
+        axes, sizes, _ = torch.linalg.svd(torch.cat(blocks).T.double(), full_matrices=False)
+        return (sizes.square() / rows).flip(0).float(), axes.flip(1).float()
+    covariance = blocks[0].new_zeros(width, width, dtype=torch.float64)
+    step = max(128, width // 4)
+    for block in blocks:
+        for end in range(step, width + step, step):  # the lower triangle is all that eigh reads
+            covariance[end - step : end, :end] += block[:, end - step : end].T @ block[:, :end]
+    variances, axes = torch.linalg.eigh(covariance / rows)
+    return variances.clamp(min=0).float(), axes.float()

@@ -80,6 +80,11 @@ def _only_finished_runs_look_finished(module: Any) -> None:
     def _(train: Callable[..., None], args: Any) -> None:
         folder = Path(args.serialization_dir)
         is_new = not folder.exists()
+        if not (args.recover or args.force) and any(folder.glob("*")):
+            raise RelexError(
+                f"{folder} is not empty. Choose another folder, or add --force to replace it, "
+                "or --recover to finish a training that was cut short."
+            )
         try:
             train(args)
         except (RelexError, module.ConfigurationError, OSError):

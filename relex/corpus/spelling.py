@@ -21,7 +21,7 @@ def _commonest_spellings(names: Iterable[str | None], notes: Counter[str]) -> di
     for name, count in Counter(filter(None, names)).most_common():
         if usual.setdefault(plain(name), name) != name:
             changes[name] = usual[plain(name)]
-            notes[f"times {name!r} is read as {changes[name]!r}"] += count
+            notes[f"other spellings of {changes[name]!r} (read as that)"] += count
     return changes
 
 

@@ -40,6 +40,8 @@ def _contents(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, st
     labels = Counter(example.label for example in examples)
     commonest = ", ".join(f"{label} {count:,}" for label, count in labels.most_common(_LISTED))
     yield "labels", f"{len(labels)}: {commonest}{', ...' if len(labels) > _LISTED else ''}"
+    if own := sorted({name for example in examples for name in example.fields}):
+        yield "kept fields", ", ".join(own[:_LISTED])
     yield "score", describe(info.score, info.negative_label)
     sentences = {split: {each.sentence_id for each in corpus.splits[split]} for split in SPLITS}
     shared = (f"{a}/{b} {len(sentences[a] & sentences[b]):,}" for a, b in combinations(SPLITS, 2))

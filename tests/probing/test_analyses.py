@@ -258,3 +258,18 @@ def test_an_untrained_twin_with_its_models_fingerprint_is_still_encoded(tmp_path
     source = Planted(0, 0.5)
     source.properties = {"switch": source.properties["switch"]}
     assert view_of(source, tmp_path).answer("m", "switch", "trained") == "yes"
+
+
+def test_intervals_of_the_excess_cover_zero_for_properties_that_only_follow_the_relation():
+    source = Planted(0, 0.5)
+    properties = {
+        f"p{number}": {
+            s: source.generator.random(SIZES[s]) < 0.2 + 0.15 * source.relations[s] for s in SPLITS
+        }
+        for number in range(60)
+    }
+    vectors = {split: source.vectors(split) for split in SPLITS}
+    subject = Subject(make_context(source.relations, properties), vectors, classify=source.classify)
+    found = [each.estimate for each in erasure.analyse(subject) if each.metric == "excess_drop"]
+    coverage = np.mean([each.low <= 0 <= each.high for each in found])
+    assert len(found) == 60 and coverage >= 0.9

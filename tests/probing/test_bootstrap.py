@@ -32,6 +32,26 @@ def test_intervals_cover_the_truth_when_a_sentences_pairs_are_alike():
     assert naive < 0.85
 
 
+def test_intervals_of_f1_cover_the_truth():
+    generator, bootstrap = np.random.default_rng(0), Bootstrap(np.arange(500), 300, 1)
+    pairs = {
+        ("a", "a"): 0.2,
+        ("a", "NA"): 0.1,
+        ("b", "b"): 0.1,
+        ("NA", "b"): 0.1,
+        ("NA", "NA"): 0.5,
+    }
+    hits = []
+    for _ in range(400):
+        gold, predicted = generator.choice(list(pairs), 500, p=list(pairs.values())).T
+        hits.append(
+            covers(
+                Estimate.of(bootstrap.relation_score("micro", "NA", gold, predicted).f1, 500), 75
+            )
+        )
+    assert np.mean(hits) == pytest.approx(0.95, abs=0.03)
+
+
 def test_intervals_across_seeds_cover_the_truth():
     generator, hits = np.random.default_rng(0), []
     for _ in range(1000):

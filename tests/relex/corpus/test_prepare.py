@@ -295,4 +295,4 @@ def test_spellings_of_one_label_or_type_are_joined_and_counted(tmp_path, capsys)
         {"ORG", "PER"},
         "No Relation",
     )
-    assert "10 times 'Works for.' is read as 'works_for'" in capsys.readouterr().out
+    assert "10 other spellings of 'works_for'" in capsys.readouterr().out
