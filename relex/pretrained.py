@@ -22,6 +22,9 @@ class Pretrained(NamedTuple):
     splitter: PieceSplitter
     # The Hub commit; None for a local folder.
     revision: str | None
+    # Of the checkpoint's weights and words alone, so that it outlives a release of transformers.
+    identity: str
+    # Of all that decides its states here, for caches.
     fingerprint: str
 
 
@@ -30,7 +33,9 @@ def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
     try:
         # Weights that the checkpoint lacks, such as RoBERTa's pooler, are drawn at random.
         with seeded(0), _quiet():
-            model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options)
+            model, loading = transformers.AutoModel.from_pretrained(
+                name, dtype=torch.float32, output_loading_info=True, **options
+            )
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         raise RelexError(
@@ -45,10 +50,12 @@ def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
     if positions := getattr(config, "max_position_embeddings", None):
         # RoBERTa and its kin start counting after the padding index.
         limit = limit if limit <= positions else positions - 2
+    stored = (p for key, p in model.named_parameters() if key not in loading["missing_keys"])
     return Pretrained(
         (model.get_encoder() if config.is_encoder_decoder else model).eval(),
         PieceSplitter(tokenizer, limit),
         None if os.path.isdir(name) else _commit_of(name, revision),
+        value_hash(sorted(weights_hash({"": each}) for each in stored), tokenizer.get_vocab()),
         value_hash(weights_hash(model.state_dict()), settings, tokenizer.get_vocab()),
     )
 

@@ -21,7 +21,7 @@ def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretra
         raise RelexError(
             f"""{error} If it has moved, point at it with --overrides '{{"{key}": "PATH"}}'."""
         ) from None
-    vocab.check_unchanged(namespace, pretrained.fingerprint, f"The transformer {model_name}")
+    vocab.check_unchanged(namespace, pretrained.identity, f"The transformer {model_name}")
     vocab.facts.setdefault(f"{namespace}.revision", pretrained.revision)
     vocab.splitters[namespace] = pretrained.splitter
     return pretrained

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 import torch
 import transformers
@@ -68,6 +71,19 @@ def test_loading_is_repeatable_and_leaves_the_random_stream_alone(pretrained):
     state = torch.get_rng_state()
     assert load_pretrained("roberta").fingerprint == load_pretrained("roberta").fingerprint
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_an_archives_record_of_a_transformer_ignores_settings_that_a_release_adds(
+    pretrained, tmp_path
+):
+    copy = shutil.copytree("roberta", tmp_path / "copy")
+    settings = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(
+        json.dumps(settings | {"new_default": 1, "initializer_range": 0.5})
+    )
+    old, new = load_pretrained("roberta"), load_pretrained(str(copy))
+    assert old.identity == new.identity != load_pretrained("bert").identity
+    assert old.fingerprint != new.fingerprint
 
 
 def test_a_random_twin_shares_no_matrix(model):
