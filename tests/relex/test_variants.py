@@ -11,7 +11,7 @@ from allennlp.commands.train import TrainModel
 from allennlp.common import Params
 from allennlp.data import Batch
 
-import relex
+import relex.plugin
 from relex.corpus.formats.tacred import to_record
 from relex.data.batches import Batches
 from relex.errors import RelexError
