@@ -7,7 +7,6 @@ from probing.solver import Features
 from relex.errors import RelexError
 
 REDUCTIONS = ("pca", "random")
-_EMPTY_AXIS = 1e-6
 
 
 def reduce_width(vectors: Vectors, width: int, reduction: str, seed: int) -> Vectors:
@@ -18,8 +17,7 @@ def reduce_width(vectors: Vectors, width: int, reduction: str, seed: int) -> Vec
     features = Features(vectors["train"])
     if reduction == "pca":
         # An axis without variance holds rounding error, which standardising would blow up.
-        variances = features.variances[:-1]
-        is_used = variances[-width:] > _EMPTY_AXIS * variances[-1]
+        is_used = features.has_variance[-width:]
         reduced = {
             split: features.rotated(rows, width) * is_used for split, rows in vectors.items()
         }

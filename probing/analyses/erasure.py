@@ -21,7 +21,6 @@ SHUFFLES = 20
 # The relation fixes a property when shuffles within it change under this share of the labels
 # that a free shuffle would.
 _FIXED_BELOW = 0.01
-_EMPTY_AXIS = 1e-6
 _ROWS_AT_ONCE = 8192
 
 
@@ -35,8 +34,7 @@ class Eraser:
     def __init__(self, vectors: Vectors) -> None:
         self._vectors = vectors
         self._features = Features(vectors["train"])
-        variances = self._features.variances[:-1]
-        self._spreads = variances.sqrt() * (variances > _EMPTY_AXIS * variances[-1])
+        self._spreads = self._features.variances[:-1].sqrt() * self._features.has_variance
         whiten = torch.where(self._spreads > 0, 1 / self._spreads, 0)
         self._white = {s: self._features.rotated(vectors[s]) * whiten for s in ("dev", "test")}
         self._white["train"] = self._features.matrix[:, :-1].mul_(whiten)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
+from probing.analyses.subject import RELATION
 from probing.results import Results, headline_rows
 from probing.verdicts import Row
 
-RELATION = "relation"
 # The gain, in points, that gets the darkest shade.
 FULL_SHADE = 50
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 _CHUNK_VALUES = 2**21
+_EMPTY_AXIS = 1e-6
 
 
 def default_device() -> torch.device:
@@ -65,6 +66,12 @@ class Features:
 
     def _standardised(self, chunk: torch.Tensor) -> torch.Tensor:
         return chunk.sub_(self._centre).mul_(self._scale)
+
+    @property
+    def has_variance(self) -> torch.Tensor:
+        """For each principal axis, whether it holds more than rounding error."""
+        variances = self.variances[:-1]
+        return variances > _EMPTY_AXIS * variances[-1]
 
     def rotated(self, vectors: np.ndarray, last: int | None = None) -> torch.Tensor:
         """Any vectors on the principal axes, or on the `last` few, which have most variance."""

@@ -82,10 +82,11 @@ def _reuse(key: str, path: Path) -> bool:
 
 
 def _keep(key: str, path: Path) -> None:
+    if _cached(key).is_file():
+        return
     # The dump is enough to go on, so a cache that is full or read-only costs only later runs.
     size = path.stat().st_size
-    has_room = cache_folder.has_room(size) and cache_folder.has_room(size, _PART, _BUDGET_SHARE)
-    if has_room and not _cached(key).is_file():
+    if cache_folder.has_room(size) and cache_folder.has_room(size, _PART, _BUDGET_SHARE):
         with suppress(OSError), atomic_path(_cached(key)) as draft:
             shutil.copyfile(path, draft)
 
