@@ -89,7 +89,13 @@ local or(value, default) = if value == null then default else value;
       embedding_dropout: 0,
       encoder_dropout: 0.1,
       batch_size: if corpus.large then 32 else 16,
-      optimizer: { type: 'adamw', lr: 3e-5, weight_decay: 0.01 },
+      optimizer: {
+        type: 'adamw',
+        lr: 3e-5,
+        weight_decay: 0.01,
+        // AllenNLP passes this on only for a group. Unfused, a step takes 8 times as long on a CPU.
+        parameter_groups: [[['.'], { fused: true }]],
+      },
       schedule: schedules.warmup(if corpus.large then 800 else 180),
       grad_norm: 1,
       epochs: 4,

@@ -22,7 +22,7 @@ class Batches(DataLoader):
         if batch_size < 1:
             raise ConfigurationError("batch_size must be at least 1.")
         self._instances = list(instances)
-        self._lengths = [len(instance["tokens"]) for instance in self._instances]
+        self._lengths: list[int] = []
         self._batch_size = batch_size
         self._shuffle = shuffle
         self._tensors: list[Batch] = []
@@ -44,6 +44,7 @@ class Batches(DataLoader):
             self._tensors.append(instance.as_tensor_dict())
             instance["tokens"]._indexed_tokens = None  # lists that the tensors now replace
             instance.indexed = False
+        self._lengths = list(map(_length, self._instances, self._tensors))
 
     def set_target_device(self, device: torch.device) -> None:
         self._device = device
@@ -69,6 +70,12 @@ class Batches(DataLoader):
 
 
 DataLoader.register("relex", constructor="from_reader")(Batches)
+
+
+def _length(instance: Instance, tensors: Batch) -> int:
+    """In what padding costs most: pieces for a marker model, and words for the rest."""
+    marked = [len(each["piece_ids"]) for each in tensors["tokens"].values() if "markers" in each]
+    return max(marked, default=len(instance["tokens"]))
 
 
 def _groups(lengths: Sequence[float], size: int) -> list[list[int]]:

@@ -10,6 +10,7 @@ import relex
 from relex.callbacks import RelationCallback
 from relex.corpus import Corpus
 from relex.corpus.formats.tacred import to_record
+from relex.data.batches import Batches
 from relex.errors import RelexError
 from tests.helpers import allennlp, train, write_config, write_lines
 
@@ -79,6 +80,20 @@ def test_the_archive_rebuilds_the_model_before_training(
     assert not torch.equal(model.output.weight, before["output.weight"])
     model.reset_to_initial()
     torch.testing.assert_close(dict(model.state_dict()), before, rtol=0, atol=0)
+
+
+def test_a_marker_model_is_batched_by_pieces(pretrained, corpus, tmp_path):
+    predictor = relex.load(train(tmp_path, "markers('bert')", "markers()"))
+    reader = predictor._dataset_reader
+    instances = list(map(reader.text_to_instance, corpus.splits["dev"]))
+    for instance in instances:
+        reader.apply_token_indexers(instance)
+    batches = Batches(instances, 8)
+    batches.index_with(predictor._model.vocab)
+    pieces = torch.cat([batch["tokens"]["pieces"]["piece_mask"].sum(dim=1) for batch in batches])
+    words = torch.cat([batch["length"] for batch in batches])
+    assert (pieces.diff() >= 0).all()
+    assert (words.diff() < 0).any()
 
 
 def test_text_and_tokens_give_one_prediction_and_no_score(cnn_run):
