@@ -44,9 +44,12 @@ class Pipeline:
         self._results: results.Results = header | {"sources": {}, "rows": [], "probes": []}
         self._scores: dict[str, dict[Layer, Scores]] = {}
         self._baselines = fit_baselines(context.corpus, context.targets)
+        self._baseline_scores: dict[str, Scores] = {}
         for name, probes in self._baselines.items():
             self._describe(name, {"kind": "baseline", "paper_variant": [name, "", "false"]})
-            self._record(name, None, _rows(self._accuracies(probes)), self._details(probes))
+            scores = {task: context.accuracy(task, result) for task, result in probes.items()}
+            self._baseline_scores[name] = scores
+            self._record(name, None, _rows(self._accuracies(probes, scores)), self._details(probes))
 
     def add(self, name: str, kind: str, source: VectorSource) -> None:
         folder, seed = self._folder / "vectors" / name, self._context.settings.seed
@@ -107,7 +110,7 @@ class Pipeline:
     def _analyse(self, subject: Subject, stem: str) -> dict[str, Any]:
         context = self._context
         scores = {task: subject.accuracy(task) for task in context.targets}
-        findings = [*self._accuracies(subject.probes), *self._baseline_gains(scores)]
+        findings = [*self._accuracies(subject.probes, scores), *self._baseline_gains(scores)]
         if subject.relations is not None:
             score = context.relation_score(subject.relations)
             scores[RELATION] = score.f1
@@ -125,19 +128,19 @@ class Pipeline:
             },
         }
 
-    def _accuracies(self, probes: Mapping[str, ProbeResult]) -> Iterator[Finding]:
+    def _accuracies(self, probes: Mapping[str, ProbeResult], scores: Scores) -> Iterator[Finding]:
         context = self._context
         for task, result in probes.items():
             gold = context.targets[task].codes["test"]
             balanced = context.test.balanced_accuracy(gold, result.predicted)
-            yield context.finding(task, "accuracy", context.accuracy(task, result))
+            yield context.finding(task, "accuracy", scores[task])
             yield context.finding(task, "balanced_accuracy", balanced)
 
     def _baseline_gains(self, scores: Scores) -> Iterator[Finding]:
         context = self._context
         for task, labels in context.labels.items():
             baseline = best_baseline(self._baselines, task, labels.task)
-            gain = scores[task] - context.accuracy(task, self._baselines[baseline][task])
+            gain = scores[task] - self._baseline_scores[baseline][task]
             yield context.finding(task, "baseline_gain", gain, baseline)
 
     def _compare(self, one: str, other: str) -> None:
