@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from allennlp.commands.subcommand import Subcommand
+from tqdm import tqdm
 
 from probing import results
 from probing.commands.options import add_probe_options, count
@@ -15,6 +16,7 @@ from probing.report import terminal_table, write_report
 from probing.study.jobs import Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
 from probing.study.merge import merge
+from probing.study.watch import watching
 from relex.errors import RelexError
 
 
@@ -45,7 +47,8 @@ def _run(args: argparse.Namespace) -> None:
         return
     waiting = [job for job in jobs if not job.has_reached("probed")]
     print(f"{len(waiting)} of {len(jobs)} jobs to run. Each logs to {args.output}/jobs/*/*/log.txt")
-    failures = {str(job): reason for job, reason in _run_jobs(waiting, args) if reason}
+    with watching(waiting):
+        failures = {str(job): reason for job, reason in _run_jobs(waiting, args) if reason}
     finished = [job for job in jobs if str(job) not in failures]
     if finished:
         parts = [results.load(job.path("probe", "results.json")) for job in finished]
@@ -66,5 +69,6 @@ def _run_jobs(jobs: list[Job], args: argparse.Namespace) -> Iterator[Outcome]:
     for done, (job, reason) in enumerate(outcomes, start=1):
         left = timedelta(seconds=round((time.monotonic() - start) / done * (len(jobs) - done)))
         ending = "FAILED" if reason else "finished"
-        print(f"[{done}/{len(jobs)}] {job} {ending}; about {left} left", flush=True)
+        with tqdm.external_write_mode():
+            print(f"[{done}/{len(jobs)}] {job} {ending}; about {left} left", flush=True)
         yield job, reason

@@ -51,6 +51,11 @@ class Job:
         write_json(self.path("state.json"), {k: v for k, v in self._record().items() if k != stage})
 
     @property
+    def last_logged(self) -> str:
+        text = self.path("log.txt").read_text(encoding="utf-8", errors="replace")
+        return text.strip().rpartition("\n")[2]
+
+    @property
     def can_recover(self) -> bool:
         return self.has_reached("started") and any(self.path("run").glob("training_state_*.th"))
 

@@ -43,8 +43,7 @@ def run_job(job: Job, threads: int | None, gpu: str | None = None) -> str | None
         code = process.wait()
     if code <= 0:
         return f"killed by signal {-code}" if code else None
-    lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-    return lines[-1] if lines else f"exit status {code}"
+    return job.last_logged or f"exit status {code}"
 
 
 def run_serially(jobs: Sequence[Job], threads: int | None) -> Iterator[Outcome]:

@@ -9,6 +9,8 @@ import distributed
 import numpy as np
 import pytest
 
+from probing.study.jobs import Job
+from probing.study.watch import LogWatcher
 from tests.helpers import allennlp, read_results, read_rows, write_config
 
 OPTIONS = ("--tasks", "ArgOrd,GRHead", "--threads", 1)
@@ -86,6 +88,22 @@ def test_one_failed_job_does_not_stop_the_rest(tmp_path):
         allennlp("study", diverging, sound, *OPTIONS, "--workers", 2, "-o", tmp_path / "out")
     assert "cnn" in read_results(tmp_path / "out")["sources"]
     assert "diverging seed 1</b> failed" in (tmp_path / "out/report.html").read_text()
+
+
+def test_news_is_the_latest_line_of_each_log_that_grew(tmp_path):
+    rest = {"inputs": "", "probe_inputs": "", "probe_arguments": [], "packages": [], "config": {}}
+    jobs = [
+        Job(name="cnn", seed=seed, folder=str(seed), working_folder=str(tmp_path), **rest)
+        for seed in (1, 2, 3)
+    ]
+    for job in jobs[:2]:
+        job.path().mkdir()
+    jobs[0].path("log.txt").write_text("from an earlier run\n")
+    watcher = LogWatcher(jobs)
+    assert watcher.news() == []
+    jobs[1].path("log.txt").write_text("epoch 1\nepoch 2\n")
+    assert watcher.news() == ["cnn seed 2: epoch 2"]
+    assert watcher.news() == []
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path):
