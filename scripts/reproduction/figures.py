@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from measured import ENCODERS, MODELS, means, title
 
-from probing.verdicts import Row, decide
+from probing.verdicts import QUESTIONS, Row, decide
 
 _PANELS = {
-    "gain": ("trained", "Probe accuracy minus the untrained control's"),
-    "f1_drop": (None, "F1 lost by erasing the property"),
-    "excess_drop": ("used", "That loss minus the loss from erasing its shuffles"),
+    "gain": "Probe accuracy minus the untrained control's",
+    "f1_drop": "F1 lost by erasing the property",
+    "excess_drop": "That loss minus the loss from erasing its shuffles",
 }
 _WIDTHS = {"accuracy": "full", "accuracy_pca_256": "PCA", "accuracy_random_256": "random"}
 
@@ -24,7 +24,7 @@ def controls(figure: Any, rows: list[Row]) -> None:
     }
     figure.set_size_inches(9, 1.3 + len(_PANELS) * (0.35 + 0.24 * len(sources)))
     for axes, metric in zip(figure.subplots(len(_PANELS), sharex=True), _PANELS, strict=True):
-        question, heading = _PANELS[metric]
+        question, heading = QUESTIONS.get(metric), _PANELS[metric]
         values = np.array([[mean[s, task, metric]["value"] for task in tasks] for s in sources])
         axes.pcolormesh(values, cmap="RdBu", vmin=-100, vmax=100, edgecolors="w")
         for (y, x), value in np.ndenumerate(values):

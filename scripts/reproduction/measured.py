@@ -8,7 +8,7 @@ from pathlib import Path
 from probing import results
 from probing.paper import published
 from probing.study.merge import across_seeds
-from probing.verdicts import Row
+from probing.verdicts import QUESTIONS, Row
 from relex.corpus import CorpusInfo
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -73,7 +73,7 @@ def _rows_of(outcome: results.Results) -> Iterator[Row]:
     for row in outcome["rows"]:
         if row["source"] not in MODELS or row["seed"] is None or row["metric"] not in _METRICS:
             continue
-        if row["metric"] not in ("gain", "excess_drop"):
+        if row["metric"] not in QUESTIONS:
             row = row | {"p": None}  # only the verdicts need it
         if not settings["width"]:
             yield row
