@@ -62,9 +62,9 @@ class RelationClassifier(Model):
         self._embedding_dropout = torch.nn.Dropout(embedding_dropout)
         self._encoder_dropout = torch.nn.Dropout(encoder_dropout)
         self._pairs: Counter[tuple[str, str]] = Counter()
-        self.initial_weights: torch.Tensor
+        self.initial_values: torch.Tensor
         initial = torch.nn.utils.parameters_to_vector(self._own_parameters()).detach()
-        self.register_buffer("initial_weights", initial)
+        self.register_buffer("initial_values", initial)
 
     def encode(
         self,
@@ -128,17 +128,21 @@ class RelationClassifier(Model):
 
     def reset_to_initial(self) -> None:
         """Become the model as it was before its first training step."""
-        torch.nn.utils.vector_to_parameters(self.initial_weights.clone(), self._own_parameters())
+        torch.nn.utils.vector_to_parameters(self.initial_values.clone(), self._own_parameters())
         for module in self.modules():
             if isinstance(module, TunedTransformer):
                 module.restore_pretrained()
 
     def _own_parameters(self) -> list[torch.nn.Parameter]:
-        """Those that training changes, but for a transformer's, which its source still holds."""
+        """Those that training changes, but for a transformer's, which its source still holds.
+
+        By name, because a loaded model may build its parts in another order than a new one did.
+        """
         pretrained = {
             parameter
             for module in self.modules()
             if isinstance(module, TunedTransformer)
             for parameter in module.transformer.parameters()
         }
-        return [p for p in self.parameters() if p.requires_grad and p not in pretrained]
+        named = sorted(self.named_parameters(), key=lambda item: item[0])
+        return [p for _, p in named if p.requires_grad and p not in pretrained]

@@ -82,6 +82,22 @@ def test_the_archive_rebuilds_the_model_before_training(
     torch.testing.assert_close(dict(model.state_dict()), before, rtol=0, atol=0)
 
 
+def test_initial_values_do_not_depend_on_the_order_of_the_parts(tmp_path):
+    """An override appends its embedder, and the archive's config has it in sorted order."""
+    config = write_config(
+        tmp_path / "still.jsonnet", "learned(8)", "boe()", settings="epochs: 1, optimizer: {type: 'sgd', lr: 0}"
+    )  # fmt: skip
+    tags = {
+        "dataset_reader.token_indexers.pos": {"type": "single_id", "namespace": "pos", "feature_name": "tag_"},
+        "model.embedder.token_embedders.pos": {"type": "embedding", "vocab_namespace": "pos", "embedding_dim": 4},
+    }  # fmt: skip
+    allennlp("train", config, "-s", tmp_path / "run", "--overrides", json.dumps(tags))
+    model = relex.load(tmp_path / "run")._model
+    unmoved = {key: value.clone() for key, value in model.state_dict().items()}
+    model.reset_to_initial()
+    torch.testing.assert_close(dict(model.state_dict()), unmoved, rtol=0, atol=0)
+
+
 def test_a_marker_model_is_batched_by_pieces(pretrained, corpus, tmp_path):
     predictor = relex.load(train(tmp_path, "markers('bert')", "markers()"))
     reader = predictor._dataset_reader
