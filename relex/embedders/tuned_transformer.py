@@ -9,11 +9,12 @@ from relex.embedders import symbols
 from relex.pretrained import hidden_states, load_pretrained
 
 
-@TokenEmbedder.register("relex_transformer")
+@TokenEmbedder.register("relex_markers")
 class TunedTransformer(TokenEmbedder):
-    """The last layer at each word's first piece, on "relex_pieces".
+    """Joins the states at the two opening markers (Soares et al., 2019), on "relex_pieces".
 
-    Registered as "relex_transformer".
+    Every word gets that same vector, so the stock "cls_pooler" serves as the encoder.
+    Registered as "relex_markers".
     """
 
     def __init__(self, vocab: RelationVocabulary, model_name: str, namespace: str = "pieces"):
@@ -25,32 +26,15 @@ class TunedTransformer(TokenEmbedder):
         self.symbols = torch.nn.Parameter(symbols.symbol_embeddings(names, pretrained))
 
     def get_output_dim(self) -> int:
-        return self.transformer.config.hidden_size
+        return 2 * self.transformer.config.hidden_size
 
     def restore_pretrained(self) -> None:
         self.transformer.load_state_dict(load_pretrained(*self._origin).model.state_dict())
 
-    def layers(self, pieces: dict[str, torch.Tensor]) -> tuple[torch.Tensor, ...]:
-        inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
-        return hidden_states(self.transformer, inputs, pieces["piece_mask"])
-
-    def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
-        return symbols.at_first_pieces(self.layers(pieces)[-1], pieces["first_pieces"])
-
-
-@TokenEmbedder.register("relex_markers")
-class MarkerTransformer(TunedTransformer):
-    """Joins the states at the two opening markers (Soares et al., 2019).
-
-    Every word gets that same vector, so the stock "cls_pooler" serves as the encoder.
-    Registered as "relex_markers".
-    """
-
-    def get_output_dim(self) -> int:
-        return 2 * super().get_output_dim()
-
     def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
         if "markers" not in pieces:
             raise ConfigurationError("relex_markers needs the indexer's option markers: true.")
-        pair = symbols.at_first_pieces(self.layers(pieces)[-1], pieces["markers"] + 1).flatten(1)
+        inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
+        states = hidden_states(self.transformer, inputs, pieces["piece_mask"])[-1]
+        pair = symbols.at_first_pieces(states, pieces["markers"] + 1).flatten(1)
         return pair[:, None].expand(-1, pieces["first_pieces"].shape[1], -1)
