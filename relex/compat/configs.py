@@ -1,6 +1,7 @@
 """Today's annotations in registered constructors, and plain messages for broken configs."""
 
 import inspect
+import os
 import types
 import typing
 from collections.abc import Callable
@@ -57,3 +58,9 @@ def _jsonnet_errors(module: Any) -> None:
 
     for name in ("evaluate_file", "evaluate_snippet", "with_overrides"):
         wrap(module, name)(explained)
+
+    @wrap(module, "evaluate_file")
+    def _(evaluate: Callable[..., str], path: str, **options: Any) -> str:
+        if os.path.isdir(path):  # Jsonnet would abort the process
+            raise module.ConfigurationError(f"{path} is a folder. Give a config file.")
+        return evaluate(path, **options)

@@ -22,6 +22,12 @@ def _default_plugins(module: Any) -> None:
     others = tuple(name for name in module.DEFAULT_PLUGINS if name != "allennlp_models")
     module.DEFAULT_PLUGINS = (*others, "relex.plugin", "probing.commands")
 
+    @wrap(module, "import_plugins")
+    def _(import_plugins: Callable[[], None]) -> None:
+        # AllenNLP looks in the working folder first, where a user may well keep a probing.py.
+        importlib.import_module("probing")
+        import_plugins()
+
 
 @functools.cache
 def _registering_modules() -> dict[tuple[str, str], list[str]]:

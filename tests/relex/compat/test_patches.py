@@ -39,8 +39,9 @@ print(Seq2SeqEncoder.by_name("stacked_self_attention").__name__)
 
 
 def test_the_command_starts_anywhere_without_network_or_extras(tmp_path):
+    (tmp_path / "probing.py").write_text("raise SystemExit('a script of the user')")
     done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_NETWORK_OR_EXTRAS],
+        [sys.executable, "-P", "-c", WITHOUT_NETWORK_OR_EXTRAS],
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -49,6 +50,11 @@ def test_the_command_starts_anywhere_without_network_or_extras(tmp_path):
     assert {"probe", "study", "train", "StackedSelfAttentionEncoder"} <= set(done.stdout.split())
     assert "loaded: []" in done.stdout
     assert "NETWORK" not in done.stdout
+
+
+def test_a_folder_is_no_config(tmp_path):
+    with pytest.raises(SystemExit, match="is a folder"):
+        allennlp("train", tmp_path, "-s", tmp_path / "run")
 
 
 def test_push_to_hf_says_that_it_is_unsupported():
