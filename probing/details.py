@@ -18,6 +18,7 @@ from probing.results import write_csv
 from probing.solver.features import default_device
 from probing.solver.path import TOLERANCE
 from relex.corpus import SPLITS
+from relex.files import value_hash
 from relex.scoring import describe
 
 _MISTAKES_SHOWN = 3
@@ -31,6 +32,7 @@ def header(context: Context, corpus_hash: str) -> dict[str, Any]:
         | {
             "title": corpus.info.title,
             "hash": corpus_hash,
+            "labels_hash": value_hash(context.labels),
             "sizes": {split: len(corpus.splits[split]) for split in SPLITS},
             "score_description": describe(corpus.info.score, corpus.info.negative_label),
             "several_roots": sum(bool(e.tree and e.tree.has_several_roots) for e in examples),

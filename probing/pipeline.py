@@ -40,7 +40,7 @@ class Pipeline:
         self._unfinished = folder / ".unfinished"
         self._store = VectorStore(context.corpus)
         header = details.header(context, corpus_hash)
-        self._key = value_hash(header, context.labels, self._store.contents)
+        self._key = value_hash(header, self._store.contents)
         self._results: results.Results = header | {"sources": {}, "rows": [], "probes": []}
         self._scores: dict[str, dict[Layer, Scores]] = {}
         self._baselines = fit_baselines(context.corpus, context.targets)

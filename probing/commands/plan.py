@@ -1,7 +1,6 @@
 """Check every config and input of a study, and list its jobs."""
 
 import argparse
-import functools
 import os
 import tempfile
 from collections import Counter
@@ -16,15 +15,18 @@ from allennlp.data import DatasetReader
 from probing import baselines, label
 from probing.commands.options import probe_arguments, settings_from
 from probing.sources.naming import check_name
+from probing.study.inputs import input_hasher
 from probing.study.jobs import Job
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.example import ANNOTATIONS
-from relex.corpus.prepared import corpus_hash
 from relex.errors import RelexError
-from relex.files import file_hash, value_hash
+from relex.files import value_hash
+from relex.model import RelationClassifier
 from relex.progress import progress
+from relex.scoring import Score
 
 _TRIAL_EXAMPLES = 50
+_METRICS = (*Score._fields, "loss")
 _SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
@@ -36,20 +38,15 @@ def plan(args: argparse.Namespace) -> list[Job]:
         raise RelexError(f"a study has one corpus, not {' and '.join(sorted(map(str, folders)))}.")
     folder = folders.pop()
     corpus = Corpus.load(folder)
-    labels = label(corpus, args.suite, args.tasks)
-    data = [corpus_hash(folder), corpus.info.score, corpus.info.negative_label]
-    hard_cases, hash_once = _hard_cases(corpus), functools.cache(file_hash)
+    labels = value_hash(label(corpus, args.suite, args.tasks))
+    hard_cases, hashes = _hard_cases(corpus), input_hasher()
     inputs = {}
     for name, config in progress(configs.items(), "checking configs"):
         try:
             fingerprints = _try_building(config, hard_cases, settings.width)
-        except (RelexError, ConfigurationError) as error:
+        except (ValueError, ConfigurationError) as error:  # torch refuses settings with the first
             raise RelexError(f"{name}: {error}") from None
-        files = [Path(config[key]) for key in ("train_data_path", "validation_data_path")]
-        if vectors := config["vocabulary"].get("word_vectors"):
-            files += sorted(Path(vectors).iterdir())
-        inputs[name] = value_hash(data, fingerprints, list(map(hash_once, files)))
-    probe_inputs = value_hash(labels)
+        inputs[name] = hashes(config) | {"pretrained weights": value_hash(fingerprints)}
     return [
         Job(
             name=name,
@@ -58,7 +55,7 @@ def plan(args: argparse.Namespace) -> list[Job]:
             working_folder=os.getcwd(),
             config=config | dict.fromkeys(_SEED_KEYS, seed),
             inputs=inputs[name],
-            probe_inputs=probe_inputs,
+            labels=labels,
             probe_arguments=probe_arguments(args),
             packages=args.include_package,
         )
@@ -76,7 +73,10 @@ def _read_configs(paths: list[Path], overrides: str) -> dict[str, dict[str, Any]
         check_name(path.stem)
         if uses[path.stem.casefold()] > 1:
             raise RelexError(f"{path}: another config, or a baseline, has its name. Rename one.")
-        configs[path.stem] = config = Params.from_file(path, overrides).as_dict(quiet=True)
+        try:
+            configs[path.stem] = config = Params.from_file(path, overrides).as_dict(quiet=True)
+        except ConfigurationError as error:
+            raise RelexError(f"{path.stem}: {error}") from None
         if missing := {"train_data_path", "validation_data_path", "vocabulary"} - config.keys():
             raise RelexError(f"{path} is not a relex experiment: it has no {min(missing)}.")
     return configs
@@ -91,7 +91,7 @@ def _hard_cases(corpus: Corpus) -> list[Example]:
 
 def _try_building(
     config: dict[str, Any], hard_cases: list[Example], width: int | None
-) -> list[str]:
+) -> dict[str, str]:
     """Build all that training would, on a few examples. Returns the pretrained parts' hashes."""
     params = Params(config).duplicate()
     for key in (*_SEED_KEYS, "evaluation", "include_in_archive"):
@@ -100,7 +100,12 @@ def _try_building(
     params["trainer"]["cuda_device"] = -1
     reader = DatasetReader.from_params(params["dataset_reader"].duplicate())
     with tempfile.TemporaryDirectory() as folder:
-        model = TrainModel.from_params(params, serialization_dir=folder, local_rank=0).model
+        training = TrainModel.from_params(params, serialization_dir=folder, local_rank=0)
+    model = training.model
+    if type(model) is RelationClassifier:  # a subclass may have more metrics
+        for _, metric in training.trainer._metric_tracker.tracked_metrics:
+            if metric not in _METRICS:
+                raise RelexError(f"no metric {metric!r}. Choose from {', '.join(_METRICS)}.")
     for example in hard_cases:
         instance = reader.text_to_instance(example)
         reader.apply_token_indexers(instance)
@@ -109,6 +114,4 @@ def _try_building(
         raise RelexError(
             f"its vectors are only {model.encoder.get_output_dim()} wide. Lower --width."
         )
-    return [
-        value for key, value in sorted(model.vocab.facts.items()) if key.endswith("fingerprint")
-    ]
+    return model.vocab.fingerprints

@@ -1,7 +1,7 @@
 """`allennlp study`."""
 
 import argparse
-import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +13,8 @@ from probing import results
 from probing.commands.options import add_probe_options, count
 from probing.commands.plan import plan
 from probing.report import terminal_table, write_report
-from probing.study.jobs import Job
+from probing.study.forecast import Forecast
+from probing.study.jobs import PROBE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
 from probing.study.merge import merge
 from probing.study.watch import watching
@@ -46,29 +47,35 @@ def _run(args: argparse.Namespace) -> None:
         print("\n".join(f"{job}: {job.status}" for job in jobs))
         return
     waiting = [job for job in jobs if not job.has_reached("probed")]
-    print(f"{len(waiting)} of {len(jobs)} jobs to run. Each logs to {args.output}/jobs/*/*/log.txt")
+    counts = Counter(job.status for job in jobs)
+    print(f"Jobs: {'; '.join(f'{number} {status}' for status, number in counts.items())}.")
+    print(f"Each logs to {args.output}/jobs/*/*/log.txt", flush=True)
     with watching(waiting):
         failures = {str(job): reason for job, reason in _run_jobs(waiting, args) if reason}
     finished = [job for job in jobs if str(job) not in failures]
     if finished:
-        parts = [results.load(job.path("probe", "results.json")) for job in finished]
+        parts = [results.load(job.path(PROBE, "results.json")) for job in finished]
         merged = merge(parts) | {"failed_jobs": failures}
         results.save(merged, args.output)
         print(f"\n{terminal_table(merged)}\n\nReport: {write_report(args.output)}")
+    elif (args.output / "results.json").exists():
+        print(f"No job finished, so the results in {args.output} are still an earlier study's.")
     if failures:
         reasons = "".join(f"\n  {job}: {reason}" for job, reason in failures.items())
         raise RelexError(f"{len(failures)} of {len(jobs)} jobs failed; rerun to retry:{reasons}")
 
 
 def _run_jobs(jobs: list[Job], args: argparse.Namespace) -> Iterator[Outcome]:
+    forecast = Forecast(jobs)
     if jobs and (args.workers or args.scheduler):
-        outcomes = run_on_dask(jobs, args.threads, args.workers, args.scheduler)
+        outcomes = run_on_dask(jobs, forecast.start, args.threads, args.workers, args.scheduler)
     else:
-        outcomes = run_serially(jobs, args.threads)
-    start = time.monotonic()
+        outcomes = run_serially(jobs, forecast.start, args.threads)
     for done, (job, reason) in enumerate(outcomes, start=1):
-        left = timedelta(seconds=round((time.monotonic() - start) / done * (len(jobs) - done)))
-        ending = "FAILED" if reason else "finished"
+        forecast.end(job, failed=bool(reason))
+        line = f"[{done}/{len(jobs)}] {job} {'FAILED' if reason else 'finished'}"
+        if seconds := forecast.seconds_left():
+            line += f"; about {timedelta(seconds=round(seconds))} left"
         with tqdm.external_write_mode():
-            print(f"[{done}/{len(jobs)}] {job} {ending}; about {left} left", flush=True)
+            print(line, flush=True)
         yield job, reason

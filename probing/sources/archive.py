@@ -86,7 +86,7 @@ class TrainedModel(StreamedSource):
                 n: list(vocabulary.get_token_to_index_vocabulary(n))
                 for n in vocabulary.get_namespaces()
             },
-            {key: value for key, value in vocabulary.facts.items() if key.endswith("fingerprint")},
+            vocabulary.fingerprints,
             [config.get(key) for key in ("model", "dataset_reader", "validation_dataset_reader")],
         )
 

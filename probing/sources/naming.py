@@ -50,6 +50,9 @@ def check_name(name: str) -> None:
 
 def _parse(argument: str) -> SourceSpec:
     name, equals, rest = argument.partition("=")
+    # Before a prefix, a name may hold "=" itself, as in drop=0.1=run:PATH.
+    if named := re.fullmatch(rf"([^/:]+)=((?:{'|'.join(map(re.escape, SOURCES))}):.*)", argument):
+        name, rest = named.groups()
     if not equals or os.path.exists(argument) or name.partition(":")[0] in SOURCES.keys() - {name}:
         name, rest = "", argument
     else:

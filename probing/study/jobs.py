@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from relex.files import read_json, value_hash, write_json
+from relex.files import check_format_version, read_json, value_hash, write_json
+
+FORMAT_VERSION = 1
+# A model trains apart from its predecessor, which stays whole until it has a replacement.
+TRAINING, RUN, PROBE = "training", "run", "probe"
+_OUTPUTS = {
+    "started": TRAINING,
+    "trained": f"{RUN}/model.tar.gz",
+    "probed": f"{PROBE}/results.json",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +25,9 @@ class Job:
     folder: str
     working_folder: str
     config: dict[str, Any]
-    # Hashes of what the config reads, and of what decides the probes beyond their arguments.
-    inputs: str
-    probe_inputs: str
+    # Hashes from when the study began: of what the config reads, and of the tasks' labels.
+    inputs: dict[str, str]
+    labels: str
     probe_arguments: list[str]
     packages: list[str]
 
@@ -28,27 +37,33 @@ class Job:
     def path(self, *parts: str) -> Path:
         return Path(self.working_folder, self.folder, *parts)
 
-    def _key(self, stage: str) -> str:
-        probing = (self.probe_inputs, self.probe_arguments) if stage == "probed" else ()
-        return value_hash(self.config, self.inputs, *probing)
+    def _hashes(self, stage: str) -> dict[str, str]:
+        hashes = {"config": value_hash(self.config), **self.inputs}
+        if stage == "probed":
+            hashes |= {"labels": self.labels, "options": value_hash(self.probe_arguments)}
+        return hashes
 
-    def _record(self) -> dict[str, str]:
-        return read_json(self.path("state.json")) if self.path("state.json").is_file() else {}
+    def _stages(self) -> dict[str, dict[str, str]]:
+        path = self.path("state.json")
+        if not path.is_file():
+            return {}
+        state = read_json(path)
+        check_format_version(state.get("format_version"), FORMAT_VERSION, path)
+        return state["stages"]
+
+    def _save(self, stages: dict[str, dict[str, str]]) -> None:
+        write_json(self.path("state.json"), {"format_version": FORMAT_VERSION, "stages": stages})
 
     def has_reached(self, stage: str) -> bool:
-        """`stage` is "started", "trained" or "probed". Another config or input undoes them all."""
-        outputs = {"trained": "run/model.tar.gz", "probed": "probe/results.json"}
-        return (
-            self._record().get(stage) == self._key(stage)
-            and self.path(outputs.get(stage, "")).exists()
-        )
+        """With this config and these inputs. Other ones may have reached other stages."""
+        is_recorded = self._stages().get(stage) == self._hashes(stage)
+        return is_recorded and self.path(_OUTPUTS[stage]).exists()
 
     def reach(self, stage: str) -> None:
-        earlier = {} if stage == "started" else self._record()
-        write_json(self.path("state.json"), earlier | {stage: self._key(stage)})
+        self._save(self._stages() | {stage: self._hashes(stage)})
 
-    def forget(self, stage: str) -> None:
-        write_json(self.path("state.json"), {k: v for k, v in self._record().items() if k != stage})
+    def forget(self, *stages: str) -> None:
+        self._save({name: each for name, each in self._stages().items() if name not in stages})
 
     @property
     def last_logged(self) -> str:
@@ -57,7 +72,12 @@ class Job:
 
     @property
     def can_recover(self) -> bool:
-        return self.has_reached("started") and any(self.path("run").glob("training_state_*.th"))
+        checkpoints = self.path(TRAINING).glob("training_state_*.th")
+        return self.has_reached("started") and any(checkpoints)
+
+    @property
+    def needs_whole_training(self) -> bool:
+        return not (self.has_reached("trained") or self.can_recover)
 
     @property
     def status(self) -> str:
@@ -67,5 +87,7 @@ class Job:
             return "to probe"
         if self.can_recover:
             return "to resume"
-        is_stale = self._record() and not self.has_reached("started")
-        return "to redo: its config or data changed" if is_stale else "to train"
+        now, stages = self._hashes("trained"), self._stages()
+        before = stages.get("trained") or stages.get("started") or now
+        changed = [name for name in now if now[name] != before.get(name)]
+        return f"to redo: its {' and '.join(changed)} changed" if changed else "to train"

@@ -1,18 +1,26 @@
 """Running jobs, each as a process of its own: one after another, or on Dask."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
+import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import asdict
+from typing import Any
 
 import torch
 
 from probing.study.jobs import Job
 from relex.errors import RelexError
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 5
 
 # A job, and why it failed, or None.
 Outcome = tuple[Job, str | None]
@@ -26,7 +34,8 @@ def run_job(job: Job, threads: int | None, gpu: str | None = None) -> str | None
         environment["CUDA_VISIBLE_DEVICES"] = gpu
     log = job.path("log.txt")
     log.parent.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-u", "-m", "probing.commands.job"]
+    # -P, or a probing.py in the working folder would hide this package.
+    command = [sys.executable, "-u", "-P", "-m", "probing.commands.job"]
     with log.open("ab") as output:
         process = subprocess.Popen(
             command,
@@ -46,8 +55,11 @@ def run_job(job: Job, threads: int | None, gpu: str | None = None) -> str | None
     return job.last_logged or f"exit status {code}"
 
 
-def run_serially(jobs: Sequence[Job], threads: int | None) -> Iterator[Outcome]:
+def run_serially(
+    jobs: Sequence[Job], on_start: Callable[[Job], None], threads: int | None
+) -> Iterator[Outcome]:
     for job in jobs:
+        on_start(job)
         yield job, run_job(job, threads)
 
 
@@ -64,7 +76,11 @@ def _local_gpus() -> list[str]:
 
 
 def run_on_dask(
-    jobs: Sequence[Job], threads: int | None, workers: int | None, scheduler: str | None
+    jobs: Sequence[Job],
+    on_start: Callable[[Job], None],
+    threads: int | None,
+    workers: int | None,
+    scheduler: str | None,
 ) -> Iterator[Outcome]:
     """On `workers` local workers, which share the threads and GPUs, or on a running scheduler."""
     try:
@@ -90,20 +106,39 @@ def run_on_dask(
             scheduler = stack.enter_context(cluster)
             threads, gpus = threads or max(1, torch.get_num_threads() // workers), _local_gpus()
         client = stack.enter_context(distributed.Client(scheduler))
-        waiting = list(reversed(jobs))
-        running: dict[distributed.Future, Job] = {}
-        while waiting or running:
-            # Dask would queue jobs behind a long one; hand each out when a worker is free.
-            while waiting and len(running) < max(1, sum(client.nthreads().values())):
-                job = waiting.pop()
-                key = f"{job} {uuid.uuid4().hex}"
-                running[client.submit(_run_on_worker, job, threads, gpus, key=key)] = job
-            try:
-                done = distributed.wait(
-                    list(running), timeout=5, return_when="FIRST_COMPLETED"
-                ).done
-            except TimeoutError:  # workers may have joined
-                continue
-            for future in done:
-                error = future.exception()
-                yield running.pop(future), repr(error) if error else future.result()
+        if not client.nthreads():
+            logger.warning("The scheduler has no workers yet. Waiting for some.")
+        try:
+            yield from _hand_out(jobs, client, on_start, threads, gpus)
+        except (distributed.client.FuturesCancelledError, CancelledError, OSError):
+            raise RelexError("the Dask scheduler went away. Rerun to resume the study.") from None
+
+
+def _hand_out(
+    jobs: Sequence[Job],
+    client: Any,
+    on_start: Callable[[Job], None],
+    threads: int | None,
+    gpus: Sequence[str],
+) -> Iterator[Outcome]:
+    """Each job when a worker is free: Dask would queue it behind a long one."""
+    from distributed import wait
+
+    waiting = list(reversed(jobs))
+    running: dict[Any, Job] = {}
+    while waiting or running:
+        while waiting and len(running) < sum(client.nthreads().values()):
+            job = waiting.pop()
+            key = f"{job} {uuid.uuid4().hex}"
+            running[client.submit(_run_on_worker, job, threads, gpus, key=key)] = job
+            on_start(job)
+        if not running:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            continue
+        try:
+            done = wait(list(running), _SECONDS_BETWEEN_LOOKS, "FIRST_COMPLETED").done
+        except TimeoutError:  # workers may have joined
+            continue
+        for future in done:
+            error = future.exception()
+            yield running.pop(future), repr(error) if error else future.result()

@@ -12,6 +12,7 @@ from probing.verdicts import Row
 from relex.files import value_hash
 
 _SPREAD_METRICS = ("accuracy", "f1")
+_PERCENTAGES = ("accuracy", "precision", "recall", "f1")
 
 
 def merge(parts: Sequence[Results]) -> Results:
@@ -57,10 +58,8 @@ def across_seeds(rows: list[Row]) -> Iterator[Row]:
         test = float(np.mean(errors**2))
         estimate = Estimate.student(estimate.value, first["n"], test, seeds, len(rows) - 1)
     mean = first | estimate._asdict()
-    if (
-        first["metric"].endswith(("accuracy", "precision", "recall", "f1"))
-        and mean["low"] is not None
-    ):
+    measure = first["metric"].partition("/")[0]  # a slice's name follows
+    if measure.endswith(_PERCENTAGES) and mean["low"] is not None:
         mean |= {"low": max(mean["low"], 0.0), "high": min(mean["high"], 100.0)}
     yield mean
     if first["metric"] in _SPREAD_METRICS:

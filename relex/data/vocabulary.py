@@ -79,6 +79,11 @@ class RelationVocabulary(Vocabulary):
     def corpus(self) -> CorpusFacts:
         return CorpusFacts(**self.facts["corpus"])
 
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """Of the weights that live outside the archive."""
+        return {key: value for key, value in self.facts.items() if key.endswith(".fingerprint")}
+
     def check_unchanged(self, key: str, fingerprint: str, what: str) -> None:
         """Record weights that live outside the archive, or check them against the record."""
         if self.facts.setdefault(f"{key}.fingerprint", fingerprint) != fingerprint:

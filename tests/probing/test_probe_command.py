@@ -231,6 +231,7 @@ def test_names_are_unique_and_safe():
         "x y=vectors:v",
         "runs/majority",
         "vectors:k=1",
+        "drop=0.1=run:jobs/drop=0.1",
     ]
     assert [each.name for each in parse_sources(given)] == [
         "a-cnn",
@@ -239,6 +240,7 @@ def test_names_are_unique_and_safe():
         "x y",
         "runs-majority",
         "k=1",
+        "drop=0.1",
     ]
     for bad in (["same", "same"], ["../up=run"], ["length=run"]):
         with pytest.raises(RelexError, match="name"):

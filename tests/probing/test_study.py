@@ -1,19 +1,33 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 
+import dask
 import distributed
 import numpy as np
 import pytest
 
+from probing.commands.job import work
+from probing.study import launch
+from probing.study.forecast import Forecast
+from probing.study.inputs import input_hasher
 from probing.study.jobs import Job
+from probing.study.merge import across_seeds
 from probing.study.watch import LogWatcher
+from relex.corpus import word_vectors
+from relex.errors import RelexError
 from tests.helpers import allennlp, read_results, read_rows, write_config
 
 OPTIONS = ("--tasks", "ArgOrd,GRHead", "--threads", 1)
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "protocol": "tcp://",
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 def config(
@@ -27,7 +41,30 @@ def config(
 def statuses(capsys, *arguments):
     capsys.readouterr()
     allennlp("study", *arguments, "--dry-run")
-    return [line.split(": ")[1] for line in capsys.readouterr().out.splitlines()]
+    return [line.partition(": ")[2] for line in capsys.readouterr().out.splitlines()]
+
+
+def jobs_of(folder, names, seeds):
+    rest = {"inputs": {}, "labels": "", "probe_arguments": [], "packages": [], "config": {}}
+    return [
+        Job(name=name, seed=seed, folder=f"{name}{seed}", working_folder=str(folder), **rest)
+        for seed in range(1, seeds + 1)
+        for name in names
+    ]
+
+
+@pytest.fixture
+def copied(serial, tmp_path, monkeypatch):
+    """That study, with its further jobs run in this process, as a new one is slow to start."""
+
+    def run_job(job, threads):
+        try:
+            return work(job)
+        except ValueError as error:
+            return str(error)
+
+    monkeypatch.setattr(launch, "run_job", run_job)
+    return shutil.copytree(serial, tmp_path / "copied")
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +94,9 @@ def test_a_rerun_does_only_what_changed(serial, corpus, tmp_path, capsys, monkey
     same = (config(tmp_path), *OPTIONS, "-o", serial)
     assert statuses(capsys, *same, "--seeds", 3) == ["finished", "finished", "to train"]
     assert statuses(capsys, *same, "--tasks", "SentLen") == ["to probe"]
-    assert statuses(capsys, *same, "--overrides", '{"trainer.patience": 9}') == ["to redo"]
+    assert statuses(capsys, *same, "--overrides", '{"trainer.patience": 9}') == [
+        "to redo: its config changed"
+    ]
     before = (serial / "results.csv").read_bytes()
     monkeypatch.setattr(
         "probing.study.launch.run_job", lambda *_: pytest.fail("a finished job ran")
@@ -69,13 +108,79 @@ def test_a_rerun_does_only_what_changed(serial, corpus, tmp_path, capsys, monkey
     type(corpus)(corpus.info, corpus.splits | {"dev": corpus.splits["dev"][1:]}).save(
         tmp_path / "data/tiny"
     )
-    assert statuses(capsys, *same) == ["to redo"]
+    assert statuses(capsys, *same) == ["to redo: its corpus changed"]
 
 
-def test_every_config_is_checked_before_any_is_trained(tmp_path):
-    bad = config(tmp_path, "bad", "seq2vec({type: 'gru'})")
-    with pytest.raises(SystemExit, match=r"bad: .*hidden_size"):
-        allennlp("study", config(tmp_path), bad, "-o", tmp_path / "out")
+def test_a_model_stays_until_it_has_a_replacement(copied, tmp_path, capsys):
+    same = (config(tmp_path), *OPTIONS, "-o", copied)
+    archive = copied / "jobs/cnn/seed-1/run/model.tar.gz"
+    before = archive.read_bytes()
+    diverging = '{"trainer.optimizer": {"type": "sgd", "lr": 1e18}}'
+    with pytest.raises(SystemExit, match="1 of 1 jobs failed"):
+        allennlp("study", *same, "--overrides", diverging)
+    printed = capsys.readouterr().out
+    assert "1 to redo: its config changed" in printed
+    assert "still an earlier study's" in printed
+    assert archive.read_bytes() == before
+    assert statuses(capsys, *same) == ["finished"]
+
+    allennlp("study", *same, "--overrides", '{"trainer.num_epochs": 1}')
+    assert archive.read_bytes() != before
+    assert statuses(capsys, *same) == ["to redo: its config changed"]
+
+
+@pytest.mark.parametrize("edited", ["corpus", "suite"])
+def test_a_job_fails_if_a_file_changed_since_the_study_began(
+    edited, copied, corpus, tmp_path, monkeypatch
+):
+    shutil.copytree("data/tiny", tmp_path / "data/tiny")
+    monkeypatch.chdir(tmp_path)
+    suite = tmp_path / "suite.jsonnet"
+    suite.write_text("{SentLen: {bins: [[1, 12], [13, null]]}}")
+    run_job = launch.run_job
+
+    def edit_then_run(*arguments):
+        if edited == "suite":
+            suite.write_text("{SentLen: {bins: [[1, 9], [10, null]]}}")
+        else:
+            shorter = corpus.splits | {"test": corpus.splits["test"][1:]}
+            type(corpus)(corpus.info, shorter).save(tmp_path / "data/tiny")
+        return run_job(*arguments)
+
+    monkeypatch.setattr(launch, "run_job", edit_then_run)
+    with pytest.raises(SystemExit, match=f"the {edited} changed while the study ran"):
+        allennlp("study", config(tmp_path), "--suite", suite, "--threads", 1, "-o", copied)
+
+
+def test_word_vectors_count_by_their_words_and_values_alone(tmp_path):
+    files = {
+        "train_data_path": "data/tiny/train.json",
+        "validation_data_path": "data/tiny/dev.json",
+    }
+
+    def hashes(word, value, source):
+        word_vectors.save([(word, np.array([value]))], tmp_path / "vectors", source)
+        (tmp_path / "vectors/.DS_Store").write_text(source)
+        return input_hasher()(files | {"vocabulary": {"word_vectors": tmp_path / "vectors"}})
+
+    first = hashes("a", 1.0, "one.txt")
+    assert hashes("a", 1.0, "renamed.txt") == first
+    assert first not in (hashes("b", 1.0, "one.txt"), hashes("a", 2.0, "one.txt"))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "overrides", "message"),
+    [
+        ("seq2vec({type: 'gru'})", "", r"bad: .*hidden_size"),
+        ("self_attention(heads=6)", "", r"bad: .*divisible"),
+        ("boe()", '{"model.encoder.widths.0": 1}', r"bad: .*widths"),
+        ("boe()", '{"trainer.validation_metric": "+F1"}', r"no metric 'F1'"),
+    ],
+)
+def test_every_config_is_checked_before_any_is_trained(encoder, overrides, message, tmp_path):
+    configs = config(tmp_path), config(tmp_path, "bad", encoder)
+    with pytest.raises(SystemExit, match=message):
+        allennlp("study", *configs, "--overrides", overrides, "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -83,19 +188,15 @@ def test_one_failed_job_does_not_stop_the_rest(tmp_path):
     diverging = config(
         tmp_path, "diverging", "boe()", "optimizer: {type: 'sgd', lr: 1e18}, grad_norm: false"
     )
-    sound = config(tmp_path, settings="epochs: 1")
+    sound = config(tmp_path, "epochs=1", settings="epochs: 1")
     with pytest.raises(SystemExit, match=r"(?s)1 of 2 jobs failed.*diverging seed 1: .*nan loss"):
         allennlp("study", diverging, sound, *OPTIONS, "--workers", 2, "-o", tmp_path / "out")
-    assert "cnn" in read_results(tmp_path / "out")["sources"]
+    assert "epochs=1" in read_results(tmp_path / "out")["sources"]
     assert "diverging seed 1</b> failed" in (tmp_path / "out/report.html").read_text()
 
 
 def test_news_is_the_latest_line_of_each_log_that_grew(tmp_path):
-    rest = {"inputs": "", "probe_inputs": "", "probe_arguments": [], "packages": [], "config": {}}
-    jobs = [
-        Job(name="cnn", seed=seed, folder=str(seed), working_folder=str(tmp_path), **rest)
-        for seed in (1, 2, 3)
-    ]
+    jobs = jobs_of(tmp_path, ["cnn"], 3)
     for job in jobs[:2]:
         job.path().mkdir()
     jobs[0].path("log.txt").write_text("from an earlier run\n")
@@ -106,14 +207,57 @@ def test_news_is_the_latest_line_of_each_log_that_grew(tmp_path):
     assert watcher.news() == []
 
 
+@pytest.mark.parametrize("workers", [1, 2, 3, 8])
+def test_the_forecast_is_exact_once_each_config_has_been_timed(workers, tmp_path):
+    lengths, now = {"quick": 3, "slow": 10}, 0
+    waiting = jobs_of(tmp_path, lengths, 6)
+    forecast, ends, seen, foretold = Forecast(waiting, lambda: now), [], set(), []
+    assert forecast.seconds_left() is None
+    while waiting or ends:
+        while waiting and len(ends) < workers:
+            job = waiting.pop(0)
+            forecast.start(job)
+            ends.append((now + lengths[job.name], job))
+        ends.sort(key=lambda end: end[0])
+        now, job = ends.pop(0)
+        forecast.end(job, failed=False)
+        seen.add(job.name)
+        if len(seen) == len(lengths):
+            foretold.append(now + forecast.seconds_left())
+    assert set(foretold) == {now}
+
+
+@pytest.mark.parametrize(
+    ("metric", "is_bounded"),
+    [("f1", True), ("f1/names/0", True), ("erased_accuracy", True), ("f1_drop", False)],
+)
+def test_the_interval_of_a_mean_percentage_stays_above_zero(metric, is_bounded):
+    rows = [{"metric": metric, "value": v, "low": v - 1, "high": v + 1, "n": 9} for v in (1.0, 8.0)]
+    assert (next(across_seeds(rows))["low"] >= 0) == is_bounded
+
+
+def test_a_scheduler_without_workers_or_gone_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "_SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(launch, "run_job", lambda *_: time.sleep(1))
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        distributed.LocalCluster(n_workers=0, processes=False, **LOOPBACK) as cluster,
+    ):
+        monkeypatch.setattr(launch.logger, "warning", lambda _: cluster.scale(1))
+        outcomes = launch.run_on_dask(
+            jobs_of(tmp_path, ["cnn"], 1),
+            lambda _: cluster.sync(cluster.scheduler.close),
+            threads=1,
+            workers=None,
+            scheduler=cluster.scheduler_address,
+        )
+        with pytest.raises(RelexError, match="scheduler went away"):
+            list(outcomes)
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path):
     output = tmp_path / "out"
-    with distributed.LocalCluster(
-        n_workers=0,
-        host="127.0.0.1",
-        protocol="tcp://",
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
         command += [
             "--nthreads=1",
@@ -129,7 +273,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path
 
         def kill_the_worker_of_a_job_that_has_a_checkpoint():
             while not ended.is_set():
-                for checkpoint in output.glob("jobs/cnn/*/run/training_state_*.th"):
+                for checkpoint in output.glob("jobs/cnn/*/training/training_state_*.th"):
                     seed = checkpoint.parents[1].name.removeprefix("seed-")
                     (worker,) = (
                         task.processing_on
