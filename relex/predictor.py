@@ -10,10 +10,10 @@ from allennlp.data import Instance
 from allennlp.predictors import Predictor
 
 from relex.corpus import Example
-from relex.corpus.annotation import SpacyAnnotator, with_parses
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.base import json_records
-from relex.corpus.reading import record_example
+from relex.corpus.formats.reading import record_example
+from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.data.readers import RelationReader
 from relex.errors import RelexError, located
 from relex.files import read_text

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from relex.corpus import Corpus, CorpusInfo, sample
-from relex.corpus.splitting import DEFAULT_SHARES, fill_splits
+from relex.corpus.preparing.splitting import DEFAULT_SHARES, fill_splits
 from tests.helpers import ROOT, SHARED, relex, train
 
 settings.register_profile(

@@ -10,10 +10,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from relex.corpus import SPLITS, downloads, prepared, word_vectors
+from relex.corpus import SPLITS, prepared, word_vectors
 from relex.corpus.formats import FORMATS
-from relex.corpus.preparation import Options, prepare
-from relex.corpus.summary import summarise
+from relex.corpus.preparing import downloads
+from relex.corpus.preparing.preparation import Options, prepare
+from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
 from relex.files import atomic_path, check_replaceable, write_text
 

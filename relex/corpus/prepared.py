@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from relex.corpus.example import Example
+from relex.corpus.formats.reading import Reader
 from relex.corpus.formats.tacred import to_record
-from relex.corpus.reading import Reader
-from relex.corpus.spelling import plain
+from relex.corpus.preparing.spelling import plain
 from relex.errors import RelexError, located
 from relex.files import (
     PathLike,

@@ -12,8 +12,8 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 
 from relex.corpus import SPLITS, CorpusInfo, Example
 from relex.corpus.example import ANNOTATIONS
+from relex.corpus.formats.reading import Reader
 from relex.corpus.prepared import check_prepared, corpus_hash, known_format, usual_negative
-from relex.corpus.reading import Reader
 from relex.data.fields import CorpusFacts, RelationField
 from relex.data.masking import check_masked_alike, feature_of, unwrapped
 from relex.data.tokens import to_tokens

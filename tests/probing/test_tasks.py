@@ -10,9 +10,9 @@ from probing.tasks.classes import Bins
 from probing.tasks.registry import TASKS
 from probing.tasks.suite import load_suite
 from relex.corpus import SPLITS, Corpus, CorpusInfo
-from relex.corpus.preparation import Options, prepare
-from relex.corpus.reading import Reader
-from relex.corpus.summary import TASKS_BY_NEED
+from relex.corpus.formats.reading import Reader
+from relex.corpus.preparing.preparation import Options, prepare
+from relex.corpus.preparing.summary import TASKS_BY_NEED
 from relex.errors import RelexError
 from tests.helpers import ROOT, SHARED, example
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.text import split_text
+from relex.corpus.formats.text import split_text
 from relex.errors import RelexError, brief
 
 _KEYS = {"id", "token", "tokens", "text", "h", "t", *values.LABEL_KEYS}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from relex.corpus.example import Example
 from relex.corpus.formats.base import Format, Record, is_json, register
-from relex.corpus.text import TAG, split_tagged
+from relex.corpus.formats.text import TAG, split_tagged
 from relex.errors import RelexError, brief
 
 _SENTENCE = re.compile(r'(\d+)\s+(["\u201c].*|.*<\s*/?e[12].*)', re.IGNORECASE)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from relex.corpus.example import Example
 from relex.corpus.formats.base import FORMATS, Format, Record, is_json, register
 from relex.corpus.formats.tagged import TEXT_KEYS
+from relex.corpus.formats.text import TAG
 from relex.corpus.formats.values import LABEL_KEYS
-from relex.corpus.text import TAG
 from relex.errors import RelexError, brief
 
 _LABEL_COLUMNS = (*LABEL_KEYS, "relation_type", "relation_label", "class")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.text import split_tagged
+from relex.corpus.formats.text import split_tagged
 
 TEXT_KEYS = ("text", "sentence")
 _HEAD_TYPE_KEYS = ("head_type", "e1_type", "subj_type")

@@ -4,7 +4,7 @@ import pytest
 
 from relex.corpus import Tree
 from relex.corpus.example import MAX_TOKENS
-from relex.corpus.text import split_tagged
+from relex.corpus.formats.text import split_tagged
 from relex.errors import RelexError
 from tests.helpers import example, random_governors
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from relex.corpus import Example
 from relex.corpus.formats import FORMATS
+from relex.corpus.formats.reading import Reader
 from relex.corpus.formats.tacred import to_record
-from relex.corpus.reading import Reader
 from relex.errors import RelexError
 from tests.helpers import SHARED
 

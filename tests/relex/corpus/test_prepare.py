@@ -12,8 +12,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from relex.corpus import SPLITS, Corpus, downloads
+from relex.corpus import SPLITS, Corpus
 from relex.corpus.formats.tacred import to_record
+from relex.corpus.preparing import downloads
 from relex.corpus.word_vectors import WordVectors
 from tests.helpers import SHARED, relex, write_lines
 

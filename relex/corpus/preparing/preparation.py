@@ -8,16 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from relex.corpus import downloads, sample
-from relex.corpus.annotation import SpacyAnnotator, with_parses
-from relex.corpus.conllu_parses import read_parses
-from relex.corpus.corrections import correct
+from relex.corpus import sample
 from relex.corpus.example import Example
 from relex.corpus.formats.base import UNRELATED
+from relex.corpus.formats.reading import Reader
+from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
+from relex.corpus.parsing.conllu_parses import read_parses
 from relex.corpus.prepared import INFO_FILE, SPLITS, Corpus, CorpusInfo, Splits, usual_negative
-from relex.corpus.reading import Reader
-from relex.corpus.spelling import plain, spelled_alike
-from relex.corpus.splitting import DEFAULT_SHARES, fill_splits, split_named, thin_negatives
+from relex.corpus.preparing import downloads
+from relex.corpus.preparing.corrections import correct
+from relex.corpus.preparing.spelling import plain, spelled_alike
+from relex.corpus.preparing.splitting import (
+    DEFAULT_SHARES,
+    fill_splits,
+    split_named,
+    thin_negatives,
+)
 from relex.errors import RelexError, brief
 from relex.files import file_hash
 

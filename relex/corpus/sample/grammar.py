@@ -1,14 +1,11 @@
-"""The generated sample corpus: typed, tagged and parsed sentences from a seeded grammar.
-
-It shows the tools at work in seconds. Figures on it say nothing about real text.
-"""
+"""Typed, tagged and parsed sentences from a seeded grammar."""
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from relex.corpus import sample_lexicon as lexicon
 from relex.corpus.example import Example, Span
+from relex.corpus.sample import lexicon
 from relex.corpus.tree import ROOT, Tree
 
 

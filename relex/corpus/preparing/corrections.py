@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relex.corpus.prepared import Splits
-from relex.corpus.splitting import split_named
+from relex.corpus.preparing.splitting import split_named
 from relex.errors import RelexError
 from relex.files import read_json
 

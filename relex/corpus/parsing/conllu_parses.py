@@ -8,8 +8,8 @@ from typing import Any
 import conllu
 from conllu.exceptions import ParseException
 
-from relex.corpus.annotation import Parse, Words
 from relex.corpus.example import Example, as_words
+from relex.corpus.parsing.annotation import Parse, Words
 from relex.corpus.tree import Tree
 from relex.errors import RelexError, brief, located
 from relex.files import read_text

@@ -1,0 +1,1 @@
+"""From records to a prepared corpus: corrections, spellings, splits, and the summary."""
