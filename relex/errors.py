@@ -1,7 +1,15 @@
-"""The one exception for a user's mistake."""
+"""The one exception for a user's mistake, and how commands show it."""
 
+import errno
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+_OUT_OF_MEMORY = (
+    "out of memory. Close other programs, or use smaller batches, fewer layers or fewer examples."
+)
 
 
 class RelexError(ValueError):
@@ -21,3 +29,27 @@ def brief(value: object, limit: int = 60) -> str:
     """`repr(value)`, cut to a length that suits a message."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+@contextmanager
+def one_message(*mistakes: type[Exception]) -> Iterator[None]:
+    """End a command with one line for a user's mistake, a full disk or exhausted memory."""
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get("ALLENNLP_DEBUG"):
+            raise
+        if _is_out_of_memory(error):
+            sys.exit(f"error: {_OUT_OF_MEMORY} ({str(error).partition(os.linesep)[0] or 'Python'})")
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            remedy = " Make room, and run the command again." if error.errno in _FULL else ""
+            sys.exit(f"error: {error.filename}: {error.strerror}.{remedy}")
+        if isinstance(error, (RelexError, OSError, *mistakes)):
+            sys.exit(f"error: {error}")
+        raise
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, RuntimeError):  # torch has no class for it on a CPU
+        return "can't allocate memory" in str(error) or "out of memory" in str(error)
+    return isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM

@@ -3,16 +3,20 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from relex.errors import RelexError
 
 PathLike = str | os.PathLike[str]
+
+_DRAFT = re.compile(r"\.draft-([0-9a-f]{8})-(.*)")
+_RETIRED = ".old"
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
@@ -65,22 +69,71 @@ def check_format_version(found: object, supported: int, what: object) -> None:
 
 
 @contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """A failed write, as to a full disk, says nothing of its file. Make it name `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None and not _DRAFT.search(str(error.filename)):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+@contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a hidden name beside `path`; the file or folder made there then replaces `path`."""
     path = Path(os.path.abspath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    sweep_drafts(path.parent)
+    token = uuid.uuid4().hex[:8]
+    draft = path.with_name(f".draft-{token}-{path.name}")
+    with naming(path), _draft_lock(path.parent, token):
+        try:
+            yield draft
+            if draft.is_dir() and path.is_dir():
+                # A rename cannot replace a folder that holds files.
+                retired = path.rename(draft.with_name(f"{draft.name}{_RETIRED}"))
+                draft.rename(path)
+                _remove(retired)
+            else:
+                draft.replace(path)
+        finally:
+            _remove(draft)
+
+
+@contextmanager
+def _draft_lock(folder: Path, token: str, timeout: float = -1) -> Iterator[None]:
+    """Held while a draft is written. The system frees it when its process dies."""
+    from filelock import FileLock  # slow to import, and most commands that fail write nothing
+
+    path = folder / f".draft-{token}-"
+    lock = FileLock(path, timeout=timeout)
+    lock.acquire()
     try:
-        yield draft
-        if draft.is_dir() and path.is_dir():
-            # A rename cannot replace a folder that holds files.
-            retired = path.rename(draft.with_name(f"{draft.name}.old"))
-            draft.rename(path)
-            _remove(retired)
-        else:
-            draft.replace(path)
+        yield
     finally:
-        _remove(draft)
+        lock.release()
+        with suppress(OSError):
+            path.unlink()
+
+
+def is_draft(path: Path) -> bool:
+    return bool(_DRAFT.match(path.name))
+
+
+def sweep_drafts(folder: Path) -> None:
+    """Remove what killed commands left in `folder`, and nothing that is still being written."""
+    for draft in folder.glob(".draft-*"):
+        if not (match := _DRAFT.match(draft.name)):
+            continue
+        token, name = match.groups()
+        # A lock that is held raises TimeoutError, which is an OSError.
+        with suppress(OSError), _draft_lock(folder, token, timeout=0):
+            original = folder / name.removesuffix(_RETIRED)
+            if name.endswith(_RETIRED) and not original.exists():
+                draft.rename(original)  # killed between the two renames
+            elif name:
+                _remove(draft)
 
 
 def _remove(path: Path) -> None:
@@ -90,8 +143,20 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def is_within(path: PathLike, folder: PathLike) -> bool:
+    """Whether `path` is `folder` or lies in it, by whatever links either is reached."""
+    return Path(path).resolve().is_relative_to(Path(folder).resolve())
+
+
+def check_not_an_input(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    for given in inputs:
+        if os.path.exists(output) and os.path.exists(given) and os.path.samefile(output, given):
+            raise RelexError(f"{output} is an input of this command. Write to another file.")
+
+
 def check_replaceable(folder: Path, own_names: set[str], force: bool) -> None:
     """Refuse to replace `folder` unasked, or at all if it holds files that we did not write."""
+    sweep_drafts(folder.parent)
     if not folder.exists():
         return
     if not folder.is_dir():

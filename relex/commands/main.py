@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 
 from relex.commands import init, prepare
-from relex.errors import RelexError
+from relex.errors import one_message
 from relex.progress import tolerate_any_text
 
 
@@ -24,8 +24,7 @@ def main(arguments: list[str] | None = None) -> None:
     tolerate_any_text()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     try:
-        args.run(args)
-    except (RelexError, OSError) as error:
-        sys.exit(f"error: {error}")
+        with one_message():
+            args.run(args)
     except KeyboardInterrupt:
         sys.exit(130)

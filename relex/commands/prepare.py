@@ -16,7 +16,7 @@ from relex.corpus.preparing import downloads
 from relex.corpus.preparing.preparation import Options, prepare
 from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
-from relex.files import atomic_path, check_replaceable, write_text
+from relex.files import atomic_path, check_not_an_input, check_replaceable, write_text
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -82,7 +82,9 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _corpus(args: argparse.Namespace, folder: Path) -> None:
-    if not args.write_sentences:
+    if args.write_sentences:
+        check_not_an_input(args.write_sentences, _input_files(args))
+    else:
         check_replaceable(folder, prepared.FILE_NAMES, args.force)
     for module in args.include_package:
         sys.path.append(os.getcwd())
@@ -99,6 +101,12 @@ def _corpus(args: argparse.Namespace, folder: Path) -> None:
         return
     corpus.save(folder)
     print(f"Prepared {corpus.info.title} in {folder}\n{summarise(corpus)}")
+
+
+def _input_files(args: argparse.Namespace) -> list[Path]:
+    """Any file of a given folder counts, as it may be read."""
+    in_folders = [file for source in args.sources for file in source.rglob("*")]
+    return [*args.sources, *in_folders, *args.patch]
 
 
 def _glove(args: argparse.Namespace, folder: Path) -> None:
