@@ -7,6 +7,7 @@ from typing import TypeVar
 from relex.corpus import Example
 from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError
+from relex.registry import Registry, summary_of
 
 Value = str | int | float | bool | None
 F = TypeVar("F", bound=Callable[[Example], Value])
@@ -22,7 +23,7 @@ class Task:
     caveat: str | None = None
 
 
-TASKS: dict[str, Task] = {}
+TASKS: Registry[Task] = Registry("task")
 
 
 def register_task(
@@ -43,10 +44,8 @@ def register_task(
         raise RelexError(f"task {name}: needs must be one of {', '.join(ANNOTATIONS)}.")
 
     def add(function: F) -> F:
-        if name in TASKS:
-            raise RelexError(f"a task called {name} is already registered.")
-        description = " ".join((function.__doc__ or name).split("\n\n")[0].split())
-        TASKS[name] = Task(function, description, needs, numeric, carrier, caveat)
+        description = summary_of(function) or name
+        TASKS.add(name, Task(function, description, needs, numeric, carrier, caveat), function)
         return function
 
     return add

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from relex.corpus.example import Example
 from relex.errors import RelexError, brief
+from relex.registry import Registry
 
 Record = dict[str, Any]
 
@@ -37,13 +38,13 @@ class Format(ABC):
         """An example's id may be empty. Count in `notes` whatever is left out or decided."""
 
 
-FORMATS: dict[str, Format] = {}
+FORMATS: Registry[Format] = Registry("format", may_override=True)
 F = TypeVar("F", bound=type[Format])
 
 
 def register(name: str) -> Callable[[F], F]:
     def add(format_class: F) -> F:
-        FORMATS[name] = format_class()
+        FORMATS.add(name, format_class(), format_class)
         return format_class
 
     return add

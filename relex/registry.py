@@ -1,0 +1,40 @@
+"""Names for the parts that users add: formats, sources, tasks, edits and analyses."""
+
+import logging
+from typing import TypeVar
+
+from relex.errors import RelexError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Registry(dict[str, T]):
+    """A module may register its own name again, as when a notebook's cell is rerun.
+
+    Taking a name from another module is an error, or with `may_override` a warning.
+    """
+
+    def __init__(self, kind: str, may_override: bool = False) -> None:
+        super().__init__()
+        self._kind = kind
+        self._may_override = may_override
+        self._modules: dict[str, str | None] = {}
+
+    def add(self, name: str, entry: T, defined_by: object) -> None:
+        """`defined_by` is the decorated function or class."""
+        module = getattr(defined_by, "__module__", None)
+        if name in self and (owner := self._modules.get(name, module)) != module:
+            if not self._may_override:
+                raise RelexError(
+                    f"the {self._kind} {name} is already registered, by {owner}. Rename yours."
+                )
+            logger.warning("%s replaces the %s %r of %s.", module, self._kind, name, owner)
+        self[name] = entry
+        self._modules[name] = module
+
+
+def summary_of(function: object) -> str:
+    """The first paragraph of a docstring, on one line."""
+    return " ".join((function.__doc__ or "").strip().split("\n\n")[0].split())
