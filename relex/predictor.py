@@ -1,13 +1,14 @@
 """Predictions for plain text, for tokens with spans, or for a corpus's own records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from allennlp.data import Instance
 from allennlp.predictors import Predictor
+from more_itertools import chunked
 
 from relex.corpus import Example
 from relex.corpus.example import ANNOTATIONS
@@ -15,9 +16,13 @@ from relex.corpus.formats.base import json_records
 from relex.corpus.formats.reading import record_example
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.data.readers import RelationReader
-from relex.errors import RelexError, located
+from relex.errors import RelexError, brief, located
 from relex.files import read_text
 from relex.model import RelationClassifier
+
+Record = Mapping[str, Any]
+
+_BATCH_SIZE = 64
 
 
 @Predictor.register("relex")
@@ -34,13 +39,25 @@ class RelationPredictor(Predictor):
         annotate: str | None = None,
     ) -> None:
         super().__init__(model, dataset_reader)
+        self._reader = dataset_reader
         self._annotator = SpacyAnnotator(annotate) if annotate else None
 
-    def predict(self, text: str | None = None, **fields: Any) -> dict[str, Any]:
-        """`predict("<e1>Bayer</e1> bought <e2>Monsanto</e2>.")`, or with `tokens`, `head` and
-        `tail` as [start, end). Either may add `head_type` and `tail_type`."""
-        record = {key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()}
-        return self.predict_json(record if text is None else {"text": text, **record})
+    def predict(
+        self, text: str | Record | Iterable[str | Record] | None = None, **fields: Any
+    ) -> Any:
+        """An answer for a sentence or a record, or a list of answers for a list of them.
+
+        A sentence is marked, as in `"<e1>Bayer</e1> bought <e2>Monsanto</e2>."`. A record is a line
+        of `allennlp predict`'s input, as a dict or as keywords.
+        """
+        if text is None or isinstance(text, str | Mapping):
+            return self.predict_json(_as_record(text, fields))
+        records = [_as_record(each, fields) for each in text]
+        for number, record in enumerate(records):
+            with located(f"record {number} (counted from 0)"):
+                record_example(record)
+        batches = chunked(records, _BATCH_SIZE)
+        return [answer for batch in batches for answer in self.predict_batch_json(batch)]
 
     def predict_json(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return self.predict_batch_json([inputs])[0]
@@ -73,10 +90,10 @@ class RelationPredictor(Predictor):
 
     def _json_to_instance(self, json_dict: dict[str, Any]) -> Instance:
         example = self._annotated(replace(record_example(json_dict), label=None))
-        return self._dataset_reader.text_to_instance(example)
+        return self._reader.text_to_instance(example)
 
     def _annotated(self, example: Example) -> Example:
-        lacking = [n for n in self._dataset_reader.needs if n != "types" and not example.has(n)]
+        lacking = [n for n in self._reader.needs if n != "types" and not example.has(n)]
         if not lacking:
             return example
         if self._annotator is None:
@@ -86,3 +103,14 @@ class RelationPredictor(Predictor):
                 'or relex.load(run, annotate="en_core_web_sm").'
             )
         return with_parses([example], self._annotator.parse([example]))[0]
+
+
+def _as_record(given: object, fields: Record) -> dict[str, Any]:
+    if isinstance(given, str):
+        given = {"text": given}
+    if not isinstance(given, Mapping | None):
+        raise RelexError(f"expected a marked sentence or a record, found {brief(given)}.")
+    record = {**fields, **(given or {})}
+    return {
+        key: list(value) if isinstance(value, tuple) else value for key, value in record.items()
+    }

@@ -230,3 +230,15 @@ def test_saving_a_vocabulary_keeps_other_files(cnn_run, tmp_path):
     for _ in range(2):
         relex.load(cnn_run)._model.vocab.save_to_files(str(tmp_path))
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_predict_takes_a_record_or_a_list_of_them(cnn_run, corpus):
+    predictor, records = relex.load(cnn_run), list(map(to_record, corpus.splits["train"][:70]))
+    singly = [predictor.predict(each) for each in [*records, TEXT]]
+    assert singly[-1] == predictor.predict({"text": TEXT})
+    for together, alone in zip(predictor.predict([*records, TEXT]), singly, strict=True):
+        assert together.pop("probabilities") == pytest.approx(alone.pop("probabilities"), abs=1e-5)
+        assert together == alone
+    assert predictor.predict([]) == []
+    with pytest.raises(RelexError, match=r"record 1 .*lacks"):
+        predictor.predict([TEXT, "no tags"])
