@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from relex.errors import brief
 
 # A count may be an array, with an entry for each resample; the scores then are arrays too.
 PairCounts = Mapping[tuple[str, str], Any]
@@ -56,3 +58,29 @@ SCORERS = {
 def describe(name: str, negative_label: str | None) -> str:
     without = f"without {negative_label}" if negative_label else "over all labels"
     return f"{SCORERS[name].description}, {without}"
+
+
+class Scoring(NamedTuple):
+    """How a corpus is scored."""
+
+    score: str
+    negative_label: str | None
+
+    def __call__(self, pairs: PairCounts) -> Score:
+        return SCORERS[self.score](pairs, self.negative_label)
+
+    @property
+    def description(self) -> str:
+        return describe(self.score, self.negative_label)
+
+
+def unknown_labels(gold: Mapping[str, int], known: Container[str]) -> str | None:
+    """Says how many of the examples, counted by label, a model can only get wrong."""
+    unknown = sorted(label for label in gold if label not in known)
+    if not unknown:
+        return None
+    count = sum(gold[label] for label in unknown)
+    return (
+        f"{count:,} of {sum(gold.values()):,} examples have a label that the model cannot give, "
+        f"and count as misses ({len(unknown)} of {len(gold)} labels: {brief(unknown, 200)})"
+    )

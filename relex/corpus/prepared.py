@@ -19,7 +19,7 @@ from relex.files import (
     value_hash,
     write_json,
 )
-from relex.scoring import SCORERS
+from relex.scoring import SCORERS, Scoring
 
 SPLITS = ("train", "dev", "test")
 INFO_FILE = "corpus.json"
@@ -48,6 +48,10 @@ class CorpusInfo:
     @property
     def title(self) -> str:
         return f"{self.name} (generated)" if self.generated else self.name
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.score, self.negative_label)
 
     @classmethod
     def beside(cls, folder: Path) -> "CorpusInfo | None":

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from allennlp.data import Field
 
+from relex.scoring import Scoring
+
 LABELS = "labels"
 
 
@@ -18,17 +20,26 @@ class CorpusFacts:
     hash: str
 
 
+class GoldLabel(str):
+    """A label that brings to the model how its corpus is scored, if the corpus says so."""
+
+    scoring: Scoring | None = None
+
+
 class RelationField(Field):
     """The label as text, or None, with the corpus that it comes from.
 
     It reaches the model as text, so that a label which train lacks is a miss and not a crash.
     """
 
-    __slots__ = ("corpus", "label")
+    __slots__ = ("corpus", "label", "scoring")
 
-    def __init__(self, label: str | None, corpus: CorpusFacts | None) -> None:
+    def __init__(
+        self, label: str | None, corpus: CorpusFacts | None, scoring: Scoring | None = None
+    ) -> None:
         self.label = label
         self.corpus = corpus
+        self.scoring = scoring
 
     def count_vocab_items(self, counter: dict[str, dict[str, int]]) -> None:
         if self.label is not None:
@@ -38,7 +49,11 @@ class RelationField(Field):
         return {}
 
     def as_tensor(self, padding_lengths: dict[str, int]) -> str | None:
-        return self.label
+        if self.label is None:
+            return None
+        label = GoldLabel(self.label)
+        label.scoring = self.scoring
+        return label
 
     def batch_tensors(self, tensor_list: list[str | None]) -> list[str | None]:
         return tensor_list

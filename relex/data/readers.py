@@ -23,13 +23,15 @@ from relex.files import PathLike, file_hash
 _NEEDED_BY_FEATURE = {"tag_": "pos", "ent_type_": "entities"}
 
 
+@DatasetReader.register("relex")
 @DatasetReader.register("tacred")
 class RelationReader(DatasetReader):
     """Reads a prepared corpus's file, or a file in any format that `relex prepare` knows.
 
-    The score and the negative label come from the corpus.json beside the file; without one, they
-    are TACRED's. `needs` lists annotation that every example must have, such as "tree".
-    Registered as "tacred".
+    The score and the negative label come from the corpus.json beside the file. Without one, a new
+    model takes TACRED's, and a trained one its own. `needs` lists annotation that every example
+    must have, such as "tree". Registered as "relex", and as "tacred" unless the project has its
+    own reader of that name.
     """
 
     _score = "micro"
@@ -55,9 +57,12 @@ class RelationReader(DatasetReader):
             check_prepared(path.parent, (path.stem,))
         examples = Reader(known_format(path), needs_labels=False).read(path)
         corpus = self._corpus_facts(path, examples)
+        info = CorpusInfo.beside(path.absolute().parent)
         with located(path):
             for example in examples:
-                yield self.text_to_instance(example, corpus)
+                instance = self.text_to_instance(example, corpus)
+                instance["gold"].scoring = info and info.scoring
+                yield instance
 
     def _corpus_facts(self, path: Path, examples: list[Example]) -> CorpusFacts:
         folder = path.absolute().parent
