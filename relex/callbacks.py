@@ -7,6 +7,7 @@ from typing import Any
 
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
+from relex.compat import internals
 from relex.data.batches import Batches
 from relex.embedders.frozen import FrozenFeatures
 from relex.model import RelationClassifier
@@ -20,7 +21,7 @@ _SENTENCES_AT_ONCE = 512
 
 def precompute_features(model: RelationClassifier, batches: Batches) -> None:
     """Fill the cache from large groups, which sort into batches with almost no padding."""
-    for name, embedder in getattr(model.embedder, "_token_embedders", {}).items():
+    for name, embedder in internals.token_embedders(model).items():
         if isinstance(embedder, FrozenFeatures):
             groups = batches.in_length_order(_SENTENCES_AT_ONCE)
             total = math.ceil(sum(1 for _ in batches.iter_instances()) / _SENTENCES_AT_ONCE)
@@ -38,27 +39,39 @@ class RelationCallback(TrainerCallback):
     Registered as "relex".
     """
 
-    def on_start(self, trainer: GradientDescentTrainer, *args: Any, **kwargs: Any) -> None:
-        super().on_start(trainer, *args, **kwargs)
+    def on_start(
+        self, trainer: GradientDescentTrainer, is_primary: bool = True, **kwargs: Any
+    ) -> None:
+        super().on_start(trainer, is_primary, **kwargs)
         model = trainer.model
         corpus = model.vocab.corpus
-        print(f"Training on {corpus.name}. F1 is {describe(corpus.score, corpus.negative_label)}.")
+        if is_primary:
+            score = describe(corpus.score, corpus.negative_label)
+            print(f"Training on {corpus.name}. F1 is {score}.")
         if corpus.negative_label not in (None, *model.labels):
             logger.warning("No train example has the negative label %r.", corpus.negative_label)
-        for loader in (trainer.data_loader, trainer._validation_data_loader):
+        for loader in internals.data_loaders(trainer):
             if isinstance(loader, Batches):
                 precompute_features(model, loader)
         self._epoch_start = time.monotonic()
 
     def on_epoch(
-        self, trainer: GradientDescentTrainer, metrics: dict[str, Any], epoch: int, **_: Any
+        self,
+        trainer: GradientDescentTrainer,
+        metrics: dict[str, Any],
+        epoch: int,
+        is_primary: bool = True,
+        **_: Any,
     ) -> None:
-        line = f"epoch {epoch + 1:>3}/{trainer._num_epochs}  loss {metrics['training_loss']:6.3f}"
+        if not is_primary:
+            return
+        epochs = internals.planned_epochs(trainer)
+        line = f"epoch {epoch + 1:>3}/{epochs}  loss {metrics['training_loss']:6.3f}"
         if "validation_f1" in metrics:
             best = f"{metrics['best_validation_f1']:.1f} at {metrics['best_epoch'] + 1}"
             line += f"  dev F1 {metrics['validation_f1']:5.1f} (best {best})"
         now = time.monotonic()
         print(f"{line}  {now - self._epoch_start:.0f} s", flush=True)
         self._epoch_start = now
-        if trainer._metric_tracker.should_stop_early():
+        if internals.is_stopping_early(trainer):
             print("Stopping early, as dev has stopped improving. The best epoch is kept.")

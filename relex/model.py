@@ -1,11 +1,15 @@
 """The relation classifier."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from allennlp.common import Lazy
 from allennlp.common.checks import ConfigurationError, check_dimensions_match
+from allennlp.common.util import is_distributed
 from allennlp.models import Model
 from allennlp.modules import FeedForward, Seq2VecEncoder, TextFieldEmbedder
 from torch.nn import functional
@@ -15,7 +19,9 @@ from relex.data.vocabulary import RelationVocabulary
 from relex.embedders.offsets import OffsetEmbedder
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.encoders.base import RelationEncoder, Structure
-from relex.scoring import SCORERS
+from relex.scoring import Scoring, unknown_labels
+
+logger = logging.getLogger(__name__)
 
 _IGNORED = -100
 
@@ -44,7 +50,7 @@ class RelationClassifier(Model):
     ) -> None:
         super().__init__(vocab, **kwargs)
         if not isinstance(vocab, RelationVocabulary):
-            raise ConfigurationError("relex_classifier needs vocabulary: {type: 'relex'}.")
+            raise ConfigurationError("relex_classifier needs one of relex's dataset readers.")
         # cuDNN's 10-bit products would make an LSTM's vector depend on its batch.
         torch.backends.cudnn.allow_tf32 = False
         self.embedder = embedder
@@ -62,6 +68,8 @@ class RelationClassifier(Model):
         self._embedding_dropout = torch.nn.Dropout(embedding_dropout)
         self._encoder_dropout = torch.nn.Dropout(encoder_dropout)
         self._pairs: Counter[tuple[str, str]] = Counter()
+        self._scoring_of_data: Scoring | None = None
+        self._warnings: set[str] = set()
         self.initial_values: torch.Tensor
         initial = torch.nn.utils.parameters_to_vector(self._own_parameters()).detach()
         self.register_buffer("initial_values", initial)
@@ -94,15 +102,16 @@ class RelationClassifier(Model):
     def forward(self, gold: list[str | None], **inputs: Any) -> dict[str, torch.Tensor]:
         logits = self.classify(self.encode(**inputs))
         output = {"logits": logits}
-        if any(label is not None for label in gold):
+        if labelled := [label for label in gold if label is not None]:
+            self._scoring_of_data = getattr(labelled[0], "scoring", None)
             guesses = logits.argmax(dim=1).tolist()
             self._pairs.update(
-                (label, self.labels[guess])
+                (str(label), self.labels[guess])
                 for label, guess in zip(gold, guesses, strict=True)
                 if label is not None
             )
             # A label that train lacks is a miss in the score, and has no loss.
-            index = self.vocab.get_token_to_index_vocabulary(LABELS)
+            index: dict[str | None, int] = {label: at for at, label in enumerate(self.labels)}
             targets = torch.tensor([index.get(each, _IGNORED) for each in gold]).to(logits.device)
             total = functional.cross_entropy(
                 logits, targets, ignore_index=_IGNORED, reduction="sum"
@@ -118,13 +127,52 @@ class RelationClassifier(Model):
         ]
         return {"label": [next(iter(row)) for row in ranked], "probabilities": ranked}
 
+    @property
+    def scoring(self) -> Scoring:
+        """That of the latest data, if it has a corpus.json, or else that of the train data."""
+        corpus = self.vocab.corpus
+        return self._scoring_of_data or Scoring(corpus.score, corpus.negative_label)
+
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         """Only at the end of a pass: the trainer asks after every batch."""
-        if not (reset and self._pairs):
+        if not reset:
             return {}
-        corpus = self.vocab.corpus
         pairs, self._pairs = self._pairs, Counter()
-        return SCORERS[corpus.score](pairs, corpus.negative_label)._asdict()
+        if is_distributed():  # every worker must see one score, or they would stop apart
+            shares: list[Any] = [None] * torch.distributed.get_world_size()
+            torch.distributed.all_gather_object(shares, pairs)
+            pairs = sum(shares, Counter())
+        if not pairs:
+            return {}
+        gold = Counter(label for label, _ in pairs.elements())
+        if (warning := unknown_labels(gold, self.labels)) and warning not in self._warnings:
+            self._warnings.add(warning)
+            logger.warning("%s.", warning)
+        return self.scoring(pairs)._asdict()
+
+    def extend_embedder_vocab(self, embedding_sources_mapping: Any = None) -> None:
+        with self._growing():
+            super().extend_embedder_vocab(embedding_sources_mapping)
+
+    def extend_labels(self) -> None:
+        """Give each new label of the vocabulary an output: the mean of the others, at first."""
+        labels = list(self.vocab.get_index_to_token_vocabulary(LABELS).values())
+        with self._growing():
+            for name, old in list(self.output.named_parameters()):
+                new = old.mean(dim=0).expand(len(labels) - len(old), *old.shape[1:])
+                setattr(self.output, name, torch.nn.Parameter(torch.cat([old, new]).detach()))
+        self.labels, self.output.out_features = labels, len(labels)
+
+    @contextmanager
+    def _growing(self) -> Iterator[None]:
+        """Rows that parameters gain inside this block join `initial_values`."""
+        before = self.initial_values.split([each.numel() for each in self._own_parameters()])
+        yield
+        parts = [
+            torch.cat([old, now.detach().flatten()[len(old) :]])
+            for old, now in zip(before, self._own_parameters(), strict=True)
+        ]
+        self.initial_values = torch.cat(parts)
 
     def reset_to_initial(self) -> None:
         """Become the model as it was before its first training step."""

@@ -10,6 +10,8 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 
+from relex.compat.internals import forget_indices
+
 Batch = dict[str, Any]
 
 _LENGTH_NOISE = 0.1
@@ -42,7 +44,7 @@ class Batches(DataLoader):
         for instance in self._instances:
             instance.index_fields(vocab)
             self._tensors.append(instance.as_tensor_dict())
-            instance["tokens"]._indexed_tokens = None  # lists that the tensors now replace
+            forget_indices(instance["tokens"])  # lists that the tensors now replace
             instance.indexed = False
         self._lengths = list(map(_length, self._instances, self._tensors))
 

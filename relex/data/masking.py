@@ -8,6 +8,7 @@ from allennlp.data import Token, TokenIndexer, Vocabulary
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 
+from relex.compat.internals import feature_name
 from relex.data.tokens import ArgumentToken, Role, warn_of_unseen
 from relex.errors import RelexError
 
@@ -87,7 +88,7 @@ def unwrapped(indexer: TokenIndexer) -> TokenIndexer:
 def feature_of(indexer: TokenIndexer) -> str:
     """The attribute of a token that `indexer` reads."""
     indexer = unwrapped(indexer)
-    return indexer._feature_name if isinstance(indexer, SingleIdTokenIndexer) else "text"
+    return feature_name(indexer) if isinstance(indexer, SingleIdTokenIndexer) else "text"
 
 
 def check_masked_alike(indexers: dict[str, TokenIndexer]) -> None:

@@ -11,13 +11,11 @@ from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 from relex.corpus.word_vectors import WordVectors
 from relex.data.fields import CorpusFacts
 from relex.errors import RelexError
-from relex.files import PathLike, check_format_version, read_json, write_json
+from relex.files import PathLike, write_json
 from relex.pieces import PieceSplitter
+from relex.stored_facts import FACTS_FILE, FORMAT_VERSION, read_facts
 
 WORDS = "tokens"
-FORMAT_VERSION = 1
-# Hidden, because AllenNLP takes every other file of the folder for a namespace.
-FACTS_FILE = ".relex.json"
 
 
 class RelationVocabulary(Vocabulary):
@@ -33,6 +31,7 @@ class RelationVocabulary(Vocabulary):
         self.facts: dict[str, Any] = {"format_version": FORMAT_VERSION}
         # Transformer embedders leave their tokenizers here for the piece indexer.
         self.splitters: dict[str, PieceSplitter] = {}
+        self._first_extra_word: int | None = None
 
     @classmethod
     def from_train_instances(
@@ -42,24 +41,50 @@ class RelationVocabulary(Vocabulary):
         extra_words: int = 100_000,
     ) -> "RelationVocabulary":
         instances = list(instances)
-        corpus = instances[0]["gold"].corpus
-        if any(instance["gold"].label is None for instance in instances):
-            raise RelexError(f"the train file in {corpus.folder} has examples with no label.")
         vocabulary = cls.from_instances(instances)
-        vocabulary.facts["corpus"] = asdict(corpus)
-        vocabulary.facts["train_words"] = vocabulary.get_vocab_size(WORDS)
+        vocabulary.record_corpus(instances)
+        train_words = vocabulary.get_vocab_size(WORDS)
         if word_vectors:
             for word in WordVectors.load(Path(word_vectors)).words[:extra_words]:
                 if word == word.lower():  # words are looked up in lower case
                     vocabulary.add_token_to_namespace(word, WORDS)
+        vocabulary.train_words = train_words
         return vocabulary
 
     @classmethod
     def from_files(cls, directory: PathLike, *args: Any, **kwargs: Any) -> "RelationVocabulary":
         vocabulary = super().from_files(directory, *args, **kwargs)
-        vocabulary.facts = read_json(Path(directory) / FACTS_FILE)
-        check_format_version(vocabulary.facts.get("format_version"), FORMAT_VERSION, "The archive")
+        vocabulary.facts = read_facts(directory)
+        if not vocabulary.facts:
+            raise RelexError(f"the vocabulary has no {FACTS_FILE}, so it is not relex's.")
+        vocabulary.train_words = vocabulary.facts["train_words"]
         return vocabulary
+
+    @classmethod
+    def for_new_model(cls, given: Vocabulary) -> "RelationVocabulary":
+        """Any vocabulary's words, without what an earlier model recorded in it."""
+        if isinstance(given, RelationVocabulary):
+            given.facts = {"format_version": FORMAT_VERSION, "corpus": given.facts.get("corpus")}
+            return given
+        vocabulary = cls()
+        vocabulary.extend_from_vocab(given)
+        return vocabulary
+
+    def record_corpus(self, train_instances: Iterable[Instance]) -> None:
+        for instance in train_instances:
+            corpus = instance["gold"].corpus
+            if instance["gold"].label is None:
+                raise RelexError(f"the train file in {corpus.folder} has examples with no label.")
+        self.facts["corpus"] = asdict(corpus)
+
+    @property
+    def train_words(self) -> int:
+        """How many words come before the extra ones. Without extra words, added ones count too."""
+        return self._first_extra_word or self.get_vocab_size(WORDS)
+
+    @train_words.setter
+    def train_words(self, count: int) -> None:
+        self._first_extra_word = count if count < self.get_vocab_size(WORDS) else None
 
     def save_to_files(self, directory: str) -> None:
         if (Path(directory) / FACTS_FILE).is_file():  # as under --recover
@@ -68,7 +93,8 @@ class RelationVocabulary(Vocabulary):
             for namespace in self.get_namespaces():
                 (Path(directory) / f"{namespace}.txt").unlink(missing_ok=True)
         super().save_to_files(directory)
-        write_json(Path(directory) / FACTS_FILE, self.facts)
+        current = {"format_version": FORMAT_VERSION, "train_words": self.train_words}
+        write_json(Path(directory) / FACTS_FILE, self.facts | current)
 
     def get_token_index(self, token: str, namespace: str = WORDS) -> int:
         # The "unknown" mask is the unknown word, after lower-casing too.

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 from allennlp.modules import TokenEmbedder
-from allennlp.modules.elmo import _ElmoBiLm
 from torch.nn.utils.rnn import pad_sequence
 
+from relex.compat.internals import stateless_elmo
 from relex.data.vocabulary import RelationVocabulary
 from relex.embedders.frozen import FrozenFeatures, Sentence
 from relex.errors import RelexError
@@ -32,8 +32,7 @@ class FrozenElmo(FrozenFeatures):
         fingerprint = value_hash("elmo", *map(file_hash, files))
         vocab.check_unchanged("elmo", fingerprint, f"The ELMo in {folder}")
         with seeded(0):
-            network = _ElmoBiLm(*map(str, files))
-        network._elmo_lstm.stateful = False
+            network = stateless_elmo(*map(str, files))
         super().__init__(network, fingerprint, network.num_layers, network.get_output_dim())
         self._dropout = torch.nn.Dropout(dropout)
 

@@ -1,5 +1,7 @@
 """A frozen Hugging Face encoder."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from allennlp.modules import TokenEmbedder
@@ -24,8 +26,12 @@ class FrozenTransformer(FrozenFeatures):
         super().__init__(
             pretrained.model, pretrained.fingerprint, config.num_hidden_layers, config.hidden_size
         )
+        self._splitter = pretrained.splitter
+        self.extend_vocab(vocab)
+
+    def extend_vocab(self, vocab: RelationVocabulary, **_: Any) -> None:
         names = symbols.symbol_names(vocab)
-        self._symbols = symbols.symbol_embeddings(names, pretrained)
+        self._symbols = symbols.symbol_embeddings(names, self.network, self._splitter)
         self._codes = np.array([symbols.symbol_code(name) for name in names])
 
     def sentences(self, **tensors: torch.Tensor) -> list[Sentence]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from typing import Any
 
 import torch
 from torch.nn import functional
@@ -9,6 +10,7 @@ from torch.nn import functional
 from relex.data.piece_indexer import SYMBOLS
 from relex.data.vocabulary import RelationVocabulary
 from relex.errors import RelexError
+from relex.pieces import PieceSplitter
 from relex.pretrained import Pretrained, load_pretrained
 
 
@@ -36,17 +38,18 @@ def symbol_code(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "little") + 1
 
 
-def symbol_embeddings(names: list[str], pretrained: Pretrained) -> torch.Tensor:
+def symbol_embeddings(names: list[str], model: Any, splitter: PieceSplitter) -> torch.Tensor:
     """The mean embedding of a symbol's words ("head", "person"), which the model understands.
 
     A little noise, seeded by the name, keeps apart symbols whose words give the same pieces.
     """
-    embed = pretrained.model.get_input_embeddings()
+    embed = model.get_input_embeddings()
     rows = []
     with torch.no_grad():
         for name in names:
             words = " ".join(re.findall(r"[^\W_]+", name.lower()))
-            pieces = embed(torch.tensor(pretrained.splitter.of_text(f"the {words}")[1:] or [0]))
+            ids = splitter.of_text(f"the {words}")[1:] or [0]
+            pieces = embed(torch.tensor(ids, device=embed.weight.device)).cpu()
             generator = torch.Generator().manual_seed(symbol_code(name))
             noise = torch.randn(pieces.shape[1], generator=generator)
             rows.append(pieces.mean(dim=0) + 0.1 * pieces.std() * noise)

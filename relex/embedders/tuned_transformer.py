@@ -1,5 +1,7 @@
 """A Hugging Face encoder that training changes."""
 
+from typing import Any
+
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.modules import TokenEmbedder
@@ -23,7 +25,18 @@ class TunedTransformer(TokenEmbedder):
         self._origin = (model_name, pretrained.revision)
         self.transformer = pretrained.model.train()
         names = symbols.symbol_names(vocab)
-        self.symbols = torch.nn.Parameter(symbols.symbol_embeddings(names, pretrained))
+        self._splitter = pretrained.splitter
+        rows = symbols.symbol_embeddings(names, self.transformer, self._splitter)
+        self.symbols = torch.nn.Parameter(rows)
+        # The pooler plays no part, and distributed training refuses a weight with no gradient.
+        if pooler := getattr(self.transformer, "pooler", None):
+            pooler.requires_grad_(False)
+
+    def extend_vocab(self, vocab: RelationVocabulary, **_: Any) -> None:
+        if names := symbols.symbol_names(vocab)[len(self.symbols) :]:
+            rows = symbols.symbol_embeddings(names, self.transformer, self._splitter)
+            grown = torch.cat([self.symbols.detach(), rows.to(self.symbols.device)])
+            self.symbols = torch.nn.Parameter(grown)
 
     def get_output_dim(self) -> int:
         return 2 * self.transformer.config.hidden_size

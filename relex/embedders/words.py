@@ -1,6 +1,7 @@
 """Word embeddings, pretrained or learned."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from allennlp.modules import TokenEmbedder
@@ -31,15 +32,15 @@ class WordEmbedder(TokenEmbedder):
         word_dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        # AllenNLP removes `pretrained_file` when it loads an archive, which holds the rows.
         if pretrained_file:
             weights = _pretrained_rows(WordVectors.load(Path(pretrained_file)), vocab)
-        elif width := vocab.facts.get("word_width", embedding_dim):
-            weights = torch.randn(vocab.get_vocab_size(WORDS), width) * width**-0.5
+            # AllenNLP removes `pretrained_file` when it loads an archive, which holds the rows.
+            vocab.facts.setdefault("word_widths", {})[pretrained_file] = weights.shape[1]
+        elif embedding_dim:
+            weights = torch.randn(vocab.get_vocab_size(WORDS), embedding_dim) * embedding_dim**-0.5
         else:
             raise RelexError("relex_words needs pretrained_file or embedding_dim.")
-        vocab.facts["word_width"] = weights.shape[1]
-        tuned = vocab.facts["train_words"] if trainable else 0
+        tuned = vocab.train_words if trainable else 0
         self.tuned = torch.nn.Parameter(weights[:tuned].clone(), requires_grad=trainable)
         self.frozen: torch.Tensor
         self.register_buffer("frozen", weights[tuned:].clone())
@@ -47,6 +48,30 @@ class WordEmbedder(TokenEmbedder):
 
     def get_output_dim(self) -> int:
         return self.frozen.shape[1]
+
+    def extend_vocab(
+        self, vocab: RelationVocabulary, extension_pretrained_file: str | None = None, **_: Any
+    ) -> None:
+        """A new word starts as its row in that folder of vectors, or else as the unknown word."""
+        known = len(self.tuned) + len(self.frozen)
+        new_words = vocab.get_vocab_size(WORDS) - known
+        if new_words <= 0:
+            return
+        unknown = self.tuned[_UNKNOWN] if len(self.tuned) else self.frozen[_UNKNOWN]
+        rows = unknown.detach().repeat(new_words, 1)
+        if extension_pretrained_file:
+            pretrained = WordVectors.load(Path(extension_pretrained_file))
+            if pretrained.vectors.shape[1] != rows.shape[1]:
+                raise RelexError(
+                    f"{pretrained.source} is not {rows.shape[1]} wide, as the model is."
+                )
+            for index, row in _rows_by_index(pretrained, vocab).items():
+                if index >= known:
+                    rows[index - known] = torch.tensor(pretrained.vectors[row])
+        if len(self.tuned) and not len(self.frozen):
+            self.tuned = torch.nn.Parameter(torch.cat([self.tuned.detach(), rows]))
+        else:
+            self.frozen = torch.cat([self.frozen, rows])
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         if self.training and self._word_dropout:
@@ -60,17 +85,23 @@ class WordEmbedder(TokenEmbedder):
         return embedded.index_put((is_extra,), self.frozen[tokens[is_extra] - tuned])
 
 
-def _pretrained_rows(pretrained: WordVectors, vocab: RelationVocabulary) -> torch.Tensor:
-    """Words that the file lacks get random rows of the same spread."""
+def _rows_by_index(pretrained: WordVectors, vocab: RelationVocabulary) -> dict[int, int]:
+    """A word's index in the vocabulary -> its first row in the file."""
     index = vocab.get_token_to_index_vocabulary(WORDS)
     rows: dict[int, int] = {}
     for row, word in enumerate(pretrained.words):
         if word in index:
             rows.setdefault(index[word], row)
+    return rows
+
+
+def _pretrained_rows(pretrained: WordVectors, vocab: RelationVocabulary) -> torch.Tensor:
+    """Words that the file lacks get random rows of the same spread."""
+    rows = _rows_by_index(pretrained, vocab)
     if not rows:
         raise RelexError(f"{pretrained.source} has no lower-case word of the corpus.")
     found = torch.from_numpy(pretrained.vectors[list(rows.values())])
-    weights = torch.randn(len(index), found.shape[1]) * found.std()
+    weights = torch.randn(vocab.get_vocab_size(WORDS), found.shape[1]) * found.std()
     weights[list(rows)] = found
     weights[: _UNKNOWN + 1] = 0
     return weights

@@ -9,6 +9,7 @@ from allennlp.models.archival import archive_model
 
 import relex
 from relex.errors import RelexError
+from tests.helpers import allennlp, write_config
 
 
 @pytest.fixture
@@ -94,3 +95,32 @@ def test_weights_saved_on_a_gpu_load_on_a_cpu(unpacked, monkeypatch):
         torch.save(weights, unpacked / "weights.th")
     assert b"cuda:0" in (unpacked / "weights.th").read_bytes()
     assert "label" in relex.load(unpacked).predict("<e1>a</e1> <e2>b</e2>")
+
+
+def test_missing_or_misshapen_weights_are_refused(unpacked):
+    weights = torch.load(unpacked / "weights.th")
+    for changed in ({"output.bias": None}, {"output.bias": torch.ones(1)}):
+        kept = {key: value for key, value in (weights | changed).items() if value is not None}
+        torch.save(kept, unpacked / "weights.th")
+        with pytest.raises(RelexError, match=r"do not fit.*output\.bias"):
+            relex.load(unpacked)
+
+
+def test_a_stock_transformer_excuses_only_its_own_constant(pretrained, tmp_path):
+    config = write_config(tmp_path / "c.jsonnet", "learned(4)", "boe()")
+    stock = {"type": "pretrained_transformer_mismatched", "model_name": "bert"}
+    keys = ("dataset_reader.token_indexers.words", "model.embedder.token_embedders.words")
+    allennlp("train", config, "-s", tmp_path / "run", "-o", json.dumps(dict.fromkeys(keys, stock)))
+    with tarfile.open(tmp_path / "run/model.tar.gz") as tar:
+        tar.extractall(tmp_path / "model", filter="data")
+    weights = torch.load(tmp_path / "model/weights.th")
+    inside = next(key for key in weights if key.endswith("embeddings.word_embeddings.weight"))
+    weights[inside.replace("word_embeddings.weight", "position_ids")] = torch.arange(128)[None]
+    torch.save(weights, tmp_path / "model/weights.th")
+    assert "label" in relex.load(tmp_path / "model").predict("<e1>a</e1> <e2>b</e2>")
+    for lacking in ("output.weight", inside):
+        torch.save(
+            {k: v for k, v in weights.items() if k != lacking}, tmp_path / "model/weights.th"
+        )
+        with pytest.raises(RelexError, match=lacking):
+            relex.load(tmp_path / "model")
