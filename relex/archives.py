@@ -10,10 +10,12 @@ from typing import Any
 from allennlp.models.archival import Archive, load_archive
 
 import relex.plugin  # noqa: F401 (registers what an archive names)
-from relex.data.vocabulary import FACTS_FILE
+from relex.compat.archives import is_foreign
+from relex.data.readers import RelationReader
 from relex.errors import RelexError
 from relex.files import PathLike, read_json
 from relex.model import RelationClassifier
+from relex.stored_facts import FACTS_FILE
 
 ARCHIVE = "model.tar.gz"
 
@@ -33,9 +35,17 @@ def find_archive(run: PathLike) -> Path:
 
 
 def load_run(run: PathLike, *, cuda_device: int = -1, overrides: str = "") -> Archive:
-    archive = load_archive(find_archive(run), cuda_device=cuda_device, overrides=overrides)
+    path = find_archive(run)
+    if is_foreign(path):
+        raise RelexError(f"{run} holds a model of another project, not a relex model.")
+    archive = load_archive(path, cuda_device=cuda_device, overrides=overrides)
     if not isinstance(archive.model, RelationClassifier):
         raise RelexError(f"{run} holds a {type(archive.model).__name__}, not a relex model.")
+    if not isinstance(reader := archive.validation_dataset_reader, RelationReader):
+        raise RelexError(
+            f"{run} names a reader that {type(reader).__module__} has registered here. Choose "
+            """relex's with --overrides '{"dataset_reader.type": "relex"}'."""
+        )
     archive.model.eval()
     return archive
 

@@ -17,6 +17,7 @@ from probing.commands.options import probe_arguments, settings_from
 from probing.sources.naming import check_name
 from probing.study.inputs import input_hasher
 from probing.study.jobs import Job
+from relex.compat.internals import tracked_metrics
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError
@@ -103,7 +104,7 @@ def _try_building(
         training = TrainModel.from_params(params, serialization_dir=folder, local_rank=0)
     model = training.model
     if type(model) is RelationClassifier:  # a subclass may have more metrics
-        for _, metric in training.trainer._metric_tracker.tracked_metrics:
+        for metric in tracked_metrics(training.trainer):
             if metric not in _METRICS:
                 raise RelexError(f"no metric {metric!r}. Choose from {', '.join(_METRICS)}.")
     for example in hard_cases:

@@ -15,6 +15,7 @@ from probing.sources import SourceOptions
 from probing.sources.archive import training_corpus
 from probing.sources.naming import SourceSpec, parse_sources
 from relex.archives import find_archive
+from relex.compat.terminal import relex_command
 from relex.corpus import Corpus
 from relex.corpus.prepared import corpus_hash
 from relex.errors import RelexError
@@ -50,6 +51,7 @@ class Probe(Subcommand):
         return subparser
 
 
+@relex_command()
 def _run(args: argparse.Namespace) -> None:
     results.check_output(args.output)
     specs, settings = parse_sources(args.sources), settings_from(args, args.seed)

@@ -18,6 +18,7 @@ from probing.study.jobs import PROBE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
 from probing.study.merge import merge
 from probing.study.watch import watching
+from relex.compat.terminal import relex_command
 from relex.errors import RelexError
 
 
@@ -40,6 +41,7 @@ class Study(Subcommand):
         return subparser
 
 
+@relex_command()
 def _run(args: argparse.Namespace) -> None:
     results.check_output(args.output)
     jobs = plan(args)

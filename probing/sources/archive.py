@@ -16,6 +16,7 @@ from probing.sources.base import Block, Layer, SourceOptions, StreamedSource, re
 from probing.sources.pooling import pool_layers
 from relex.archives import load_run, stored_facts
 from relex.callbacks import precompute_features
+from relex.compat.internals import token_embedders
 from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.vocabulary import WORDS
@@ -65,7 +66,7 @@ class TrainedModel(StreamedSource):
 
     @staticmethod
     def _tuned_transformer(model: Any) -> tuple[str, TunedTransformer] | None:
-        embedders = getattr(model.embedder, "_token_embedders", {}).items()
+        embedders = token_embedders(model).items()
         return next((each for each in embedders if isinstance(each[1], TunedTransformer)), None)
 
     @cached_property

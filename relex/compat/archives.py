@@ -1,18 +1,23 @@
 """Archives appear whole, and someone else's cannot run code or write outside its folder."""
 
+import io
+import json
 import os
 import pickle
 import re
 import tarfile
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from relex.compat.patching import Overlay, after_import, wrap
+from relex.compat.scope import uses_relex
 from relex.errors import RelexError
-from relex.files import atomic_path, read_json
+from relex.files import PathLike, atomic_path, naming, read_json
+from relex.stored_facts import read_facts
 
 TRUST_VARIABLE = "RELEX_TRUST_ARCHIVES"
 
@@ -22,9 +27,41 @@ _UNSAFE_KEY = re.compile(
     r"|\w*cache_dir(ectory)?|serialization_dir"
 )
 
+
+class _Untrusted(NamedTuple):
+    key: str
+    # Another project's archive may name its classes by their paths, as stock AllenNLP lets it.
+    may_name_a_part: bool
+
+
 # Any string in a config can be shorthand for {"type": string}, and parts are built long after
-# loading, so the dotted strings of untrusted archives are remembered, each with its key.
-_untrusted_strings: dict[str, str] = {}
+# loading, so the dotted strings of untrusted archives are remembered.
+_untrusted_strings: dict[str, _Untrusted] = {}
+
+
+def stored_config(archive: PathLike) -> dict[str, Any] | None:
+    """The config of an archive, packed or not, without unpacking its weights. None if unsound."""
+    path = Path(archive)
+    try:
+        if path.is_dir():
+            config = read_json(path / "config.json")
+        else:
+            with tarfile.open(path, "r:gz") as tar:
+                member = next(each for each in tar if each.name == "config.json")
+                config = json.load(tar.extractfile(member) or io.BytesIO())
+    except (StopIteration, tarfile.TarError, OSError, EOFError, zlib.error, ValueError):
+        return None
+    return config if isinstance(config, dict) else None
+
+
+def is_foreign(archive: PathLike) -> bool:
+    """Whether this is a sound archive of a project that does not use relex."""
+    if "://" in str(archive):
+        from allennlp.common.file_utils import cached_path
+
+        archive = cached_path(str(archive))
+    config = stored_config(archive)
+    return config is not None and not uses_relex(config)
 
 
 def _refusal(key: str, reason: str) -> RelexError:
@@ -34,25 +71,30 @@ def _refusal(key: str, reason: str) -> RelexError:
     )
 
 
-def _vet(value: Any, path: str = "") -> None:
+def _vet(value: Any, may_name_parts: bool, path: str = "") -> None:
     if isinstance(value, str) and "." in value:
-        _untrusted_strings[value] = path
+        _untrusted_strings[value] = _Untrusted(path, may_name_parts)
     elif isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             inner_path = f"{path}.{key}".lstrip(".")
             if _UNSAFE_KEY.fullmatch(str(key)):
                 raise _refusal(inner_path, "can run code or write outside the archive's folder")
-            _vet(inner, inner_path)
+            _vet(inner, may_name_parts, inner_path)
 
 
 @after_import("allennlp.common.registrable")
 def _no_imports_by_archives(module: Any) -> None:
     @wrap(module.Registrable, "resolve_class_name")
     def _(resolve: Callable[..., Any], cls: Any, name: str) -> Any:
-        distrusted = name in _untrusted_strings and os.environ.get(TRUST_VARIABLE) != "1"
-        if distrusted and name not in cls._registry[cls]:
-            raise _refusal(_untrusted_strings[name], f"would import and call {name}")
-        return resolve(cls, name)
+        untrusted = _untrusted_strings.get(name)
+        if not untrusted or name in cls._registry[cls] or os.environ.get(TRUST_VARIABLE) == "1":
+            return resolve(cls, name)
+        # Importing a package's __main__ runs it.
+        if untrusted.may_name_a_part and "__main__" not in name:
+            found, constructor = resolve(cls, name)
+            if isinstance(found, type) and issubclass(found, cls):
+                return found, constructor
+        raise _refusal(untrusted.key, f"would import and call {name}")
 
 
 @contextmanager
@@ -75,8 +117,12 @@ def _archives(module: Any) -> None:
         if not os.path.isfile(path):
             raise RelexError("This is not a run or an archive: it holds no config.json.")
         config = read_json(Path(path))  # not as Jsonnet, which can read files and the environment
+        folder = Path(path).parent
+        if isinstance(config, dict) and (model := read_facts(folder / "vocabulary").get("model")):
+            config["model"] = model  # in place of `from_archive`
         if os.environ.get(TRUST_VARIABLE) != "1":
-            _vet(config)
+            brings_code = any(folder.rglob("*.py*")) or any(folder.rglob("*.so"))
+            _vet(config, may_name_parts=not (uses_relex(config) or brings_code))
         if isinstance(overrides, str):
             overrides = params.parse_overrides(overrides, params._environment_variables())
         return params.Params(params.with_overrides(config, overrides) if overrides else config)
@@ -87,7 +133,8 @@ def _archives(module: Any) -> None:
     @wrap(module, "load_archive")
     def _(load: Callable[..., Any], archive_file: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            return load(archive_file, *args, **kwargs)
+            with naming(tempfile.gettempdir()):  # where it is unpacked
+                return load(archive_file, *args, **kwargs)
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise RelexError(f"{archive_file} is not a sound model archive: {error}.") from None
         except pickle.UnpicklingError:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from relex.compat.patching import after_import, wrap
+from relex.compat.terminal import is_ours
 
 
 def _old_spelling(annotation: Any) -> Any:
@@ -43,7 +44,7 @@ def _annotations(module: Any) -> None:
         try:
             return construct(class_name, *args, **extras)
         except TypeError as error:
-            if not str(error).startswith("Expected "):
+            if not (is_ours() and str(error).startswith("Expected ")):
                 raise
             raise module.ConfigurationError(f"{class_name}: {error}") from None
 
@@ -54,6 +55,8 @@ def _jsonnet_errors(module: Any) -> None:
         try:
             return read(*args, **kwargs)
         except (RuntimeError, ValueError) as error:  # Jsonnet's errors; overrides that fit no key
+            if not is_ours():
+                raise
             raise module.ConfigurationError(str(error).strip()) from None
 
     for name in ("evaluate_file", "evaluate_snippet", "with_overrides"):

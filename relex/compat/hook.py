@@ -19,14 +19,18 @@ class _Finder:
         if not name.startswith("allennlp."):
             return None
         from relex.compat import (  # noqa: F401 (importing registers the patches)
+            archive_commands,
             archives,
-            cli,
             configs,
             huggingface,
             patching,
             plugins,
             recovery,
+            terminal,
             torch_api,
+            train_command,
+            vocabularies,
+            weights,
         )
 
         return patching.find_spec(name, path)

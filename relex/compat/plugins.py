@@ -9,23 +9,25 @@ import importlib.util
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from relex.compat.patching import after_import, wrap
+from relex.compat.scope import is_relex
 
 _REGISTRATION = re.compile(r'(\w+)\.register\(\s*"([^"]+)"')
 
 
 @after_import("allennlp.common.plugins")
 def _default_plugins(module: Any) -> None:
-    others = tuple(name for name in module.DEFAULT_PLUGINS if name != "allennlp_models")
-    module.DEFAULT_PLUGINS = (*others, "relex.plugin", "probing.commands")
+    module.DEFAULT_PLUGINS = tuple(n for n in module.DEFAULT_PLUGINS if n != "allennlp_models")
 
     @wrap(module, "import_plugins")
     def _(import_plugins: Callable[[], None]) -> None:
-        # AllenNLP looks in the working folder first, where a user may well keep a probing.py.
-        importlib.import_module("probing")
+        # Not as DEFAULT_PLUGINS, which a file of the same name in the working folder would hide.
+        for plugin in entry_points(group="relex.allennlp_plugins"):
+            plugin.load()
         import_plugins()
 
 
@@ -67,3 +69,31 @@ def _import_for_lookups(module: Any) -> None:
     def _(resolve: Callable[..., Any], cls: type, name: str) -> Any:
         _import_if_named(cls, name)
         return resolve(cls, name)
+
+
+@after_import("allennlp.common.registrable")
+def _shared_names(module: Any) -> None:
+    """A project's own "tacred" wins over relex's, and a rerun cell may register a part again."""
+
+    @wrap(module.Registrable, "register")
+    def _(register: Callable[..., Any], cls: Any, name: str, *args: Any, **more: Any) -> Any:
+        def add(new: type) -> type:
+            known = cls._registry[cls]
+            if name in known and isinstance(old := known[name][0], type):
+                if _is_our_own(new) and not _is_our_own(old):
+                    return new
+                if _is_our_own(old) or (is_relex(new) and new.__module__ == old.__module__):
+                    del known[name]
+            return register(cls, name, *args, **more)(new)
+
+        return add
+
+
+def _is_our_own(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in _our_packages()
+
+
+@functools.cache
+def _our_packages() -> set[str]:
+    plugins = entry_points(group="relex.allennlp_plugins")
+    return {plugin.module.partition(".")[0] for plugin in plugins}

@@ -1,4 +1,4 @@
-"""A training that is killed at any moment and recovered ends as an unbroken one would."""
+"""A relex training that is killed at any moment and recovered ends as an unbroken one would."""
 
 import os
 import random
@@ -7,13 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from relex.compat.patching import Overlay, after_import, wrap
+from relex.compat.scope import is_relex
 from relex.files import atomic_path
 
 
 def _with_atomic_save(torch: Any) -> Overlay:
     def save(state: object, path: str) -> None:
-        with atomic_path(Path(path)) as draft:
-            torch.save(state, draft)
+        with atomic_path(Path(path)) as draft, draft.open("wb") as file:
+            try:
+                torch.save(state, file)
+            except RuntimeError as error:  # torch hides a failed write behind its own error
+                if isinstance(error.__context__, OSError):
+                    raise error.__context__ from None
+                raise
 
     return Overlay(torch, save=save)
 
@@ -52,18 +58,19 @@ def _trainer(module: Any) -> None:
 
     @wrap(trainer, "_train_epoch")
     def _(train_epoch: Callable[..., Any], self: Any, epoch: int) -> Any:
-        # A checkpoint holds no random state, so each epoch gets its own.
-        seed = int(np.random.SeedSequence([self._run_seed, epoch]).generate_state(1)[0])
-        random.seed(seed)
-        np.random.seed(seed)
-        torch.manual_seed(seed)
+        if is_relex(type(self.model)):
+            # A checkpoint holds no random state, so each epoch gets its own.
+            seed = int(np.random.SeedSequence([self._run_seed, epoch]).generate_state(1)[0])
+            random.seed(seed)
+            np.random.seed(seed)
+            torch.manual_seed(seed)
         return train_epoch(self, epoch)
 
     @wrap(trainer, "_maybe_restore_checkpoint")
     def _(restore: Callable[..., None], self: Any) -> None:
         restore(self)
         epochs_done = self._start_after_epochs_completed
-        if not epochs_done or self._distributed:
+        if not epochs_done or self._distributed or not is_relex(type(self.model)):
             return
         # An epoch's checkpoint is written before best.th and before the decision to stop.
         self._best_model_filename = os.path.join(self._serialization_dir, "best.th")

@@ -12,7 +12,6 @@ from probing.tasks.suite import load_suite
 from relex.corpus import SPLITS, Corpus, CorpusInfo
 from relex.corpus.formats.reading import Reader
 from relex.corpus.preparing.preparation import Options, prepare
-from relex.corpus.preparing.summary import TASKS_BY_NEED
 from relex.errors import RelexError
 from tests.helpers import ROOT, SHARED, example
 
@@ -107,11 +106,6 @@ def test_the_sample_gives_all_14_tasks_several_classes(suite):
     assert len(labels) == 14
     for task in labels.values():
         assert Counter(filter(None, task["train"])).most_common(2)[1][1] >= 50
-
-
-def test_prepare_lists_the_tasks_that_probing_has():
-    listed = {name: need for need, names in TASKS_BY_NEED.items() for name in names}
-    assert listed == {name: entry.task.needs for name, entry in load_suite("auto").items()}
 
 
 @given(st.lists(st.integers(0, 60), min_size=1), st.integers(-99, 999))

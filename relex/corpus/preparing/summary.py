@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from importlib.metadata import entry_points
 from itertools import combinations
 
 from relex.corpus.example import ANNOTATIONS, Example
@@ -10,24 +11,21 @@ from relex.scoring import describe
 
 _LISTED = 20
 
-# The paper's tasks by the annotation that they need; a test holds this to `probing`'s own list.
-TASKS_BY_NEED = {
-    None: ("SentLen", "ArgDist", "ArgOrd"),
-    "types": ("TypeHead", "TypeTail"),
-    "entities": ("EntExist",),
-    "pos": ("PosHeadL", "PosHeadR", "PosTailL", "PosTailR"),
-    "tree": ("TreeDepth", "SDPTreeDepth", "GRHead", "GRTail"),
-}
-
 
 def summarise(corpus: Corpus) -> str:
     examples = [example for split in SPLITS for example in corpus.splits[split]]
     rows = [
         *_contents(corpus, examples),
         *_annotation(corpus, examples),
-        *_doubts(corpus, examples),
     ]
+    for plugin in entry_points(group="relex.summaries"):
+        rows += plugin.load()(corpus)
+    rows += _doubts(corpus, examples)
     return "\n".join(f"  {name:<12}{text}" for name, text in rows)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= _LISTED else [*names[:_LISTED], "..."])
 
 
 def _contents(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:
@@ -36,12 +34,12 @@ def _contents(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, st
     made = " and ".join(info.origin["made_splits"])
     yield "examples", sizes + (f" ({made} drawn with seed {info.origin['seed']})" if made else "")
     if len(names := [file["name"] for file in info.origin["files"]]) > 1:
-        yield "from", ", ".join(names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
+        yield "from", _listed(names)
     labels = Counter(example.label for example in examples)
-    commonest = ", ".join(f"{label} {count:,}" for label, count in labels.most_common(_LISTED))
-    yield "labels", f"{len(labels)}: {commonest}{', ...' if len(labels) > _LISTED else ''}"
+    commonest = [f"{label} {count:,}" for label, count in labels.most_common()]
+    yield "labels", f"{len(labels)}: {_listed(commonest)}"
     if own := sorted({name for example in examples for name in example.fields}):
-        yield "kept fields", ", ".join(own[:_LISTED])
+        yield "kept fields", _listed(own)
     yield "score", describe(info.score, info.negative_label)
     sentences = {split: {each.sentence_id for each in corpus.splits[split]} for split in SPLITS}
     shared = (f"{a}/{b} {len(sentences[a] & sentences[b]):,}" for a, b in combinations(SPLITS, 2))
@@ -57,17 +55,6 @@ def _annotation(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, 
     ]
     annotator = f"; annotator: {corpus.info.annotator}" if corpus.info.annotator else ""
     yield "annotation", (", ".join(found) or "none") + annotator
-    if corpus.info.suite == "semeval":  # its types are read off the label, and e1 is always first
-        counts["types"] = len(examples)
-        unused = {"ArgOrd", "EntExist"}
-    else:
-        unused = set()
-    tasks = {need: [t for t in names if t not in unused] for need, names in TASKS_BY_NEED.items()}
-    possible = [task for need in tasks if need is None or counts[need] for task in tasks[need]]
-    yield "tasks", ", ".join(possible)
-    for need, count in counts.items():
-        if not count and tasks[need]:
-            yield "not yet", f"{', '.join(tasks[need])}: {ANNOTATIONS[need].remedy}"
 
 
 def _doubts(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:

@@ -232,7 +232,7 @@ def test_a_corpus_from_a_later_release_says_so(tmp_path, corpus):
 def test_prepare_imports_nothing_heavy():
     code = (
         "import sys; from relex.commands.main import main; main(['prepare', 'sample']);"
-        "print(sorted({'torch', 'allennlp', 'spacy', 'probing'} & sys.modules.keys()))"
+        "print(sorted({'torch', 'allennlp', 'spacy', 'scipy'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("[]\n")
 

@@ -1,0 +1,30 @@
+"""Tells relex's work from that of other AllenNLP projects, which get stock behaviour."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+
+def is_relex(cls: type) -> bool:
+    """Whether `cls` is one of relex's classes, or derives from one."""
+    return any(base.__module__.startswith("relex.") for base in cls.__mro__)
+
+
+def uses_relex(config: Any) -> bool:
+    """Whether a config names one of relex's parts."""
+    if any(name.startswith(("relex_", "relex.")) or name == "relex" for name in _types(config)):
+        return True
+    readers = sys.modules["allennlp.data"].DatasetReader
+    known = readers._registry[readers]
+    reader = config.get("dataset_reader") if isinstance(config, dict) else None
+    return any(name in known and is_relex(known[name][0]) for name in _types(reader))
+
+
+def _types(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(value.get("type"), str):
+            yield value["type"]
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _types(inner)
