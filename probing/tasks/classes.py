@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ AUTO_BINS = 7
 AUTO_CLASSES = 20
 AUTO_MIN_SHARE = 0.01
 RARE = "(rare)"
+UNSEEN = "(not in train)"
 
 
 class Bin(NamedTuple):
@@ -22,12 +24,18 @@ class Bin(NamedTuple):
     low: float
     high: float
 
-    def __str__(self) -> str:
+    def name(self, digits: int) -> str:
+        low, high = (_number(end, digits) for end in self)
         if self.low == -math.inf:
-            return "any" if self.high == math.inf else f"up to {self.high:g}"
+            return "any" if self.high == math.inf else f"up to {high}"
         if self.high == math.inf:
-            return f"{self.low:g} or more"
-        return f"{self.low:g}" if self.low == self.high else f"{self.low:g}-{self.high:g}"
+            return f"{low} or more"
+        return low if self.low == self.high else f"{low}-{high}"
+
+
+def _number(value: float, digits: int) -> str:
+    is_whole = abs(value) < 1e15 and float(value).is_integer()
+    return str(int(value)) if is_whole else f"{value:.{digits}g}"
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,15 @@ class Bins:
 
     def __call__(self, value: Value) -> str | None:
         number = as_number(value)
-        return next((str(each) for each in self.bins if each.low <= number <= each.high), None)
+        named = zip(self.bins, self.order, strict=True)
+        return next((name for each, name in named if each.low <= number <= each.high), None)
 
-    @property
+    @cached_property
     def order(self) -> list[str]:
-        return list(map(str, self.bins))
+        """The bins' names, with as many digits as keep their upper ends apart."""
+        ends = [each.high for each in self.bins]
+        digits = next(d for d in range(6, 18) if len({_number(e, d) for e in ends}) == len(ends))
+        return [each.name(digits) for each in self.bins]
 
     @classmethod
     def listed(cls, given: Any) -> "Bins":
@@ -78,29 +90,39 @@ class Bins:
 
 @dataclass(frozen=True)
 class Classes:
-    """Values outside `kept` get the class `rest`, or no label. `kept=None` keeps all."""
+    """Values outside `kept` get no label, unless `rare` is given. `kept=None` keeps all.
+
+    The `rare` values make one class, and any others, which train lacks, one more: always a miss.
+    """
 
     kept: tuple[str, ...] | None = None
-    rest: str | None = None
+    rare: frozenset[str] | None = None
 
     def __call__(self, value: Value) -> str | None:
         name = as_name(value)
-        return name if self.kept is None or name in self.kept else self.rest
+        if self.kept is None or name in self.kept:
+            return name
+        if self.rare is None:
+            return None
+        return RARE if name in self.rare else UNSEEN
 
     @property
     def order(self) -> list[str]:
-        return [*(self.kept or ()), *([self.rest] if self.rest else [])]
+        return [*(self.kept or ()), RARE, UNSEEN]
 
     @classmethod
     def derived(cls, values: Sequence[Value]) -> "Classes":
         """The common classes, and one for the rest."""
         counts = Counter(map(as_name, values))
         ranked = sorted(counts, key=lambda name: (-counts[name], name))[:AUTO_CLASSES]
-        return cls(tuple(n for n in ranked if counts[n] >= AUTO_MIN_SHARE * len(values)), RARE)
+        kept = tuple(name for name in ranked if counts[name] >= AUTO_MIN_SHARE * len(values))
+        return cls(kept, frozenset(counts.keys() - set(kept)))
 
 
 def as_name(value: Value) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def as_number(value: Value) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from probing.tasks.classes import Bins, Classes
 from probing.tasks.registry import Task, Value
-from probing.tasks.suite import BUILT_IN, Entry, load_suite
+from probing.tasks.suite import BUILT_IN, Entry, Suite, load_suite, suite_name
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError, located
@@ -37,9 +37,9 @@ class Labels(dict[str, TaskLabels]):
 
 
 def label(
-    corpus: PathLike | Corpus, suite: PathLike | None = None, tasks: Sequence[str] | None = None
+    corpus: PathLike | Corpus, suite: Suite | None = None, tasks: Sequence[str] | None = None
 ) -> Labels:
-    """Label a prepared corpus under `suite`: a built-in name or a Jsonnet file.
+    """Label a prepared corpus under `suite`: a built-in name, a Jsonnet file or a dict.
 
     The default is the corpus's own suite. Bins and classes that the suite leaves open come from
     the train split alone.
@@ -48,8 +48,10 @@ def label(
         corpus = Corpus.load(corpus)
     if suite is None and corpus.info.suite not in BUILT_IN:  # data must not name a file to run
         raise RelexError(f"the corpus names the unknown suite {corpus.info.suite!r}. Give one.")
-    labels = Labels(str(suite or corpus.info.suite))
-    for name, entry in load_suite(labels.suite, tasks).items():
+    if suite is None or suite == "":
+        suite = corpus.info.suite
+    labels = Labels(suite_name(suite))
+    for name, entry in load_suite(suite, tasks).items():
         with located(f"task {name}"):
             task_labels = _label_task(corpus, entry)
         needs = entry.task.needs

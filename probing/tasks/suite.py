@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,11 @@ from relex.files import PathLike, read_json, read_text
 BUILT_IN = ("auto", "semeval", "tacred", "patterns")
 _FOLDER = Path(__file__).parent / "suites"
 _OPTIONS = {"task", "field", "bins", "classes"}
+# The name of a suite that was given as a dict.
+INLINE = "(given in Python)"
+
+# A built-in name, a Jsonnet file, or what such a file holds.
+Suite = PathLike | Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,15 @@ class Entry:
     grouping: Bins | Classes | None
 
 
-def load_suite(suite: PathLike, names: Sequence[str] | None = None) -> dict[str, Entry]:
+def suite_name(suite: Suite) -> str:
+    return INLINE if isinstance(suite, Mapping) else str(suite)
+
+
+def load_suite(suite: Suite, names: Sequence[str] | None = None) -> dict[str, Entry]:
     """`names` picks from the suite, the registered tasks and the group "patterns"; "all" is the
     suite with those patterns."""
-    with located(f"suite {suite}"):
-        entries = {name: _entry(name, options) for name, options in _read(str(suite)).items()}
+    with located(f"suite {suite_name(suite)}"):
+        entries = {name: _entry(name, options) for name, options in _read(suite).items()}
     if names is None:
         return entries
     patterns = load_suite("patterns")
@@ -51,7 +60,13 @@ def _unknown_task(name: str, known: list[str]) -> RelexError:
     return RelexError(f"there is no task {name!r}.{hint} Choose from {', '.join(known)}.")
 
 
-def _read(suite: str) -> dict[str, Any]:
+def _read(suite: Suite) -> dict[str, Any]:
+    if isinstance(suite, Mapping):
+        try:
+            return _in_usual_order(json.loads(json.dumps(dict(suite))))  # tuples become lists
+        except (TypeError, ValueError) as error:
+            raise RelexError(f"{error}. A function becomes a task by register_task.") from None
+    suite = str(suite)
     if suite in BUILT_IN:
         return read_json(_FOLDER / f"{suite}.json")
     if not Path(suite).is_file():
@@ -60,7 +75,10 @@ def _read(suite: str) -> dict[str, Any]:
         text = _jsonnet.evaluate_snippet(suite, read_text(Path(suite)), jpathdir=str(_FOLDER))
     except RuntimeError as error:
         raise RelexError(str(error).strip()) from None
-    given = json.loads(text)
+    return _in_usual_order(json.loads(text))
+
+
+def _in_usual_order(given: object) -> dict[str, Any]:
     if not isinstance(given, dict) or not given:
         raise RelexError("a suite is an object from task names to options, as in {SentLen: {}}.")
     # Jsonnet sorts keys; the paper's order reads better.

@@ -172,3 +172,21 @@ def test_a_bad_suite_is_explained(corpus, tmp_path, text, message):
     (tmp_path / "bad.jsonnet").write_text(text)
     with pytest.raises(RelexError, match=message):
         probing.label(corpus, tmp_path / "bad.jsonnet")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [range(20240101, 20240131), [1e6 + i / 8 for i in range(30)], [i * 1e300 for i in range(30)]],
+)
+def test_bins_over_large_or_close_values_keep_their_own_names(values):
+    bins = Bins.derived(list(values))
+    assert len(set(map(bins, values))) == len(bins.bins) == 7
+    assert Bins.listed([[20240101, 20240131], 20240201]).order == ["20240101-20240131", "20240201"]
+
+
+def test_a_suite_may_be_a_dict(corpus, tmp_path):
+    (tmp_path / "s.jsonnet").write_text("{SentLen: {bins: [[1, 12], [13, null]]}, ArgOrd: {}}")
+    given = probing.label(corpus, {"ArgOrd": {}, "SentLen": {"bins": [(1, 12), (13, None)]}})
+    assert list(given.items()) == list(probing.label(corpus, tmp_path / "s.jsonnet").items())
+    with pytest.raises(RelexError, match="register_task"):
+        probing.label(corpus, {"Mine": len})
