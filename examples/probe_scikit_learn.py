@@ -1,14 +1,11 @@
-"""Probe a relation classifier from another toolkit: here, a scikit-learn network.
+"""A relation classifier from another toolkit, here a scikit-learn network, as three functions.
 
 relex prepare sample
-python examples/probe_scikit_learn.py data/sample runs/mlp
-allennlp probe vectors:runs/mlp --data data/sample -o probes/mlp    # the full report
+python examples/probe_scikit_learn.py
 """
 
-import sys
-from pathlib import Path
-
 import numpy as np
+from scipy.special import softmax
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.neural_network import MLPClassifier
 
@@ -22,25 +19,20 @@ def features(example: Example) -> list[str]:
     return [*example.words, *between, *arguments]
 
 
-corpus_folder, output = sys.argv[1], Path(sys.argv[2])
-splits = Corpus.load(corpus_folder).splits
-
-# 1. Train the model, in any way you like.
+# Train the model, in any way you like.
+train = Corpus.load("data/sample").splits["train"]
 counter = CountVectorizer(analyzer=features)
 network = MLPClassifier(hidden_layer_sizes=[64], early_stopping=True, random_state=0)
-network.fit(counter.fit_transform(splits["train"]), [example.label for example in splits["train"]])
+network.fit(counter.fit_transform(train), [example.label for example in train])
+(first, last), (first_bias, last_bias) = network.coefs_, network.intercepts_
 
-# 2. Take one vector for each example, in the corpus's order: here the hidden layer.
-vectors = {
-    split: np.maximum(counter.transform(examples) @ network.coefs_[0] + network.intercepts_[0], 0)
-    for split, examples in splits.items()
-}
+model = probing.Model(
+    predict=lambda examples: network.predict_proba(counter.transform(examples)),
+    encode=lambda examples: np.maximum(counter.transform(examples) @ first + first_bias, 0),
+    head=lambda vectors: softmax(vectors @ last + last_bias, axis=1),
+    labels=network.classes_,
+)
 
-# 3. Probe them.
-for task, result in probing.probe(vectors, probing.label(corpus_folder)).items():
-    print(f"{task:<14}{result.accuracy:5.1f}   l2 = {result.l2:g}")
-
-# 4. Or save them for `allennlp probe vectors:DIR`.
-output.mkdir(parents=True, exist_ok=True)
-for split, rows in vectors.items():
-    np.save(output / f"{split}.npy", rows)
+if __name__ == "__main__":
+    # The same as: allennlp probe mlp=python:examples/probe_scikit_learn.py:model --data data/sample
+    print(probing.run({"mlp": model}, "data/sample", output="probes/mlp"))

@@ -7,27 +7,51 @@ import importlib
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
+from relex.moved import redirect
+
 if TYPE_CHECKING:
     from probing import report
+    from probing.analyses import register_analysis
+    from probing.api import Results, merge, run
     from probing.probes import ProbeResult, probe
-    from probing.sources import VectorSource, register_source
+    from probing.results import Metric
+    from probing.sources import Model, VectorSource, register_source
     from probing.tasks import label, register_task
 
 __all__ = [
+    "Metric",
+    "Model",
     "ProbeResult",
+    "Results",
     "VectorSource",
     "label",
+    "merge",
     "probe",
+    "register_analysis",
     "register_source",
     "register_task",
     "report",
+    "run",
 ]
 
 _HOMES = {
+    "analyses": ("register_analysis",),
+    "api": ("Results", "merge", "run"),
     "probes": ("ProbeResult", "probe"),
-    "sources": ("VectorSource", "register_source"),
+    "results": ("Metric",),
+    "sources": ("Model", "VectorSource", "register_source"),
     "tasks": ("label", "register_task"),
 }
+
+redirect(
+    __name__,
+    {
+        "baselines": "probes.baselines",
+        "paper": "workflow.paper",
+        "solver": "probes.solver",
+        "width": "probes.width",
+    },
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -84,3 +84,26 @@ def read_rows(path):
 
 def read_results(folder):
     return json.loads((folder / "results.json").read_text())
+
+
+def values(results):
+    return {(row.source, row.task, row.metric): row.value for row in results.headline_rows()}
+
+
+def word_model(corpus, features=None, strength=10.0):
+    """A scikit-learn classifier of counted features, as a `probing.Model`."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import LogisticRegression
+
+    import probing
+
+    train = corpus.splits["train"]
+    counter = CountVectorizer(analyzer=features or (lambda e: e.words)).fit(train)
+    classifier = LogisticRegression(C=strength, max_iter=1000)
+    classifier.fit(counter.transform(train), [each.label for each in train])
+    return probing.Model(
+        predict=lambda examples: classifier.predict_proba(counter.transform(examples)),
+        encode=lambda examples: counter.transform(examples).toarray(),
+        head=classifier.predict_proba,
+        labels=classifier.classes_,
+    )

@@ -8,5 +8,5 @@ def test_the_tables_are_those_of_the_committed_rows(monkeypatch):
 
     page, rows = (ROOT / "docs/results.md").read_text(), measured.read()
     assert tables.filled(page, rows) == page
-    rows[0]["value"] += 1
+    rows[0].value += 1
     assert tables.filled(page, rows) != page

@@ -1,27 +1,11 @@
-"""One module for each question that goes past a bare accuracy."""
+"""One module for each question that goes past a bare score. Each registers itself."""
 
-from collections.abc import Callable, Iterable, Sequence
+import importlib
 
-from probing.analyses import erasure, mdl, selectivity, slices, untrained
-from probing.analyses.subject import Finding, Subject
-from relex.errors import RelexError
+from probing.analyses.registry import ANALYSES, DEFAULT, choose, register_analysis
 
-ANALYSES: dict[str, Callable[[Subject], Iterable[Finding]]] = {
-    "untrained": untrained.analyse,
-    "mdl": mdl.analyse,
-    "selectivity": selectivity.analyse,
-    "erasure": erasure.analyse,
-    "slices": slices.analyse,
-}
-DEFAULT = ("intervals", "untrained")
+__all__ = ["ANALYSES", "DEFAULT", "choose", "register_analysis"]
 
-
-def choose(names: Sequence[str]) -> tuple[str, ...]:
-    """Every analysis brings intervals with it."""
-    known = ("intervals", *ANALYSES)
-    chosen = {name.lower() for name in names} - {"none"}
-    if unknown := sorted(chosen - {*known, "all"}):
-        raise RelexError(
-            f"there is no analysis {unknown[0]!r}. Choose from {', '.join(known)}, all or none."
-        )
-    return tuple(name for name in known if chosen & {name, "all"} or (chosen and name == known[0]))
+# In the order in which they run.
+for _name in ("untrained", "mdl", "selectivity", "erasure", "slices"):
+    importlib.import_module(f"{__name__}.{_name}")

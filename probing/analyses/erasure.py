@@ -1,4 +1,4 @@
-"""Does the model use it? Erase the property with LEACE (Belrose et al., 2023), and classify.
+"""Erase a property with LEACE (Belrose et al., 2023), and run the frozen classifier.
 
 A property tied to the relation takes relation signal with it, used or not. So its drop in F1 is
 set against the drop from erasing its labels shuffled within each relation, which keeps that tie.
@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from probing.analyses.registry import register_analysis
+from probing.analyses.shuffles import is_fixed, relation_codes, shuffles_of
 from probing.analyses.subject import Finding, Subject
-from probing.bootstrap import Estimate
 from probing.probes import Vectors, fit_probes
-from probing.solver import Features
+from probing.probes.solver import Features
+from probing.results.metrics import ERASED_ACCURACY, EXCESS_DROP, F1_DROP, NULL_DROP
+from probing.stats.estimate import Estimate
 from relex.progress import progress
 
-SHUFFLES = 20
-# The relation fixes a property when shuffles within it change under this share of the labels
-# that a free shuffle would.
-_FIXED_BELOW = 0.01
 _ROWS_AT_ONCE = 8192
 
 
@@ -72,56 +71,33 @@ class Eraser:
         return erased
 
 
-def shuffled_within(
-    codes: np.ndarray, groups: np.ndarray, generator: np.random.Generator
-) -> np.ndarray:
-    shuffled = np.empty_like(codes)
-    shuffled[np.argsort(groups, kind="stable")] = codes[
-        np.lexsort((generator.random(len(codes)), groups))
-    ]
-    return shuffled
-
-
+@register_analysis(
+    "erasure", needs=["encode", "head"], metrics=[ERASED_ACCURACY, F1_DROP, NULL_DROP, EXCESS_DROP]
+)
 def analyse(subject: Subject) -> Iterator[Finding]:
-    context = subject.context
-    if subject.relations is None:
-        subject.notes.append("no erasure: this source has no classifier of its own")
-        return
-    eraser = Eraser(subject.raw)
-    intact = context.relation_score(subject.relations).f1
-    names = [str(example.label) for example in context.corpus.splits["train"]]
-    relations = np.unique(names, return_inverse=True)[1]
+    context, eraser = subject.context, Eraser(subject.raw)
+    relations, size = relation_codes(subject.corpus, "train"), len(subject.raw["test"])
 
-    def drop(fitted: Any) -> np.ndarray:
-        return (
-            intact
-            - context.relation_score(subject.classify(eraser.erased(fitted, "test")) or []).f1
-        )
+    def f1(vectors: np.ndarray) -> np.ndarray:
+        return context.relation_score(subject.classify(vectors).labels).f1
 
+    intact = f1(subject.raw["test"])
     for task, targets in progress(context.targets.items(), "erasing"):
         codes = targets.codes["train"]
         fitted = eraser.fit(codes)
         erased = eraser.all_erased(fitted)
         fresh = fit_probes(Features(erased["train"]), erased, {task: targets}, context.settings.l2)
         del erased
-        yield context.finding(task, "erased_accuracy", context.accuracy(task, fresh[task]))
+        yield subject.finding(task, ERASED_ACCURACY, context.accuracy(task, fresh[task]))
 
-        generator = np.random.default_rng(context.settings.seed)
-        shuffles = [shuffled_within(codes, relations, generator) for _ in range(SHUFFLES)]
-        real, nulls = drop(fitted), np.array([drop(eraser.fit(each)) for each in shuffles])
-        size = len(subject.relations)
-        yield Finding(task, "f1_drop", Estimate.of(real, size))
-        yield Finding(task, "null_drop", Estimate.of(nulls.mean(axis=0), size))
-        excess = real - nulls.mean(axis=0)
-        shares = np.unique(codes, return_counts=True)[1] / len(codes)
-        if np.mean(shuffles != codes[None]) < _FIXED_BELOW * (1 - shares @ shares):
+        shuffles = shuffles_of(codes, relations, context.settings.seed)
+        real = intact - f1(eraser.erased(fitted, "test"))
+        nulls = np.array([intact - f1(eraser.erased(eraser.fit(s), "test")) for s in shuffles])
+        yield subject.finding(task, F1_DROP, real, n=size)
+        yield subject.finding(task, NULL_DROP, nulls.mean(axis=0), n=size)
+        if is_fixed(codes, shuffles):
             # The null is the property itself, so an excess of zero would prove nothing.
-            subject.notes.append(f"the relation fixes {task}, so its use cannot be decided")
-            yield Finding(task, "excess_drop", Estimate(float(excess[0]), n=size))
-            continue
-        # If the property is unused, its drop is one more shuffle's, set against their mean.
-        spread = float(nulls[:, 0].var(ddof=1)) * (1 + 1 / SHUFFLES)
-        estimate = Estimate.student(
-            float(excess[0]), size, float(excess[1:].var()), spread, SHUFFLES - 1
-        )
-        yield Finding(task, "excess_drop", estimate)
+            subject.notes.append(f"the relation fixes {task}, so its use cannot be tested")
+            yield subject.finding(task, EXCESS_DROP, real[0] - nulls.mean(axis=0)[0], n=size)
+        else:
+            yield Finding(task, EXCESS_DROP, Estimate.beyond(real, nulls, size))

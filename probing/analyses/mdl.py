@@ -10,10 +10,11 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from probing.analyses.registry import register_analysis
 from probing.analyses.subject import Finding, Subject
-from probing.bootstrap import Estimate
 from probing.probes import NO_LABEL, Targets
-from probing.solver import Features, Solution, solve
+from probing.probes.solver import Features, Solution, solve
+from probing.results.metrics import CODELENGTH, COMPRESSION
 
 BLOCK_ENDS = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.25, 12.5, 25, 50, 100)
 _EXTRA_L2 = (100.0, 10.0)  # for prefixes of a few examples
@@ -79,6 +80,7 @@ def _code_block(
     return bits
 
 
+@register_analysis("mdl", needs=["encode"], metrics=[CODELENGTH, COMPRESSION])
 def analyse(subject: Subject) -> Iterator[Finding]:
     context = subject.context
     size = len(subject.vectors["train"])
@@ -92,6 +94,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
         labelled = np.minimum(targets.codes["train"], 0)
         probe, prior = (context.train.totals(labelled, 1, costs)[0] for costs in bits[task])
         count = int(targets.train_counts.sum())
-        yield Finding(task, "codelength", Estimate.of(probe, count))
+        yield subject.finding(task, CODELENGTH, probe, n=count)
         with np.errstate(invalid="ignore"):  # a resample with no labelled example
-            yield Finding(task, "compression", Estimate.of(prior / probe, count))
+            compression = prior / probe
+        yield subject.finding(task, COMPRESSION, compression, n=count)

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from probing.analyses.subject import Context, Finding, Subject
+from probing.analyses.context import Context
+from probing.analyses.registry import register_analysis
+from probing.analyses.subject import Finding, Subject
 from probing.probes import Targets
+from probing.results.metrics import CONTROL_ACCURACY, SELECTIVITY
 from probing.tasks.labelling import why_unusable
 from relex.corpus import SPLITS
 
@@ -37,16 +40,17 @@ def control_labels(context: Context, task: str) -> dict[str, list[int | None]] |
     }
 
 
+@register_analysis("selectivity", needs=["encode"], metrics=[CONTROL_ACCURACY, SELECTIVITY])
 def analyse(subject: Subject) -> Iterator[Finding]:
     context = subject.context
     controls = {}
     for task in context.targets:
-        labels = control_labels(context, task)
+        labels = context.shared(control_labels, task)
         if labels and why_unusable(labels):
             subject.notes.append(f"no selectivity for {task}: all its words drew the same label")
         elif labels:
             controls[task] = Targets.of(labels)
-    for task, result in subject.fit(controls).items() if controls else ():
+    for task, result in subject.fit(controls).items():
         control = context.test.accuracy(controls[task].codes["test"], result.predicted)
-        yield context.finding(task, "control_accuracy", control)
-        yield context.finding(task, "selectivity", subject.accuracy(task) - control)
+        yield subject.finding(task, CONTROL_ACCURACY, control)
+        yield subject.finding(task, SELECTIVITY, subject.accuracy(task) - control)

@@ -7,82 +7,94 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probing.bootstrap import RESAMPLES, Bootstrap, Estimate
-from probing.probes import DEFAULT_L2, NO_LABEL, ProbeResult, Targets, Vectors, fit_probes
-from probing.solver import Features
-from probing.tasks import Labels
-from probing.width import REDUCTIONS, reduce_width
-from relex.corpus import Corpus
-from relex.scoring import Score
+from probing.analyses.context import Context
+from probing.probes.linear import ProbeResult, Targets, Vectors, fit_probes
+from probing.probes.solver import Features
+from probing.probes.width import reduce_width
+from probing.results.metrics import Metric
+from probing.sources.base import Source
+from probing.sources.model import Answers
+from probing.stats.estimate import Estimate
+from relex.corpus import Corpus, Example
+from relex.errors import RelexError
 
-RELATION = "relation"
+# What an analysis may need -> why a source can lack it
+NEEDS = {
+    "answers": "it gives no relation labels",
+    "predict": "it cannot be asked about new sentences",
+    "encode": "it gives no vectors",
+    "head": "it has no classifier over its vectors",
+    "untrained": "it has no untrained version",
+}
 
 
 class Finding(NamedTuple):
     task: str
-    metric: str
+    metric: Metric
     estimate: Estimate
     versus: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    analyses: tuple[str, ...] = ("intervals",)
-    l2: Sequence[float] = DEFAULT_L2
-    width: int | None = None
-    reduction: str = REDUCTIONS[0]
-    seed: int = 0
-
-
-class Context:
-    """What all sources of one command share, so that their results are paired."""
-
-    def __init__(self, corpus: Corpus, labels: Labels, settings: Settings) -> None:
-        self.corpus = corpus
-        self.labels = labels
-        self.settings = settings
-        self.targets = {task: Targets.of(splits) for task, splits in labels.items()}
-        self.test = self._bootstrap("test")
-
-    @cached_property
-    def train(self) -> Bootstrap:
-        return self._bootstrap("train")
-
-    def _bootstrap(self, split: str) -> Bootstrap:
-        resamples = RESAMPLES if "intervals" in self.settings.analyses else 0
-        sentences = [example.sentence_id for example in self.corpus.splits[split]]
-        return Bootstrap(sentences, resamples, self.settings.seed)
-
-    def accuracy(self, task: str, result: ProbeResult) -> np.ndarray:
-        return self.test.accuracy(self.targets[task].codes["test"], result.predicted)
-
-    def finding(
-        self, task: str, metric: str, draws: np.ndarray, versus: str | None = None
-    ) -> Finding:
-        if task == RELATION:
-            size = len(self.corpus.splits["test"])
-        else:
-            size = int((self.targets[task].codes["test"] != NO_LABEL).sum())
-        return Finding(task, metric, Estimate.of(draws, size), versus)
-
-    def relation_score(self, predicted: Sequence[str], kept: Sequence[bool] | None = None) -> Score:
-        gold = [example.label for example in self.corpus.splits["test"]]
-        if kept is not None:
-            gold = [label if keep else None for label, keep in zip(gold, kept, strict=True)]
-        info = self.corpus.info
-        return self.test.relation_score(info.score, info.negative_label, gold, predicted)
-
-
 @dataclass
 class Subject:
-    """One source at one layer. `raw` is as the model gave it; `vectors` follows --width."""
+    """One source at one layer, on one corpus.
+
+    A statistic is an array of *draws*: its value on test, then on each resample of the sentences.
+    All share the resamples, so the difference of two is paired.
+    """
 
     context: Context
-    raw: Vectors
-    untrained: Callable[[], Vectors | None] = lambda: None
-    classify: Callable[[np.ndarray], list[str] | None] = lambda vectors: None
+    # None at a lower layer, which has only vectors.
+    source: Source | None = None
+    # split -> rows, as the model gave them. `vectors` follows --width.
+    raw: Vectors = field(default_factory=dict)
+    untrained: Callable[[], Vectors] | None = None
     # What could not be done, and why.
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.context.corpus
+
+    @property
+    def model(self) -> Source:
+        if self.source is None:
+            raise RelexError("a lower layer has only vectors. Declare what the analysis needs.")
+        return self.source
+
+    def has(self, need: str) -> bool:
+        """`need` is a key of `NEEDS`."""
+        if need == "encode":
+            return bool(self.raw)
+        if need == "untrained":
+            return self.untrained is not None
+        if self.source is None:
+            return False
+        if need == "predict":
+            return self.source.can_predict
+        return self._has_head or (need == "answers" and self.source.can_predict)
+
+    @cached_property
+    def _has_head(self) -> bool:
+        head = self.model.model.head
+        if head is None or not self.model.is_bound:
+            return head is not None
+        return head(np.array(self.raw["test"])) is not None  # as a VectorSource says "no head"
+
+    def predict(self, examples: Sequence[Example]) -> Answers:
+        if not self.has("predict"):
+            raise RelexError(f'{NEEDS["predict"]}. Declare needs=["predict"].')
+        return self.model.predict(examples) if examples else Answers([], None)
+
+    def classify(self, vectors: np.ndarray) -> Answers:
+        return self.model.classify(vectors)
+
+    @cached_property
+    def answers(self) -> Answers:
+        """On test."""
+        if self.model.model.predict is None:
+            return self.classify(self.raw["test"])
+        return self.predict(self.corpus.splits["test"])
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -97,14 +109,32 @@ class Subject:
 
     @cached_property
     def probes(self) -> dict[str, ProbeResult]:
-        return self.fit(self.context.targets)
-
-    @cached_property
-    def relations(self) -> list[str] | None:
-        return self.classify(self.raw["test"])
+        return self.fit(self.context.targets) if self.raw else {}
 
     def fit(self, targets: Mapping[str, Targets]) -> dict[str, ProbeResult]:
+        if not targets:
+            return {}
         return fit_probes(self.features, self.vectors, targets, self.context.settings.l2)
 
     def accuracy(self, task: str) -> np.ndarray:
+        """The draws of a probe's accuracy."""
         return self.context.accuracy(task, self.probes[task])
+
+    def mean(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
+        """The draws of the mean of a value for each test example. NaN leaves an example out."""
+        numbers, size = np.asarray(values, float), len(self.corpus.splits["test"])
+        if numbers.shape != (size,):
+            raise RelexError(f"mean needs {size:,} values, one for each test example.")
+        return self.context.test.mean(numbers)
+
+    def finding(
+        self,
+        task: str,
+        metric: Metric,
+        draws: np.ndarray | float,
+        versus: str | None = None,
+        n: int | None = None,
+    ) -> Finding:
+        """A row of the results. A plain number has no interval."""
+        size = self.context.size(task) if n is None else n
+        return Finding(task, metric, Estimate.of(np.atleast_1d(draws), size), versus)

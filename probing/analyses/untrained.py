@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
+from probing.analyses.registry import register_analysis
 from probing.analyses.subject import Finding, Subject
+from probing.results.metrics import GAIN, UNTRAINED_ACCURACY
 
 
+@register_analysis("untrained", needs=["encode", "untrained"], metrics=[UNTRAINED_ACCURACY, GAIN])
 def analyse(subject: Subject) -> Iterator[Finding]:
-    context, vectors = subject.context, subject.untrained()
-    if vectors is None:
-        subject.notes.append("no untrained control: this source has no model to rebuild")
-        return
-    control = Subject(context, vectors)
-    for task in context.targets:
+    control = Subject(subject.context, raw=subject.untrained() if subject.untrained else {})
+    for task in control.probes:
         before = control.accuracy(task)
-        yield context.finding(task, "untrained_accuracy", before)
-        yield context.finding(task, "gain", subject.accuracy(task) - before)
+        yield subject.finding(task, UNTRAINED_ACCURACY, before)
+        yield subject.finding(task, GAIN, subject.accuracy(task) - before)

@@ -1,25 +1,12 @@
 """`allennlp study`."""
 
 import argparse
-from collections import Counter
-from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 
 from allennlp.commands.subcommand import Subcommand
-from tqdm import tqdm
 
-from probing import results
-from probing.commands.options import add_probe_options, count
-from probing.commands.plan import plan
-from probing.report import terminal_table, write_report
-from probing.study.forecast import Forecast
-from probing.study.jobs import PROBE, Job
-from probing.study.launch import Outcome, run_on_dask, run_serially
-from probing.study.merge import merge
-from probing.study.watch import watching
+from probing.commands.options import SHARED, add_probe_options, count
 from relex.compat.terminal import relex_command
-from relex.errors import RelexError
 
 
 @Subcommand.register("study")
@@ -43,41 +30,25 @@ class Study(Subcommand):
 
 @relex_command()
 def _run(args: argparse.Namespace) -> None:
-    results.check_output(args.output)
-    jobs = plan(args)
+    # Every `allennlp` command imports this module, and only this one needs these.
+    from probing.store.output import Output
+    from probing.study.plan import plan, read_configs
+    from probing.study.running import Machines, run_study
+    from probing.workflow.options import Options
+    from relex import training
+
+    output = Output(args.output, is_study=True, force=args.force)
+    output.check()
+    planned = plan(
+        read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
+        training.try_building,
+        seeds=args.seeds,
+        options=Options(**{name: getattr(args, name) for name in SHARED}),
+        output=args.output,
+        packages=args.include_package,
+    )
     if args.dry_run:
-        print("\n".join(f"{job}: {job.status}" for job in jobs))
-        return
-    waiting = [job for job in jobs if not job.has_reached("probed")]
-    counts = Counter(job.status for job in jobs)
-    print(f"Jobs: {'; '.join(f'{number} {status}' for status, number in counts.items())}.")
-    print(f"Each logs to {args.output}/jobs/*/*/log.txt", flush=True)
-    with watching(waiting):
-        failures = {str(job): reason for job, reason in _run_jobs(waiting, args) if reason}
-    finished = [job for job in jobs if str(job) not in failures]
-    if finished:
-        parts = [results.load(job.path(PROBE, "results.json")) for job in finished]
-        merged = merge(parts) | {"failed_jobs": failures}
-        results.save(merged, args.output)
-        print(f"\n{terminal_table(merged)}\n\nReport: {write_report(args.output)}")
-    elif (args.output / "results.json").exists():
-        print(f"No job finished, so the results in {args.output} are still an earlier study's.")
-    if failures:
-        reasons = "".join(f"\n  {job}: {reason}" for job, reason in failures.items())
-        raise RelexError(f"{len(failures)} of {len(jobs)} jobs failed; rerun to retry:{reasons}")
-
-
-def _run_jobs(jobs: list[Job], args: argparse.Namespace) -> Iterator[Outcome]:
-    forecast = Forecast(jobs)
-    if jobs and (args.workers or args.scheduler):
-        outcomes = run_on_dask(jobs, forecast.start, args.threads, args.workers, args.scheduler)
+        output.check(planned.corpus)
+        print("\n".join(f"{job}: {job.status}" for job in planned.jobs))
     else:
-        outcomes = run_serially(jobs, forecast.start, args.threads)
-    for done, (job, reason) in enumerate(outcomes, start=1):
-        forecast.end(job, failed=bool(reason))
-        line = f"[{done}/{len(jobs)}] {job} {'FAILED' if reason else 'finished'}"
-        if seconds := forecast.seconds_left():
-            line += f"; about {timedelta(seconds=round(seconds))} left"
-        with tqdm.external_write_mode():
-            print(line, flush=True)
-        yield job, reason
+        run_study(planned, output, Machines(args.threads, args.workers, args.scheduler))

@@ -3,10 +3,16 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from probing.report.view import FULL_SHADE, View
+from probing.results import metrics
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _STYLE: Any = {
     "font.size": 9,
@@ -23,12 +29,12 @@ _PANELS_ACROSS = 4
 
 def draw_figures(view: View) -> dict[str, str | None]:
     """name -> SVG, or None where the results hold nothing to draw."""
-    drawers = {"heatmap": _heat_map, "intervals": _intervals, "layers": _layer_curves}
-    return {name: render(lambda f, d=draw: d(f, view)) for name, draw in drawers.items()}  # type: ignore[misc]
+    drawers = {"heatmap": heat_map, "intervals": _intervals, "layers": _layer_curves}
+    return {name: render(partial(draw, view=view)) for name, draw in drawers.items()}
 
 
-def render(draw: Callable[[Any], None]) -> str | None:
-    import matplotlib  # slow to import, and every `allennlp` command imports this module
+def render(draw: Callable[["Figure"], None]) -> str | None:
+    import matplotlib  # slow to import, and a terminal needs none of it
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -42,11 +48,11 @@ def render(draw: Callable[[Any], None]) -> str | None:
     return svg.getvalue()
 
 
-def _label_inches(view: View, sources: Any) -> float:
+def _label_inches(view: View, sources: Iterable[str]) -> float:
     return 0.075 * max(len(view.title(source)) for source in sources)
 
 
-def _heat_map(figure: Any, view: View) -> None:
+def heat_map(figure: "Figure", view: View) -> None:
     from matplotlib.patches import Rectangle
 
     if not view.tasks:
@@ -60,7 +66,7 @@ def _heat_map(figure: Any, view: View) -> None:
                 axes.add_patch(
                     Rectangle((x - 0.5, y - 0.5), 1, 1, fc=view.shade(source, task), ec="w")
                 )
-                axes.text(x, y, f"{row['value']:.1f}", ha="center", va="center")
+                axes.text(x, y, f"{row.value:.1f}", ha="center", va="center")
     axes.set(
         xlim=(-0.5, len(view.columns) - 0.5), ylim=(len(view.sources) - 0.5, -0.5), frame_on=False
     )
@@ -71,11 +77,12 @@ def _heat_map(figure: Any, view: View) -> None:
     axes.set_yticks(range(len(view.sources)), map(view.title, view.sources))
     axes.tick_params(length=0)
     shading = f"Blue: gain over the baseline, darkest at {FULL_SHADE} points. Orange: loss."
-    flags = [note for note in view.footnotes() if note.startswith("\u2020")]
-    axes.set_xlabel("\n".join([view.caption(), shading, *flags]), color="#555", size=8)
+    axes.set_xlabel("\n".join([view.caption(), shading, *view.caveats()]), color="#555", size=8)
 
 
-def _panels(figure: Any, count: int, height: float, margin: float, **shared: Any) -> list[Any]:
+def _panels(
+    figure: "Figure", count: int, height: float, margin: float, **shared: Any
+) -> list["Axes"]:
     across = min(count, _PANELS_ACROSS)
     down = math.ceil(count / across)
     figure.set_size_inches(max(6.0, margin + 2.4 * across), 0.6 + height * down)
@@ -85,36 +92,34 @@ def _panels(figure: Any, count: int, height: float, margin: float, **shared: Any
     return panels[:count]
 
 
-def _intervals(figure: Any, view: View) -> None:
+def _intervals(figure: "Figure", view: View) -> None:
     if not view.tasks:
         return
-    height, margin = 0.7 + 0.18 * len(view.models), _label_inches(view, view.models)
+    height, margin = 0.7 + 0.18 * len(view.probed), _label_inches(view, view.probed)
     panels = _panels(figure, len(view.tasks), height, margin, sharey=True)
     legend = {}
     for axes, task in zip(panels, view.tasks, strict=True):
-        for y, source in enumerate(view.models):
-            row, gain = view.row(source, task) or {}, view.gain(source, task) or 0
-            if row["low"] is not None:
-                axes.hlines(y, row["low"], row["high"], color=_BLUE)
-            (legend["probe, with its 95% interval"],) = axes.plot(
-                row["value"], y, "o", c=_BLUE, ms=4
-            )
-            if before := view.row(source, task, "untrained_accuracy"):
-                (legend["untrained"],) = axes.plot(
-                    before["value"], y, "o", c=_GREY, mfc="none", ms=7
-                )
-            if paper := view.sources[source]["paper"].get(task):
+        for y, source in enumerate(view.probed):
+            row, gain = view.row(source, task), view.row(source, task, metrics.BASELINE_GAIN)
+            if row is None or gain is None:
+                continue
+            if row.low is not None and row.high is not None:
+                axes.hlines(y, row.low, row.high, color=_BLUE)
+            (legend["probe, with its 95% interval"],) = axes.plot(row.value, y, "o", c=_BLUE, ms=4)
+            if before := view.row(source, task, metrics.UNTRAINED_ACCURACY):
+                (legend["untrained"],) = axes.plot(before.value, y, "o", c=_GREY, mfc="none", ms=7)
+            if paper := view.sources[source].paper.get(task):
                 (legend["paper"],) = axes.plot(paper, y, "x", c="#b04a0a", ms=5)
-        legend["best baseline"] = axes.axvline(row["value"] - gain, c=_GREY, ls="--", lw=1)
+            legend["best baseline"] = axes.axvline(row.value - gain.value, c=_GREY, ls="--", lw=1)
         axes.set_title(view.heading(task), loc="left", size=9, weight="bold")
-        axes.set_yticks(range(len(view.models)), map(view.title, view.models))
-        axes.set_ylim(len(view.models) - 0.4, -0.6)
+        axes.set_yticks(range(len(view.probed)), map(view.title, view.probed))
+        axes.set_ylim(len(view.probed) - 0.4, -0.6)
         axes.locator_params(axis="x", nbins=5)
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
     figure.supxlabel("test accuracy, %", size=9)
 
 
-def _layer_curves(figure: Any, view: View) -> None:
+def _layer_curves(figure: "Figure", view: View) -> None:
     curves = view.layer_curves()
     if not curves:
         return
@@ -124,7 +129,7 @@ def _layer_curves(figure: Any, view: View) -> None:
     ):
         for source, rows in sources.items():
             layers, values, lows, highs = (
-                [row[key] for row in rows] for key in ("layer", "value", "low", "high")
+                [getattr(row, key) for row in rows] for key in ("layer", "value", "low", "high")
             )
             (line,) = axes.plot(layers, values, "o-", ms=3)
             legend[f" {source}"] = line  # matplotlib hides a label that starts with _

@@ -4,23 +4,31 @@ import base64
 import re
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from probing import results
+import jinja2
+
 from probing.report.figures import draw_figures
+from probing.report.findings import findings
 from probing.report.tables import latex_table, markdown_table
-from probing.report.view import FULL_SHADE, RELATION, View
+from probing.report.view import FULL_SHADE, View
+from probing.results import RELATION, ResultSet, files, metrics
+from probing.results.records import Sentence
 from relex.files import PathLike, write_text
 
+# What a report takes of its folder.
+OUTPUTS = ("report.html", "table.md", "table.tex", "figures")
 _CLASSES_SHOWN = 12
 
 
 def write_report(folder: PathLike) -> Path:
     """Draw the page, tables and figures from `folder`/results.json, and return the page's path."""
-    import jinja2
-
     folder = Path(folder)
-    view = View(results.load(folder / "results.json"))
+    return draw(files.read(folder / files.RESULTS_FILE, with_tables=False), folder)
+
+
+def draw(results: ResultSet, folder: Path) -> Path:
+    view = View(results)
     write_text(folder / "table.md", markdown_table(view))
     write_text(folder / "table.tex", latex_table(view))
     images = {}
@@ -30,7 +38,18 @@ def write_report(folder: PathLike) -> Path:
             path.unlink(missing_ok=True)
         else:
             write_text(path, svg)
-            images[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+            images[name] = as_address(svg)
+    template = templates().get_template("report.html.jinja")
+    page = template.render(view=view, results=results, images=images, findings=findings(view))
+    write_text(folder / "report.html", page)
+    return folder / "report.html"
+
+
+def as_address(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -38,11 +57,8 @@ def write_report(folder: PathLike) -> Path:
         lstrip_blocks=True,
     )
     environment.globals |= {"confusion": _confusion, "marked": _marked, "name_parts": _name_parts}
-    page = environment.get_template("report.html.jinja").render(
-        view=view, images=images, full_shade=FULL_SHADE, RELATION=RELATION, **view.results
-    )
-    write_text(folder / "report.html", page)
-    return folder / "report.html"
+    environment.globals |= {"metrics": metrics, "RELATION": RELATION, "FULL_SHADE": FULL_SHADE}
+    return environment
 
 
 def _name_parts(name: str) -> list[str]:
@@ -50,22 +66,29 @@ def _name_parts(name: str) -> list[str]:
     return re.split(r"(?<=\w)(?=[A-Z][a-z])", name)
 
 
-def _confusion(classes: list[str], matrix: list[list[int]]) -> dict[str, Any]:
-    """The commonest classes, each with its size, and its counts as shares of that size."""
+class _Confusion(NamedTuple):
+    # Each class, with its counts, each beside its share of the class.
+    rows: list[tuple[str, list[tuple[int, float]]]]
+    hidden: int
+
+
+def _confusion(classes: list[str], matrix: list[list[int]]) -> _Confusion:
+    """Of the commonest classes."""
     commonest = sorted(range(len(classes)), key=lambda index: -sum(matrix[index]))
     shown = sorted(commonest[:_CLASSES_SHOWN])
     rows = [
         (classes[i], [(matrix[i][j], matrix[i][j] / max(sum(matrix[i]), 1)) for j in shown])
         for i in shown
     ]
-    return {"rows": rows, "hidden": len(classes) - len(shown)}
+    return _Confusion(rows, len(classes) - len(shown))
 
 
-def _marked(mistake: dict[str, Any]) -> list[tuple[str, str]]:
+def _marked(sentence: Sentence) -> list[tuple[str, str]]:
     """Runs of words, each with the roles that it plays."""
+    spans = {"head": range(*sentence.head), "tail": range(*sentence.tail)}
 
     def roles(index: int) -> str:
-        return " ".join(role for role in ("head", "tail") if index in range(*mistake[role]))
+        return " ".join(role for role, span in spans.items() if index in span)
 
-    runs = groupby(range(len(mistake["words"])), key=roles)
-    return [(role, " ".join(mistake["words"][index] for index in run)) for role, run in runs]
+    runs = groupby(range(len(sentence.words)), key=roles)
+    return [(role, " ".join(sentence.words[index] for index in run)) for role, run in runs]

@@ -1,10 +1,13 @@
 """The main table for the terminal, Markdown and LaTeX."""
 
 import re
+import textwrap
 
-from probing.report.view import RELATION, View
-from probing.results import Results
-from probing.verdicts import Row
+from tabulate import tabulate
+
+from probing.report.findings import findings
+from probing.report.view import View
+from probing.results import RELATION, ResultSet, Row, files, metrics
 
 _TERMINAL_WIDTH = 100
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -23,45 +26,61 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 def _with_margin(row: Row | None) -> str:
-    if row is None:
-        return ""
-    margin = "" if row["low"] is None else f" \u00b1{(row['high'] - row['low']) / 2:.1f}"
-    return f"{row['value']:.1f}{margin}"
+    if row is None or row.low is None or row.high is None:
+        return _plain(row)
+    return f"{row.value:.1f} \u00b1{(row.high - row.low) / 2:.1f}"
 
 
 def _plain(row: Row | None) -> str:
-    return f"{row['value']:.1f}" if row else ""
+    return f"{row.value:.1f}" if row else ""
 
 
-def terminal_table(results: Results) -> str:
-    view = View(results)
-    columns = []
-    for source in view.sources:
-        show = _with_margin if source in view.models else _plain
-        columns.append([view.title(source), *(show(view.row(source, t)) for t in view.columns)])
-        untrained = [_plain(view.row(source, t, "untrained_accuracy")) for t in view.columns]
-        if any(untrained):
-            columns.append(["(untrained)", *untrained])
-    names = ["", *("relation F1" if t == RELATION else view.heading(t) for t in view.columns)]
-    blocks: list[list[str]] = []
-    for column in columns:
-        width = max(map(len, column)) + 2
-        is_full = blocks and len(blocks[-1][0]) + width > _TERMINAL_WIDTH
-        if not blocks or (is_full and column[0] != "(untrained)"):
-            blocks.append([name.ljust(max(map(len, names))) for name in names])
-        blocks[-1] = [
-            line + cell.rjust(width) for line, cell in zip(blocks[-1], column, strict=True)
-        ]
-    tables = ["\n".join(line.rstrip() for line in block) for block in blocks]
+def terminal_table(results: ResultSet | dict) -> str:
+    """The scores, what was left out, and the findings. A dict is the contents of results.json."""
+    view = View(results if isinstance(results, ResultSet) else files.parse(results))
     notes = [*view.footnotes(), view.interval_note()]
     for source in view.models:
-        if unknown := view.sources[source].get("unknown_words"):
+        if unknown := view.sources[source].unknown_words:
             notes.append(
-                f"{source}: {unknown['tokens']:.1f}% of test tokens are unknown words, and "
-                f"{unknown['arguments']:.1f}% of examples have one in an argument."
+                f"{source}: {unknown.tokens:.1f}% of test tokens are unknown words, and "
+                f"{unknown.arguments:.1f}% of examples have one in an argument."
             )
-    notes += [f"Skipped {task}: {reason}." for task, reason in results["skipped_tasks"].items()]
-    return "\n\n".join([view.caption(), *tables, "\n".join(notes)])
+    if view.probed or not view.results.tasks:
+        notes += [f"Skipped {task}: {why}." for task, why in view.results.skipped_tasks.items()]
+    notes += view.skipped_analyses()
+    paragraphs = [
+        "\n".join([f"{name}:", *map(_as_item, sentences)])
+        for name, sentences in findings(view).items()
+        if sentences
+    ]
+    return "\n\n".join([view.caption(), *_terminal_blocks(view), "\n".join(notes), *paragraphs])
+
+
+def _as_item(sentence: str) -> str:
+    return textwrap.fill(sentence, _TERMINAL_WIDTH, initial_indent="- ", subsequent_indent="  ")
+
+
+def _terminal_blocks(view: View) -> list[str]:
+    """A column for each source, in as many tables as the terminal's width needs."""
+    names = ["", *("relation F1" if t == RELATION else view.heading(t) for t in view.columns)]
+
+    def laid_out(columns: list[list[str]]) -> str:
+        sides = ["left", *("right" for _ in columns)]
+        rows = list(zip(names, *columns, strict=True))
+        return tabulate(rows, tablefmt="plain", colalign=sides, disable_numparse=True)
+
+    blocks: list[list[list[str]]] = []
+    for source in view.sources if view.columns else ():
+        show = _with_margin if source in view.models else _plain
+        columns = [[view.title(source), *(show(view.row(source, t)) for t in view.columns)]]
+        untrained = [_plain(view.row(source, t, metrics.UNTRAINED_ACCURACY)) for t in view.columns]
+        if any(untrained):
+            columns.append(["(untrained)", *untrained])
+        if blocks and len(laid_out(blocks[-1] + columns).splitlines()[0]) <= _TERMINAL_WIDTH:
+            blocks[-1] += columns
+        else:
+            blocks.append(columns)
+    return list(map(laid_out, blocks))
 
 
 def _paper_layout(view: View) -> list[list[str]]:
@@ -70,20 +89,20 @@ def _paper_layout(view: View) -> list[list[str]]:
     for source, facts in view.sources.items():
         cells = []
         for task in view.columns:
-            row = view.row(source, task)
-            spread = view.row(source, task, f"{row['metric']}_sd") if row else None
-            cells.append(_plain(row) + (f" \u00b1{spread['value']:.1f}" if spread else ""))
+            score, spread = _plain(view.row(source, task)), view.spread(source, task)
+            cells.append(f"{score} \u00b1{spread.value:.1f}" if spread else score)
         table.append([view.title(source), *cells])
-        if paper := facts["paper"]:
+        if paper := facts.paper:
             figures = [f"{paper[task]:.1f}" if task in paper else "" for task in view.columns]
             table.append([f"{source} (paper)", *figures])
     return table
 
 
 def _notes(view: View) -> str:
-    has_spread = view.has("accuracy_sd") or view.has("f1_sd")
-    spread = ["\u00b1 is the standard deviation over training seeds."] * has_spread
-    return " ".join([view.caption(), *spread, *view.footnotes()])
+    notes = [view.caption()]
+    if any(map(view.has, metrics.SPREADS.values())):
+        notes.append("\u00b1 is the standard deviation over training seeds.")
+    return " ".join([*notes, *view.footnotes()])
 
 
 def markdown_table(view: View) -> str:

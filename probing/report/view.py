@@ -1,124 +1,172 @@
 """Look-ups into results that the tables, figures and page share."""
 
 from collections import defaultdict
-from typing import Any
+from typing import NamedTuple
 
-from probing.analyses.subject import RELATION
-from probing.results import Results, headline_rows
-from probing.verdicts import Row
+from probing.results import RELATION, Metric, ResultSet, Row, metrics
+from probing.results.records import ProbeRecord, Verdict
 
 # The gain, in points, that gets the darkest shade.
 FULL_SHADE = 50
+_DAGGER = "\u2020"
+# These have a place of their own on the page.
+_SHOWN_ELSEWHERE = (
+    *(metrics.ACCURACY, metrics.F1, metrics.BASELINE_GAIN, metrics.GAIN),
+    *(metrics.ACCURACY_DIFFERENCE, metrics.F1_DIFFERENCE, *metrics.SPREADS.values()),
+)
+
+
+class Measure(NamedTuple):
+    """A table of one metric: line -> column -> row."""
+
+    metric: Metric
+    columns: list[str]
+    lines: dict[str, dict[str, Row]]
 
 
 class View:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: ResultSet) -> None:
         self.results = results
-        self.tasks: dict[str, Any] = results["tasks"]
-        self.sources: dict[str, Any] = results["sources"]
-        self.models = [name for name, facts in self.sources.items() if facts["kind"] != "baseline"]
-        self.rows = headline_rows(results)
-        self._rows = {(row["source"], row["task"], row["metric"]): row for row in self.rows}
-        self._answers = {
-            (v["source"], v["task"], v["question"]): v["answer"] for v in results["verdicts"]
-        }
-        self._probes: dict[tuple[str, str], Any] = {}
-        for probe in results["probes"]:
-            if probe["layer"] == self.sources[probe["source"]]["layers"][-1]:
-                self._probes.setdefault((probe["source"], probe["task"]), probe)
-        self.columns = [*self.tasks, *([RELATION] if self.has("f1") else [])]
+        self.models = results.models
+        self.rows = results.headline_rows()
+        self._rows = {(row.source, row.task, row.metric): row for row in self.rows}
+        self._verdicts = {(each.source, each.task, each.metric): each for each in results.verdicts}
+        self._probes: dict[tuple[str, str], ProbeRecord] = {}
+        for probe in results.probes:
+            if probe.layer == results.sources[probe.source].headline_layer:
+                self._probes.setdefault((probe.source, probe.task), probe)
+        # A model that only predicts has no probes, and then their baselines say nothing.
+        self.probed = [name for name in self.models if self.has(metrics.ACCURACY, name)]
+        self.tasks = results.tasks if self.probed else {}
+        self.sources = {n: s for n, s in results.sources.items() if self.tasks or n in self.models}
+        self.columns = [*self.tasks, RELATION] if self.has(metrics.F1) else list(self.tasks)
 
-    def row(self, source: str, task: str, metric: str | None = None) -> Row | None:
+    def row(self, source: str, task: str, metric: Metric | None = None) -> Row | None:
         """By default the task's own score: accuracy, or the relation's F1."""
-        return self._rows.get((source, task, metric or ("f1" if task == RELATION else "accuracy")))
+        return self._rows.get((source, task, (metric or metrics.score_of(task)).name))
 
-    def has(self, metric: str, source: str | None = None) -> bool:
-        return any(key[2] == metric and source in (None, key[0]) for key in self._rows)
+    def rows_of(self, source: str, metric: Metric) -> list[Row]:
+        return [row for row in self.rows if (row.source, row.metric) == (source, metric.name)]
+
+    def spread(self, source: str, task: str) -> Row | None:
+        return self.row(source, task, metrics.SPREADS[metrics.score_of(task).name])
+
+    def has(self, metric: Metric, source: str | None = None) -> bool:
+        return any(key[2] == metric.name and source in (None, key[0]) for key in self._rows)
+
+    def verdict(self, row: Row | None) -> Verdict | None:
+        return self._verdicts.get((row.source, row.task, row.metric)) if row else None
+
+    def evidence(self, source: str, task: str, question: str) -> Row | None:
+        """The row that answers `question`: the one that was judged, or else one that could be."""
+        for verdict in self._verdicts.values():
+            if (verdict.source, verdict.task, verdict.question) == (source, task, question):
+                return self._rows.get((source, task, verdict.metric))
+        asking = (each for each in self.results.metrics.values() if each.question == question)
+        return next(filter(None, (self.row(source, task, each) for each in asking)), None)
 
     def answer(self, source: str, task: str, question: str) -> str | None:
-        return self._answers.get((source, task, question))
+        verdict = self.verdict(self.evidence(source, task, question))
+        return verdict.answer if verdict else None
 
-    def probe(self, source: str, task: str) -> Any:
-        return self._probes[source, task]
+    def probe(self, source: str, task: str) -> ProbeRecord | None:
+        return self._probes.get((source, task))
 
     def heading(self, task: str) -> str:
-        return "F1" if task == RELATION else task + "\u2020" * bool(self.tasks[task]["caveat"])
+        if task == RELATION:
+            return "F1"
+        return task + _DAGGER if task in self.tasks and self.tasks[task].caveat else task
 
     def title(self, source: str) -> str:
-        layer = self.sources[source]["layers"][-1]
+        layer = self.results.sources[source].headline_layer
         return source if layer is None else f"{source} (layer {layer})"
 
-    def footnotes(self) -> list[str]:
+    def caveats(self) -> list[str]:
         flagged = defaultdict(list)
         for name, task in self.tasks.items():
-            if task["caveat"]:
-                flagged[task["caveat"]].append(name)
-        notes = [f"\u2020 {', '.join(names)}: {caveat}." for caveat, names in flagged.items()]
-        if RELATION in self.columns:
-            notes.append(f"F1 is {self.results['corpus']['score_description']}.")
-        return notes
+            if task.caveat:
+                flagged[task.caveat].append(name)
+        return [f"{_DAGGER} {', '.join(names)}: {caveat}." for caveat, names in flagged.items()]
+
+    def footnotes(self) -> list[str]:
+        if RELATION not in self.columns:
+            return self.caveats()
+        return [*self.caveats(), f"F1 is {self.results.corpus.score_description}."]
 
     def caption(self) -> str:
-        settings = self.results["settings"]
-        width = f", at width {settings['width']} ({settings['reduction']})" * bool(
-            settings["width"]
-        )
-        corpus = self.results["corpus"]["title"]
+        settings, corpus = self.results.settings, self.results.corpus.title
+        if not self.tasks:
+            return f"Scores in percent on the test split of {corpus}."
+        width = f", at width {settings.width} ({settings.reduction})" if settings.width else ""
         return f"Probe accuracy in percent on the test split of {corpus}{width}."
 
     def interval_note(self) -> str:
-        if "intervals" not in self.results["settings"]["analyses"]:
+        if not self.results.settings.has_intervals:
             return "No intervals were computed."
-        if any(len(facts.get("seeds", ())) > 1 for facts in self.sources.values()):
+        if any(len(source.seeds) > 1 for source in self.sources.values()):
             return (
                 "95% intervals cover the choice of test sentences and, for a model with several "
                 "seeds, the training seed."
             )
         return "95% intervals cover the choice of test sentences, not the training seed."
 
+    def skipped_analyses(self) -> list[str]:
+        lines = []
+        for name in self.models:
+            by_reason = defaultdict(list)
+            for analysis, reason in self.results.sources[name].skipped.items():
+                by_reason[reason].append(analysis)
+            lines += [f"Skipped {', '.join(a)} for {name}: {why}." for why, a in by_reason.items()]
+        return lines
+
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""
         curves: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-        for row in self.results["rows"]:
-            layers = self.sources[row["source"]]["layers"]
-            if row["metric"] == "accuracy" and row["layer"] is not None and len(layers) > 1:
-                curves[row["task"]][row["source"]].append(row)
+        for row in self.results.rows:
+            has_layers = len(self.results.sources[row.source].layers) > 1
+            if row.metric == metrics.ACCURACY.name and row.layer is not None and has_layers:
+                curves[row.task][row.source].append(row)
         return curves
 
-    def slices(self) -> dict[str, list[str]]:
-        """slicing -> its metrics."""
-        found: dict[str, dict[str, None]] = defaultdict(dict)
+    def measures(self) -> list[Measure]:
+        """A table for every declared metric, and one for the parts of each family."""
+        elsewhere = {metric.name for metric in _SHOWN_ELSEWHERE}
+        found: dict[tuple[str, bool], Measure] = {}
         for row in self.rows:
-            if row["metric"].startswith("f1/"):
-                found[row["metric"].split("/")[1]][row["metric"]] = None
-        return {slicing: list(metrics) for slicing, metrics in found.items()}
+            metric = self.results.metrics[row.metric]
+            if metric.name in elsewhere or row.source not in self.sources:
+                continue
+            line, column = self.title(row.source), row.task
+            if metric.part is not None:
+                line, column = f"{line}: {row.task}" if row.task != RELATION else line, metric.part
+            elif row.task in self.tasks:
+                column = self.heading(row.task)
+            if row.versus:
+                line = f"{line}, against {row.versus}"
+            key = (metric.family or metric.name, metric.part is None)
+            measure = found.setdefault(key, Measure(metric, [], {}))
+            if column not in measure.columns:
+                measure.columns.append(column)
+            measure.lines.setdefault(line, {})[column] = row
+        return list(found.values())
 
     def differences(self) -> dict[str, dict[str, Row]]:
         """source -> task -> its paired difference from the first model."""
         found: dict[str, dict[str, Row]] = defaultdict(dict)
         for row in self.rows:
-            if not row["metric"].endswith("_difference"):
+            if row.metric != metrics.difference_of(row.task).name or row.versus is None:
                 continue
-            if row["versus"] == self.models[0]:
-                found[row["source"]][row["task"]] = row
-            elif row["source"] == self.models[0]:
-                low, high = (None if row[end] is None else -row[end] for end in ("high", "low"))
-                found[row["versus"]][row["task"]] = {
-                    "value": -row["value"],
-                    "low": low,
-                    "high": high,
-                }
+            if row.versus == self.models[0]:
+                found[row.source][row.task] = row
+            elif row.source == self.models[0]:
+                found[row.versus][row.task] = row.with_estimate(row.estimate.negated())
         return found
-
-    def gain(self, source: str, task: str) -> float | None:
-        row = self.row(source, task, "baseline_gain")
-        return row["value"] if row else None
 
     def shade(self, source: str, task: str) -> str:
         """Blue for a gain over the baseline, orange for a loss."""
-        gain = self.gain(source, task)
+        gain = self.row(source, task, metrics.BASELINE_GAIN)
         if gain is None:
             return "#f4f5f7"
-        strength = min(abs(gain) / FULL_SHADE, 1)
-        full = (110, 165, 228) if gain > 0 else (238, 150, 84)  # light enough for black text
+        strength = min(abs(gain.value) / FULL_SHADE, 1)
+        full = (110, 165, 228) if gain.value > 0 else (238, 150, 84)  # light enough for black text
         return "#" + "".join(f"{round(255 + strength * (part - 255)):02x}" for part in full)

@@ -1,6 +1,8 @@
-"""Whatever yields a vector for each example: a run, a Hugging Face model, .npy files."""
+"""Adapters that make a model of a run, a Hugging Face folder, arrays or functions."""
 
-from probing.sources import files, huggingface  # noqa: F401 (importing registers them)
-from probing.sources.base import SourceOptions, VectorSource, register_source
+from probing.sources import built_in  # noqa: F401 (importing registers them)
+from probing.sources.base import SourceOptions, register_source
+from probing.sources.model import Model
+from probing.sources.vector_source import VectorSource
 
-__all__ = ["SourceOptions", "VectorSource", "register_source"]
+__all__ = ["Model", "SourceOptions", "VectorSource", "register_source"]

@@ -1,9 +1,9 @@
 """A model trained with `allennlp train`."""
 
-import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,24 @@ import torch
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.models.archival import Archive
 
-from probing.solver.features import default_device
-from probing.sources.base import Block, Layer, SourceOptions, StreamedSource, register_source
+from probing.probes.solver.features import default_device
+from probing.results.records import Layer, TrainedOn, UnknownWords
+from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.model import Model
 from probing.sources.pooling import pool_layers
 from relex.archives import load_run, stored_facts
 from relex.callbacks import precompute_features
 from relex.compat.internals import token_embedders
+from relex.corpus import Example
 from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.vocabulary import WORDS
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.errors import RelexError
 from relex.files import value_hash
+from relex.model import RelationClassifier
 from relex.pretrained import weights_hash
+from relex.scoring import Scoring
 
 _BATCH_SIZE = 64
 _PAPER_ENCODERS = {f"relex_{name}": name for name in ("boe", "cnn", "bilstm", "gcn")}
@@ -41,73 +46,75 @@ def training_corpus(run: str) -> Path:
     raise RelexError(f"{run} was trained on {folders[0]}, which is not here. Give it with --data.")
 
 
-@register_source("run")
-class TrainedModel(StreamedSource):
-    """The encoder's pooled output, on the input that the model was trained on."""
+def training_scoring(run: str) -> Scoring:
+    corpus = stored_facts(run)[1]["corpus"]
+    return Scoring(corpus["score"], corpus["negative_label"])
 
-    def __init__(self, location: str, options: SourceOptions) -> None:
-        super().__init__(location, options)
-        self._is_reset = False
-        self._archive = self._load()
-        self._reader = self._archive.validation_dataset_reader
-        self._masking = next(
-            (i.mode for i in self._reader.token_indexers.values() if isinstance(i, MaskedIndexer)),
-            None,
-        )
+
+def open_run(location: str, options: SourceOptions) -> Source:
+    return TrainedModel(location, options, _load(location, options))
+
+
+def _load(location: str, options: SourceOptions) -> Archive:
+    device = 0 if default_device().type == "cuda" else -1
+    return load_run(location, cuda_device=device, overrides=options.overrides)
+
+
+def _tuned_transformer(model: RelationClassifier) -> tuple[str, TunedTransformer] | None:
+    embedders = token_embedders(model).items()
+    return next((each for each in embedders if isinstance(each[1], TunedTransformer)), None)
+
+
+def _content_hash(archive: Archive) -> str:
+    vocabulary, config = archive.model.vocab, archive.config.as_dict(quiet=True)
+    return value_hash(
+        weights_hash(archive.model.state_dict()),
+        {n: list(vocabulary.get_token_to_index_vocabulary(n)) for n in vocabulary.get_namespaces()},
+        vocabulary.fingerprints,
+        [config.get(key) for key in ("model", "dataset_reader", "validation_dataset_reader")],
+    )
+
+
+class TrainedModel(Source):
+    """Its vector is the encoder's pooled output, on the input that the model was trained on."""
+
+    def __init__(
+        self, location: str, options: SourceOptions, archive: Archive, is_reset: bool = False
+    ) -> None:
+        self._location, self._options, self._archive = location, options, archive
+        self._is_reset = is_reset
+        self._reader = archive.validation_dataset_reader
+        indexers = self._reader.token_indexers.values()
+        self._masking = next((i.mode for i in indexers if isinstance(i, MaskedIndexer)), None)
+        self._is_unmasked = bool(self._masking) and options.unmasked
         if options.unmasked:
             self._reader = self._reader.unmasked()
-        self._tuned = self._tuned_transformer(self._archive.model)
-        top = self._tuned[1].transformer.config.num_hidden_layers if self._tuned else None
-        self._layers = [] if top is None else options.chosen_layers(top)
-
-    def _load(self) -> Archive:
-        device = 0 if default_device().type == "cuda" else -1
-        return load_run(self.location, cuda_device=device, overrides=self.options.overrides)
-
-    @staticmethod
-    def _tuned_transformer(model: Any) -> tuple[str, TunedTransformer] | None:
-        embedders = token_embedders(model).items()
-        return next((each for each in embedders if isinstance(each[1], TunedTransformer)), None)
+        self._layers: list[int] = []
+        if tuned := _tuned_transformer(archive.model):
+            self._layers = options.chosen_layers(tuned[1].transformer.config.num_hidden_layers)
+        self.layers = [*self._layers, None]
+        model = Model(
+            encode=self.encode,
+            head=self._head,
+            labels=archive.model.labels,
+            fingerprint=value_hash(_content_hash(archive), is_reset, self._is_unmasked),
+        )
+        super().__init__(model)
 
     @cached_property
-    def _model(self) -> Any:
+    def _model(self) -> RelationClassifier:
         if not self._is_reset:
             return self._archive.model
-        model = self._load().model
+        model = _load(self._location, self._options).model
         model.reset_to_initial()
         return model
 
-    @cached_property
-    def _content(self) -> str:
-        model, config = self._archive.model, self._archive.config.as_dict(quiet=True)
-        vocabulary = model.vocab
-        return value_hash(
-            weights_hash(model.state_dict()),
-            {
-                n: list(vocabulary.get_token_to_index_vocabulary(n))
-                for n in vocabulary.get_namespaces()
-            },
-            vocabulary.fingerprints,
-            [config.get(key) for key in ("model", "dataset_reader", "validation_dataset_reader")],
-        )
-
-    def fingerprint(self) -> str:
-        return value_hash(
-            self._content, self._is_reset, bool(self._masking) and self.options.unmasked
-        )
-
-    def layers(self) -> list[Layer]:
-        return [*self._layers, None]
-
-    def untrained(self, seed: int) -> "TrainedModel":
+    def untrained(self, seed: int) -> Source:
         """The archive keeps the weights that training started from, so `seed` plays no part."""
-        twin = copy.copy(self)
-        twin._is_reset = True
-        vars(twin).pop("_model", None)
-        return twin
+        return TrainedModel(self._location, self._options, self._archive, is_reset=True)
 
-    def blocks(self, split: str) -> Iterator[Block]:
-        instances = list(map(self._reader.text_to_instance, self.options.corpus.splits[split]))
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        instances = list(map(self._reader.text_to_instance, examples))
         for instance in instances:
             self._reader.apply_token_indexers(instance)
         batches = Batches(instances, _BATCH_SIZE)
@@ -119,7 +126,7 @@ class TrainedModel(StreamedSource):
 
     @torch.no_grad()
     def _encode(self, batch: dict[str, Any]) -> dict[Layer, np.ndarray]:
-        tuned = self._tuned_transformer(self._model)
+        tuned = _tuned_transformer(self._model)
         if not (tuned and self._layers):
             return {None: self._model.encode(**batch).cpu().numpy()}
         name, embedder = tuned
@@ -130,24 +137,24 @@ class TrainedModel(StreamedSource):
         return pool_layers(outputs[0].hidden_states, self._layers, *places) | {None: own}
 
     @torch.no_grad()
-    def classify(self, vectors: np.ndarray) -> list[str]:
-        logits = self._model.classify(torch.tensor(vectors, device=default_device()).float())
-        return [self._model.labels[index] for index in logits.argmax(dim=1).tolist()]
+    def _head(self, vectors: np.ndarray) -> np.ndarray:
+        logits = self._model.classify(torch.as_tensor(vectors, device=default_device()).float())
+        # In double precision, so that no probability rounds to 0 and no two to a tie.
+        return logits.cpu().double().softmax(dim=1).numpy()
 
     def describe(self) -> dict[str, Any]:
         config = self._archive.config.as_dict(quiet=True)
         corpus = self._archive.model.vocab.corpus
         return {
             "seed": config.get("pytorch_seed"),
-            "trained_on": {"name": corpus.name, "hash": corpus.hash},
+            "trained_on": TrainedOn(name=corpus.name, hash=corpus.hash),
             "masking": self._masking,
-            "probed_unmasked": bool(self._masking) and self.options.unmasked,
+            "probed_unmasked": self._is_unmasked,
             "paper_variant": _paper_variant(config["model"], self._masking),
             "unknown_words": self._unknown_words(),
         }
 
-    def _unknown_words(self) -> dict[str, float] | None:
-        """On test, in percent: of tokens, and of examples with one in an argument."""
+    def _unknown_words(self) -> UnknownWords | None:
         for indexer in map(unwrapped, self._reader.token_indexers.values()):
             if isinstance(indexer, SingleIdTokenIndexer) and feature_of(indexer) == "text":
                 break
@@ -155,17 +162,14 @@ class TrainedModel(StreamedSource):
             return None
         known = self._archive.model.vocab.get_token_to_index_vocabulary(indexer.namespace or WORDS)
         tokens, arguments = [], []
-        for example in self.options.corpus.splits["test"]:
+        for example in self._options.corpus.splits["test"]:
             words = [word.lower() if indexer.lowercase_tokens else word for word in example.words]
             unknown = [word not in known for word in words]
             tokens += unknown
             arguments.append(
                 any(unknown[i] for i in (*example.head.indices, *example.tail.indices))
             )
-        return {
-            "tokens": 100 * float(np.mean(tokens)),
-            "arguments": 100 * float(np.mean(arguments)),
-        }
+        return UnknownWords(tokens=100 * fmean(tokens), arguments=100 * fmean(arguments))
 
 
 def _paper_variant(model: dict[str, Any], masking: str | None) -> list[str] | None:
@@ -181,8 +185,9 @@ def _paper_variant(model: dict[str, Any], masking: str | None) -> list[str] | No
             embeddings.add("glove" if embedder.get("pretrained_file") else None)
         else:
             embeddings.add("elmo" if embedder.get("type") == "relex_elmo" else None)
-    embedding = "elmo" if embeddings == {"elmo", "glove"} else embeddings.pop()
-    is_known = encoder in _PAPER_ENCODERS and masking in (None, "type+role")
-    if not is_known or embedding is None or embeddings - {"elmo", "glove"}:
+    if embeddings == {"elmo", "glove"}:
+        embeddings = {"elmo"}
+    embedding = embeddings.pop() if len(embeddings) == 1 else None
+    if embedding is None or encoder not in _PAPER_ENCODERS or masking not in (None, "type+role"):
         return None
     return [_PAPER_ENCODERS[encoder], embedding, "true" if masking else "false"]

@@ -1,18 +1,19 @@
-"""What a vector source offers. Analyses use nothing else."""
+"""A source: a model, with what relex knows of it beyond its functions."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from relex.corpus import Corpus
+from probing.results.records import Layer
+from probing.sources.model import Answers, Model, as_answers, as_vectors
+from relex.corpus import Corpus, Example
 from relex.errors import RelexError
+from relex.progress import progress
+from relex.registry import Registry
 
-# None is a model's own sentence vector; a number is a transformer's layer, 0 being its embeddings.
-Layer = int | None
-# Some rows' positions in the split, and their vectors at each layer.
+# Some examples' positions, and their vectors at each layer.
 Block = tuple[Sequence[int], dict[Layer, np.ndarray]]
 
 
@@ -31,67 +32,94 @@ class SourceOptions:
             raise RelexError(f"there is no layer {outside[0]}; the model has 0 to {top}.")
         return sorted({layer % (top + 1) for layer in self.layers})
 
+    def split_of(self, examples: Sequence[Example]) -> str:
+        """For a source that holds vectors of this corpus alone."""
+        return next(split for split, part in self.corpus.splits.items() if part is examples)
 
-class VectorSource(ABC):
-    """Made from what follows `PREFIX:` on the command line."""
 
-    # Whether the vectors cost enough to be kept, in the output folder and the cache.
+class Source:
+    """As it stands, the adapter of a user's functions. The other adapters derive from it."""
+
+    # What `blocks` yields. The last is the one that `model.encode` gives, and headlines use.
+    layers: Sequence[Layer] = (None,)
+    # Whether its vectors cost enough to be kept, in the output folder and the cache.
     is_dumped = True
+    # Whether it knows only the corpus's own splits, and can take no other sentence.
+    is_bound = False
 
-    def __init__(self, location: str, options: SourceOptions) -> None:
-        self.location = location
-        self.options = options
+    def __init__(self, model: Model) -> None:
+        self.model = model
 
-    @abstractmethod
-    def vectors(self, split: str) -> np.ndarray:
-        """A row for each example of `options.corpus.splits[split]`, in order."""
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        for rows, batch in self._batches(examples):
+            if self.model.encode is not None:
+                yield rows, {None: as_vectors(self.model.encode(batch), len(batch))}
 
-    @abstractmethod
-    def fingerprint(self) -> str:
-        """Changes whenever the vector of some sentence might."""
-
-    def untrained(self, seed: int) -> "VectorSource | None":
+    def untrained(self, seed: int) -> "Source | None":
         """The same model before it learned anything."""
-        return None
-
-    def classify(self, vectors: np.ndarray) -> list[str] | None:
-        """The relation that the model's own frozen classifier gives each row."""
-        return None
+        twin = self.model.untrained
+        if twin is None:
+            return None
+        if isinstance(twin, Model):
+            return Source(twin)
+        return Source(replace(self.model, predict=None, encode=twin, head=None, untrained=None))
 
     def describe(self) -> dict[str, Any]:
-        """Facts for results.json and the report."""
+        """Fields of its `SourceRecord`, and perhaps the "paper_variant" that it is."""
         return {}
 
-    def layers(self) -> list[Layer]:
-        """What `blocks` yields. The last is the one that headline figures use."""
-        return [None]
+    @property
+    def name(self) -> str:
+        """Of the code that computes its vectors, for the cache."""
+        return type(self).__qualname__
 
-    def blocks(self, split: str) -> Iterator[Block]:
-        vectors = self.vectors(split)
-        yield range(len(vectors)), {None: vectors}
+    @property
+    def can_predict(self) -> bool:
+        return self.model.predict is not None or not (self.model.head is None or self.is_bound)
 
+    def predict(self, examples: Sequence[Example]) -> Answers:
+        """By `model.predict`, or else by the head over the encoder."""
+        if self.model.predict is None:
+            return self.classify(self.encode(examples))
+        parts = []
+        for _, batch in progress(list(self._batches(examples)), "predicting"):
+            output = self.model.predict(batch)
+            parts.append(as_answers(output, len(batch), self.model.labels, "predict"))
+        return Answers.joined(parts)
 
-class StreamedSource(VectorSource):
-    """A source that computes batch by batch, every layer in one pass."""
-
-    @abstractmethod
-    def blocks(self, split: str) -> Iterator[Block]: ...
-
-    def vectors(self, split: str) -> np.ndarray:
-        layer = self.layers()[-1]
-        rows, parts = zip(*((at, each[layer]) for at, each in self.blocks(split)), strict=True)
+    def encode(self, examples: Sequence[Example]) -> np.ndarray:
+        blocks = [(rows, vectors[self.layers[-1]]) for rows, vectors in self.blocks(examples)]
+        rows, parts = zip(*blocks, strict=True)
         return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
 
+    def classify(self, vectors: np.ndarray) -> Answers:
+        if self.model.head is None:
+            raise RelexError("it has no head.")
+        # A copy, since stored vectors are read-only, which torch warns of.
+        output = self.model.head(np.array(vectors))
+        return as_answers(output, len(vectors), self.model.labels, "head")
 
-SOURCES: dict[str, type[VectorSource]] = {}
-S = TypeVar("S", bound=type[VectorSource])
+    def _batches(self, examples: Sequence[Example]) -> Iterator[tuple[range, Sequence[Example]]]:
+        for start in range(0, len(examples), self.model.batch_size):
+            batch = examples[start : start + self.model.batch_size]
+            yield range(start, start + len(batch)), batch
 
 
-def register_source(prefix: str) -> Callable[[S], S]:
-    """Make `allennlp probe PREFIX:LOCATION` use this class."""
+# (location, options) -> a Source, a Model or a VectorSource
+Opener = Callable[[str, SourceOptions], object]
+SOURCES: Registry[Opener] = Registry("source", may_override=True)
+F = TypeVar("F", bound=Opener)
 
-    def add(source: S) -> S:
-        SOURCES[prefix] = source
-        return source
+
+def register_source(prefix: str) -> Callable[[F], F]:
+    """Make `PREFIX:LOCATION` a source.
+
+    Decorate a function from the location and the `SourceOptions` to a `Model`, or a subclass of
+    `VectorSource`.
+    """
+
+    def add(opener: F) -> F:
+        SOURCES.add(prefix, opener, opener)
+        return opener
 
     return add

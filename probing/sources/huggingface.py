@@ -1,63 +1,53 @@
 """Any Hugging Face encoder, with no training."""
 
-import copy
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from probing.solver.features import default_device
-from probing.sources.base import Block, Layer, SourceOptions, StreamedSource, register_source
+from probing.probes.solver.features import default_device
+from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.model import Model
 from probing.sources.pooling import pool_layers
 from relex.corpus import Example, Span
 from relex.files import value_hash
+from relex.pieces import Pieces
+from relex.pretrained import Pretrained, by_length, hidden_states, load_pretrained, random_twin
 
-if TYPE_CHECKING:
-    from relex.pieces import Pieces
+
+def open_encoder(location: str, options: SourceOptions) -> Source:
+    pretrained = load_pretrained(location)
+    top = pretrained.model.config.num_hidden_layers
+    return HuggingFaceModel(pretrained, options.chosen_layers(top) or [top])
 
 
-@register_source("hf")
-class HuggingFaceModel(StreamedSource):
+class HuggingFaceModel(Source):
     """The vector joins the mean states of the head, the tail and the sentence."""
 
-    def __init__(self, location: str, options: SourceOptions) -> None:
-        from relex.pretrained import load_pretrained  # transformers is slow to import
-
-        super().__init__(location, options)
-        self._pretrained = load_pretrained(location)
-        top = self._pretrained.model.config.num_hidden_layers
-        self._layers = options.chosen_layers(top) or [top]
-        self._random_seed: int | None = None
-
-    def layers(self) -> list[Layer]:
-        return list(self._layers)
-
-    def fingerprint(self) -> str:
-        return value_hash(self._pretrained.fingerprint, self._random_seed)
+    def __init__(
+        self, pretrained: Pretrained, layers: list[int], random_seed: int | None = None
+    ) -> None:
+        fingerprint = value_hash(pretrained.fingerprint, random_seed)
+        super().__init__(Model(encode=self.encode, fingerprint=fingerprint, reads=()))
+        self.layers = self._layers = layers
+        self._pretrained = pretrained
+        self._random_seed = random_seed
 
     def describe(self) -> dict[str, Any]:
         return {"revision": self._pretrained.revision}
 
-    def untrained(self, seed: int) -> "HuggingFaceModel":
-        twin = copy.copy(self)
-        twin._random_seed = seed
-        vars(twin).pop("_model", None)
-        return twin
+    def untrained(self, seed: int) -> Source:
+        return HuggingFaceModel(self._pretrained, self._layers, seed)
 
     @cached_property
     def _model(self) -> Any:
-        from relex.pretrained import random_twin
-
         model, seed = self._pretrained.model, self._random_seed
         return (model if seed is None else random_twin(model, seed)).to(default_device())
 
-    def blocks(self, split: str) -> Iterator[Block]:
-        from relex.pretrained import by_length
-
-        examples = self.options.corpus.splits[split]
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         # A sentence goes through the model once, however many argument pairs it has.
         rows_of: dict[tuple, list[int]] = defaultdict(list)
         for row, example in enumerate(examples):
@@ -70,14 +60,12 @@ class HuggingFaceModel(StreamedSource):
             pairs = [[examples[row] for row in each] for each in rows]
             yield from zip(rows, self._encode(batch, pairs), strict=True)
 
-    def _split(self, example: Example) -> "Pieces":
+    def _split(self, example: Example) -> Pieces:
         return self._pretrained.splitter.split(
             example.words, (example.head, example.tail), example.id
         )
 
     def _encode(self, sentences: list[tuple], pairs: list[list[Example]]) -> Iterator[dict]:
-        from relex.pretrained import hidden_states
-
         device = default_device()
         ids = pad_sequence([torch.tensor(ids) for ids, _ in sentences], batch_first=True)
         mask = torch.arange(ids.shape[1]) < torch.tensor([[len(ids)] for ids, _ in sentences])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from probing.sources.base import Layer
+from probing.results.records import Layer
 
 
 def pool_layers(

@@ -21,7 +21,7 @@ def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
         info = CorpusInfo.beside(folder)
         scoring = info and (info.score, info.negative_label)
         found = {"corpus": value_hash(list(map(of_file, files)), scoring)}
-        if vectors := config["vocabulary"].get("word_vectors"):
+        if vectors := config.get("vocabulary", {}).get("word_vectors"):
             found["word vectors"] = of_vectors(Path(vectors))
         return found
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from probing.workflow.options import Options
 from relex.files import check_format_version, read_json, value_hash, write_json
 
 FORMAT_VERSION = 1
@@ -14,6 +15,31 @@ _OUTPUTS = {
     "trained": f"{RUN}/model.tar.gz",
     "probed": f"{PROBE}/results.json",
 }
+
+
+def job_options(options: Options) -> dict[str, Any]:
+    """Spelled in one way, so that the same options have the same hash."""
+    settings, tasks = options.settings, options.task_names
+    return {
+        "suite": options.suite,
+        "tasks": ",".join(tasks) if tasks is not None else None,
+        "analyses": ",".join(settings.analyses) or "none",
+        "l2": ",".join(map(repr, settings.l2)),
+        "width": settings.width,
+        "reduction": settings.reduction,
+        "unmasked": options.unmasked,
+    }
+
+
+def _options_hash(options: dict[str, Any]) -> str:
+    """Of the options as flags, which is what state.json has always held."""
+    flags = []
+    for name, value in options.items():
+        if value is True:
+            flags.append(f"--{name}")
+        elif value is not None and value is not False:
+            flags.append(f"--{name}={value}")
+    return value_hash(flags)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +54,8 @@ class Job:
     # Hashes from when the study began: of what the config reads, and of the tasks' labels.
     inputs: dict[str, str]
     labels: str
-    probe_arguments: list[str]
+    # Keywords of `probing.run`.
+    options: dict[str, Any]
     packages: list[str]
 
     def __str__(self) -> str:
@@ -40,7 +67,7 @@ class Job:
     def _hashes(self, stage: str) -> dict[str, str]:
         hashes = {"config": value_hash(self.config), **self.inputs}
         if stage == "probed":
-            hashes |= {"labels": self.labels, "options": value_hash(self.probe_arguments)}
+            hashes |= {"labels": self.labels, "options": _options_hash(self.options)}
         return hashes
 
     def _stages(self) -> dict[str, dict[str, str]]:

@@ -50,9 +50,11 @@ def run_job(job: Job, threads: int | None, gpu: str | None = None) -> str | None
         lifeline.write(json.dumps(asdict(job)).encode() + b"\n")
         lifeline.flush()
         code = process.wait()
-    if code <= 0:
-        return f"killed by signal {-code}" if code else None
-    return job.last_logged or f"exit status {code}"
+    if code < 0:
+        return f"killed by signal {-code}"
+    if code > 0:
+        return job.last_logged or f"exit status {code}"
+    return None
 
 
 def run_serially(
@@ -84,6 +86,7 @@ def run_on_dask(
 ) -> Iterator[Outcome]:
     """On `workers` local workers, which share the threads and GPUs, or on a running scheduler."""
     try:
+        import dask
         import distributed
     except ImportError:
         raise RelexError(
@@ -92,6 +95,8 @@ def run_on_dask(
     with ExitStack() as stack:
         gpus: list[str] = []
         if workers:
+            # After a laptop's sleep, Dask would take its workers for dead, and wait for others.
+            stack.enter_context(dask.config.set({"distributed.scheduler.worker-ttl": None}))
             # The workers only wait for processes, so threads of this one will do.
             cluster = distributed.LocalCluster(
                 n_workers=workers,

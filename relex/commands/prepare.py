@@ -2,12 +2,9 @@
 
 import argparse
 import dataclasses
-import importlib
 import math
-import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 from relex.corpus import SPLITS, prepared, word_vectors
@@ -17,6 +14,7 @@ from relex.corpus.preparing.preparation import Options, prepare
 from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
 from relex.files import atomic_path, check_not_an_input, check_replaceable, write_text
+from relex.importing import import_users_module
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -87,11 +85,7 @@ def _corpus(args: argparse.Namespace, folder: Path) -> None:
     else:
         check_replaceable(folder, prepared.FILE_NAMES, args.force)
     for module in args.include_package:
-        sys.path.append(os.getcwd())
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            raise RelexError(f"--include-package {module}: {error}.") from None
+        import_users_module(module)
     options = Options(**{key.name: getattr(args, key.name) for key in dataclasses.fields(Options)})
     corpus = prepare(args.name, options)
     if args.write_sentences:

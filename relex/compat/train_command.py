@@ -80,12 +80,12 @@ def _is_relex_config(params: Any, args: Any) -> bool:
 
 
 def _check_is_only_a_run(folder: Path, inputs: Any) -> None:
-    for path in _strings(inputs):
+    for text in _strings(inputs):
         # A bare word, such as a part's type, may be the run's own name.
-        is_path = os.path.isfile(path) or (os.path.isdir(path) and len(Path(path).parts) > 1)
-        if is_path and is_within(path, folder):
+        is_path = os.path.isfile(text) or (os.path.isdir(text) and len(Path(text).parts) > 1)
+        if is_path and is_within(text, folder):
             raise RelexError(
-                f"--force would delete {path}, which this training reads. Choose another -s."
+                f"--force would delete {text}, which this training reads. Choose another -s."
             )
     for path in sorted(folder.rglob("*")):
         inside = path.relative_to(folder)

@@ -1,6 +1,8 @@
 """A prepared corpus: three files in TACRED's layout, and corpus.json, which describes them."""
 
+import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -85,15 +87,28 @@ class Corpus:
         return cls(info, splits)
 
     def save(self, folder: Path) -> None:
-        encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
         with atomic_path(folder) as draft:
             draft.mkdir()
             for split, examples in self.splits.items():
                 with (draft / f"{split}.json").open("w", encoding="utf-8", newline="") as file:
-                    for index, example in enumerate(examples):
-                        file.write((",\n" if index else "[\n") + encode(to_record(example)))
-                    file.write("\n]\n")
+                    file.writelines(_file_parts(examples))
             write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **asdict(self.info)})
+
+    def hash_when_saved(self) -> str:
+        """What `corpus_hash` would give for its folder."""
+        digests = []
+        for split in SPLITS:
+            digests.append(digest := hashlib.sha256())
+            for part in _file_parts(self.splits[split]):
+                digest.update(part.encode())
+        return value_hash([digest.hexdigest() for digest in digests])
+
+
+def _file_parts(examples: list[Example]) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    for index, example in enumerate(examples):
+        yield (",\n" if index else "[\n") + encode(to_record(example))
+    yield "\n]\n"
 
 
 def known_format(path: Path) -> str | None:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import probing
 from probing.probes import DEFAULT_L2, Targets
-from probing.solver import Features, path
+from probing.probes.solver import Features, path
 from relex.corpus import SPLITS
 
 folder = os.environ.get("VECTORS", "probes/cnn/vectors/cnn")

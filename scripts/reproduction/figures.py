@@ -5,31 +5,31 @@ from typing import Any
 import numpy as np
 from measured import ENCODERS, MODELS, means, title
 
-from probing.verdicts import QUESTIONS, Row, decide
+from probing.results import Row
+from probing.stats.verdicts import decide
 
 _PANELS = {
     "gain": "Probe accuracy minus the untrained control's",
     "f1_drop": "F1 lost by erasing the property",
     "excess_drop": "That loss minus the loss from erasing its shuffles",
 }
+_JUDGED = ("gain", "excess_drop")
 _WIDTHS = {"accuracy": "full", "accuracy_pca_256": "PCA", "accuracy_random_256": "random"}
 
 
 def controls(figure: Any, rows: list[Row]) -> None:
-    mean = means(row for row in rows if row["metric"] in _PANELS)
+    mean = means(row for row in rows if row.metric in _PANELS)
     sources, tasks = (list(dict.fromkeys(key[part] for key in mean)) for part in (0, 1))
-    answers = {
-        (each["source"], each["task"], each["question"]): each["answer"]
-        for each in decide(list(mean.values()))
-    }
+    judged = [key for key in mean if key[2] in _JUDGED]
+    answers = dict(zip(judged, decide([mean[key].estimate for key in judged]), strict=True))
     figure.set_size_inches(9, 1.3 + len(_PANELS) * (0.35 + 0.24 * len(sources)))
     for axes, metric in zip(figure.subplots(len(_PANELS), sharex=True), _PANELS, strict=True):
-        question, heading = QUESTIONS.get(metric), _PANELS[metric]
-        values = np.array([[mean[s, task, metric]["value"] for task in tasks] for s in sources])
+        heading = _PANELS[metric]
+        values = np.array([[mean[s, task, metric].value for task in tasks] for s in sources])
         axes.pcolormesh(values, cmap="RdBu", vmin=-100, vmax=100, edgecolors="w")
         for (y, x), value in np.ndenumerate(values):
-            is_yes = answers.get((sources[y], tasks[x], question)) == "yes"
-            text = f"{value:z.1f}{'*' * is_yes}"
+            is_yes = answers.get((sources[y], tasks[x], metric)) == "yes"
+            text = f"{value:z.1f}*" if is_yes else f"{value:z.1f}"
             weight = "bold" if is_yes else "normal"
             axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", weight=weight)
         axes.set_yticks(np.arange(len(sources)) + 0.5, map(title, sources))
@@ -41,7 +41,7 @@ def controls(figure: Any, rows: list[Row]) -> None:
 
 
 def equal_width(figure: Any, rows: list[Row]) -> None:
-    values = {(r["source"], r["task"], r["metric"]): r["value"] for r in rows if r["seed"] == 1}
+    values = {(r.source, r.task, r.metric): r.value for r in rows if r.seed == 1}
     reduced = [key for key in values if key[2] == "accuracy_pca_256"]
     sources, tasks = (list(dict.fromkeys(key[part] for key in reduced)) for part in (0, 1))
     figure.set_size_inches(9, 6.5)

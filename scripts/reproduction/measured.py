@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from probing import results
-from probing.paper import published
-from probing.study.merge import across_seeds
-from probing.verdicts import QUESTIONS, Row
+from probing.results import Row, files, metrics
+from probing.results.seeds import across_seeds
+from probing.workflow.paper import published
 from relex.corpus import CorpusInfo
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -26,7 +25,13 @@ MODELS = {f"semeval_{one}_{other}": (one, other) for other in EMBEDDINGS for one
 
 _KEY = ("source", "seed", "task", "metric")
 _NUMBERS = ("value", "low", "high", "p")
-_METRICS = ("precision", "recall", "f1", "accuracy", "gain", "f1_drop", "excess_drop")
+_METRICS = {
+    metric.name: metric
+    for metric in (
+        *(metrics.PRECISION, metrics.RECALL, metrics.F1, metrics.ACCURACY),
+        *(metrics.GAIN, metrics.F1_DROP, metrics.EXCESS_DROP),
+    )
+}
 
 
 def title(source: str) -> str:
@@ -41,41 +46,41 @@ def paper(source: str) -> dict[str, float]:
 def read() -> list[Row]:
     with (DOCS / "results.csv").open(newline="") as file:
         return [
-            row | {key: float(row[key]) if row[key] else None for key in _NUMBERS}
-            | {"seed": int(row["seed"]), "n": int(row["n"]), "layer": None}
-            for row in csv.DictReader(file)
-        ]  # fmt: skip
+            Row(**{key: cell or None for key, cell in row.items()}) for row in csv.DictReader(file)
+        ]
 
 
 def means(rows: Iterable[Row]) -> dict[tuple[str, str, str], Row]:
     """(source, task, metric) -> the mean over its seeds, as a study computes it."""
     groups = defaultdict(list)
     for row in rows:
-        groups[row["source"], row["task"], row["metric"]].append(row)
-    return {key: next(across_seeds(group)) for key, group in groups.items()}
+        groups[row.source, row.task, row.metric].append(row)
+    return {key: next(across_seeds(group, _METRICS[key[2]])) for key, group in groups.items()}
 
 
 def add(paths: Iterable[Path]) -> None:
     """Rows from these results.json files replace those of the same model, seed and measure."""
-    rows = [*read(), *(row for path in paths for row in _rows_of(results.load(path)))]
-    newest = {tuple(row[key] for key in _KEY): row for row in rows}
+    rows = [*read(), *(row for path in paths for row in _rows_of(path))]
+    newest = {tuple(getattr(row, key) for key in _KEY): row for row in rows}
     with (DOCS / "results.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*_KEY, *_NUMBERS, "n"])
         for key in sorted(newest, key=lambda key: (list(MODELS).index(key[0]), key[1])):
-            numbers = (newest[key][name] for name in _NUMBERS)
+            numbers = (getattr(newest[key], name) for name in _NUMBERS)
             rounded = ("" if number is None else f"{number:.5g}" for number in numbers)
-            writer.writerow([*key, *rounded, newest[key]["n"]])
+            writer.writerow([*key, *rounded, newest[key].n])
 
 
-def _rows_of(outcome: results.Results) -> Iterator[Row]:
-    settings = outcome["settings"]
-    for row in outcome["rows"]:
-        if row["source"] not in MODELS or row["seed"] is None or row["metric"] not in _METRICS:
+def _rows_of(path: Path) -> Iterator[Row]:
+    results = files.read(path, with_tables=False)
+    settings = results.settings
+    for row in results.rows:
+        if row.source not in MODELS or row.seed is None or row.metric not in _METRICS:
             continue
-        if row["metric"] not in QUESTIONS:
-            row = row | {"p": None}  # only the verdicts need it
-        if not settings["width"]:
+        if not _METRICS[row.metric].question:
+            row.p = None  # only the verdicts need it
+        if not settings.width:
             yield row
-        elif row["metric"] == "accuracy":
-            yield row | {"metric": f"accuracy_{settings['reduction']}_{settings['width']}"}
+        elif row.metric == metrics.ACCURACY.name:
+            row.metric = f"accuracy_{settings.reduction}_{settings.width}"
+            yield row

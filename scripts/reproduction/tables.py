@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from measured import EMBEDDINGS, ENCODERS, MODELS, means, paper, title
 
-from probing.verdicts import Row
+from probing.results import Row
 
 
 def filled(page: str, rows: list[Row]) -> str:
@@ -20,17 +20,17 @@ def filled(page: str, rows: list[Row]) -> str:
 
 
 def _relations(rows: list[Row]) -> str:
-    lines, mean = [], means(rows)
+    lines, mean = [], means(row for row in rows if row.metric == "f1")
     for source in MODELS:
-        shown = [row for row in rows if (row["source"], row["metric"]) == (source, "f1")]
+        shown = [row for row in rows if (row.source, row.metric) == (source, "f1")]
         if len(shown) > 1:
             shown.append(mean[source, "relation", "f1"])
         lines += [
             [
                 title(source),
-                str(row["seed"] or "mean"),
-                f"{row['value']:.1f}",
-                f"{row['low']:.1f} to {row['high']:.1f}",
+                str(row.seed or "mean"),
+                f"{row.value:.1f}",
+                f"{row.low:.1f} to {row.high:.1f}",
                 str(paper(source).get("relation", "")),
             ]
             for row in shown
@@ -39,11 +39,11 @@ def _relations(rows: list[Row]) -> str:
 
 
 def _probes(rows: list[Row], embedding: str) -> str:
-    mean = means(row for row in rows if row["metric"] == "accuracy")
+    mean = means(row for row in rows if row.metric == "accuracy")
     sources = [s for s in dict.fromkeys(key[0] for key in mean) if MODELS[s][1] == embedding]
 
     def cell(source: str, task: str) -> str:
-        ours, theirs = mean[source, task, "accuracy"]["value"], paper(source).get(task)
+        ours, theirs = mean[source, task, "accuracy"].value, paper(source).get(task)
         return f"{ours:.1f} ({theirs})" if theirs else f"{ours:.1f}"
 
     return _markdown(

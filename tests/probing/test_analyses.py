@@ -10,14 +10,17 @@ from sklearn.preprocessing import StandardScaler
 
 import probing
 from probing.analyses import choose, erasure, mdl, selectivity, slices
-from probing.analyses.erasure import Eraser, shuffled_within
-from probing.analyses.subject import Context, Settings, Subject
-from probing.pipeline import Pipeline
+from probing.analyses.context import Context, Settings
+from probing.analyses.erasure import Eraser
+from probing.analyses.shuffles import shuffled_within
+from probing.analyses.subject import Subject
+from probing.probes.width import reduce_width
 from probing.report.view import View
+from probing.results import metrics
 from probing.sources import SourceOptions
+from probing.sources.base import Source
 from probing.tasks import Labels, TaskLabels
 from probing.tasks.registry import Task
-from probing.width import reduce_width
 from relex.corpus import SPLITS, Corpus, CorpusInfo
 from relex.errors import RelexError
 from tests.helpers import example
@@ -29,7 +32,11 @@ def make_context(relations, properties, words=None, carrier=None, analyses=("all
     """`relations` and each property map a split to an array."""
     splits = {
         split: [
-            example([str(words[split][i]) if words else "w", f"{split}{i}"], label=f"r{relation}")
+            example(
+                [str(words[split][i]) if words else "w", f"{split}{i}"],
+                label=f"r{relation}",
+                fields={name: str(values[split][i]) for name, values in properties.items()},
+            )
             for i, relation in enumerate(relations[split])
         ]
         for split in SPLITS
@@ -90,9 +97,14 @@ class Planted(probing.VectorSource):
 
 
 def view_of(source, folder):
-    pipeline = Pipeline(make_context(source.relations, source.properties), "", folder)
-    pipeline.add("m", "planted", source)
-    return View(pipeline.finish())
+    corpus = make_context(source.relations, source.properties).corpus
+    suite = {name: {"field": name} for name in source.properties}
+    analyses = "untrained,mdl,erasure"
+    return View(probing.run({"m": source}, corpus, suite=suite, analyses=analyses, output=folder))
+
+
+def with_head(context, vectors, head):
+    return Subject(context, Source(probing.Model(encode=len, head=head)), vectors)
 
 
 @pytest.mark.parametrize(("seed", "tie"), [(0, 0.3), (1, 0.6), (2, 0.9)])
@@ -103,7 +115,7 @@ def test_planted_properties_get_the_right_three_answers(seed, tie, tmp_path):
         return [q for q in ("readable", "trained", "used") if view.answer("m", task, q) == "yes"]
 
     def value(task, metric):
-        return view.row("m", task, metric)["value"]
+        return view.row("m", task, view.results.metrics[metric]).value
 
     assert yeses("switch") == ["readable", "trained", "used"]
     assert yeses("bystander") == ["readable", "trained"]
@@ -114,7 +126,7 @@ def test_planted_properties_get_the_right_three_answers(seed, tie, tmp_path):
     assert value("switch", "compression") > 4
     assert value("noise", "compression") == pytest.approx(1, abs=0.01)
     for task in view.tasks:
-        assert value(task, "erased_accuracy") == view.row("majority", task)["value"]
+        assert value(task, "erased_accuracy") == view.row("majority", task).value
 
 
 def test_a_drop_in_f1_alone_would_call_a_bystander_used(tmp_path):
@@ -123,7 +135,7 @@ def test_a_drop_in_f1_alone_would_call_a_bystander_used(tmp_path):
         source.signal[split][:, :4] = np.eye(4)[source.relations[split]]
         source.signal[split][:, 4] = -9
     view = view_of(source, tmp_path)
-    assert view.row("m", "bystander", "f1_drop")["low"] > 1
+    assert view.row("m", "bystander", metrics.F1_DROP).low > 1
     assert view.answer("m", "bystander", "used") != "yes"
 
 
@@ -170,12 +182,12 @@ def test_selectivity_tells_a_property_from_word_identity():
     context = make_context(tags, {"tag": tags}, words, carrier=lambda example: 0)
 
     def found(codes):
-        subject = Subject(context, {s: np.eye(60)[codes[s]] for s in SPLITS})
-        return {each.metric: each.estimate.value for each in selectivity.analyse(subject)}
+        subject = Subject(context, raw={s: np.eye(60)[codes[s]] for s in SPLITS})
+        return {each.metric.name: each.estimate.value for each in selectivity.analyse(subject)}
 
     assert found(words) == {"control_accuracy": 100, "selectivity": 0}
     assert found(tags)["selectivity"] > 45
-    assert not list(selectivity.analyse(Subject(make_context(tags, {"tag": tags}), {})))
+    assert not list(selectivity.analyse(Subject(make_context(tags, {"tag": tags}))))
 
 
 def test_control_labels_follow_the_tasks_distribution():
@@ -192,7 +204,7 @@ def test_skew_alone_compresses_nothing_and_an_unseen_class_costs_finite_bits():
     skewed = draw(generator, 2, p=[0.9, 0.1])
     skewed["train"][0] = 2
     vectors = {split: generator.normal(size=(size, 50)) for split, size in SIZES.items()}
-    length, compression = mdl.analyse(Subject(make_context(skewed, {"t": skewed}), vectors))
+    length, compression = mdl.analyse(Subject(make_context(skewed, {"t": skewed}), raw=vectors))
     shares = np.bincount(skewed["train"]) / 2000
     assert length.estimate.value == pytest.approx(-2000 * shares @ np.log2(shares), rel=0.03)
     assert compression.estimate.value == pytest.approx(1, abs=0.01)
@@ -202,10 +214,8 @@ def test_slices_equal_scikit_learn(corpus):
     test = corpus.splits["test"]
     predicted = [each.label if index % 3 else "owns" for index, each in enumerate(test)]
     context = Context(corpus, probing.label(corpus, tasks=[]), Settings())
-    found = {
-        f.metric: f.estimate
-        for f in slices.analyse(Subject(context, {"test": None}, classify=lambda _: predicted))
-    }
+    subject = with_head(context, {"test": np.zeros((len(test), 1))}, lambda _: predicted)
+    found = {f.metric.name: f.estimate for f in slices.analyse(subject)}
     names = {e.text_of(span).lower() for e in corpus.splits["train"] for span in (e.head, e.tail)}
     for metric, is_in in {
         "f1/types/PERSON > LOCATION": lambda e: (
@@ -249,7 +259,7 @@ def test_layers_count_from_either_end(corpus):
 def test_a_rare_property_is_not_taken_for_fixed_by_the_relation():
     source = Planted(0, 0.5)
     context = make_context(source.relations, {"rare": draw(source.generator, 2, p=[0.996, 0.004])})
-    subject = Subject(context, {s: source.vectors(s) for s in SPLITS}, classify=source.classify)
+    subject = with_head(context, {s: source.vectors(s) for s in SPLITS}, source.classify)
     assert list(erasure.analyse(subject))[-1].estimate.low is not None
 
 
@@ -269,7 +279,9 @@ def test_intervals_of_the_excess_cover_zero_for_properties_that_only_follow_the_
         for number in range(60)
     }
     vectors = {split: source.vectors(split) for split in SPLITS}
-    subject = Subject(make_context(source.relations, properties), vectors, classify=source.classify)
-    found = [each.estimate for each in erasure.analyse(subject) if each.metric == "excess_drop"]
+    subject = with_head(make_context(source.relations, properties), vectors, source.classify)
+    found = [
+        each.estimate for each in erasure.analyse(subject) if each.metric == metrics.EXCESS_DROP
+    ]
     coverage = np.mean([each.low <= 0 <= each.high for each in found])
     assert len(found) == 60 and coverage >= 0.9

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from probing.bootstrap import Bootstrap, Estimate
-from probing.study.merge import across_seeds
-from probing.verdicts import decide
+from probing.results import Row
+from probing.results.metrics import F1
+from probing.results.seeds import across_seeds
+from probing.stats.bootstrap import Bootstrap
+from probing.stats.estimate import Estimate
+from probing.stats.verdicts import decide
 
 
 def covers(estimate, truth):
@@ -56,13 +59,11 @@ def test_intervals_across_seeds_cover_the_truth():
     generator, hits = np.random.default_rng(0), []
     for _ in range(1000):
         values = 80 + generator.normal(scale=0.7) + generator.normal(size=5)
-        rows = [
-            {"metric": "f1", "n": 9, "value": v, "low": v - 1.372, "high": v + 1.372}
-            for v in values
-        ]
-        mean, deviation = across_seeds(rows)
-        hits.append(mean["low"] <= 80 <= mean["high"])
-    assert deviation["value"] == pytest.approx(np.std(values, ddof=1))
+        place = {"source": "s", "task": "relation", "metric": "f1"}
+        rows = [Row(**place, value=v, low=v - 1.372, high=v + 1.372) for v in values]
+        mean, deviation = across_seeds(rows, F1)
+        hits.append(covers(mean, 80))
+    assert deviation.value == pytest.approx(np.std(values, ddof=1))
     assert np.mean(hits) == pytest.approx(0.95, abs=0.02)
 
 
@@ -78,8 +79,7 @@ def test_balanced_accuracy_equals_scikit_learn():
 
 
 def answers(*estimates):
-    place = {"source": "s", "layer": None, "task": "t", "metric": "gain"}
-    return [each["answer"] for each in decide([place | e._asdict() for e in estimates])]
+    return decide(estimates)
 
 
 def test_verdicts_are_corrected_across_the_report():

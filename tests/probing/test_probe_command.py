@@ -7,10 +7,15 @@ import pytest
 import torch
 import transformers
 from allennlp.models.archival import archive_model
+from sklearn.decomposition import PCA
+from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from probing.pipeline import Pipeline
-from probing.sources import store
 from probing.sources.naming import parse_sources
+from probing.store import vectors as store
+from probing.workflow.measuring import Bench
+from relex import load
 from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
 from tests.helpers import allennlp, read_results, read_rows, relex, train
@@ -75,9 +80,24 @@ def test_dumped_vectors_probe_alike_and_sources_are_paired(cnn_run, tmp_path):
 
 
 def test_no_analyses_gives_bare_scores(cnn_run, tmp_path):
-    rows = probe(tmp_path, cnn_run, "--analyses", "none", "--tasks", "ArgOrd", "--width", 4)
+    rows = probe(tmp_path, cnn_run, "--analyses", "none", "--tasks", "ArgOrd")
     assert {row["low"] for row in rows.values()} == {""}
     assert "untrained_accuracy" not in {row["metric"] for row in rows.values()}
+
+
+def test_a_width_probes_that_many_principal_components(cnn_run, tmp_path):
+    def accuracy(output, source, *more):
+        rows = probe(
+            tmp_path / output, f"m={source}", "--tasks", "GRHead", "--data", "data/tiny", *more
+        )
+        return rows["m", "", "GRHead", "accuracy"]["value"]
+
+    whole, narrow = accuracy("a", cnn_run), accuracy("b", cnn_run, "--width", 2)
+    vectors = {split: np.load(tmp_path / f"a/vectors/m/{split}.npy") for split in SPLITS}
+    reduction = make_pipeline(StandardScaler(), PCA(2)).fit(vectors["train"])
+    for split in SPLITS:
+        np.save(tmp_path / split, reduction.transform(vectors[split]))
+    assert narrow == accuracy("c", f"vectors:{tmp_path}") != whole
 
 
 def test_vectors_are_reused_until_a_weight_or_a_sentence_changes(
@@ -85,7 +105,7 @@ def test_vectors_are_reused_until_a_weight_or_a_sentence_changes(
 ):
     monkeypatch.setenv("RELEX_CACHE", str(tmp_path / "cache"))
     encode, splits = store._encode, []
-    monkeypatch.setattr(store, "_encode", lambda *call: splits.append(call[1]) or encode(*call))
+    monkeypatch.setattr(store, "_encode", lambda *call: splits.append(call[2]) or encode(*call))
 
     def encoded(output, *arguments):
         splits.clear()
@@ -166,7 +186,26 @@ def test_layers_of_a_base_model_and_of_its_fine_tuned_run(pretrained, corpus, tm
     )
     np.testing.assert_allclose(found[3], expected.detach(), atol=1e-5)
     assert not np.allclose(found, random, atol=0.1)
-    assert tuned.shape == found.shape
+
+    # The tuned model's, from its own transformer on pieces and markers put together by hand.
+    model = load(run)._model
+    embedder, symbols = (
+        model.embedder.token_embedder_pieces,
+        model.vocab.get_token_to_index_vocabulary("symbols"),
+    )
+    pieces = embedder.transformer.get_input_embeddings()(inputs["input_ids"][0])
+    rows = list(zip(inputs.word_ids(), pieces, strict=True))
+    for role in ("head", "tail"):
+        span, name = getattr(each, role), f"{role}:{getattr(each, f'{role}_type')}"
+        inside = [at for at, (word, _) in enumerate(rows) if word in span.indices]
+        for at, end in ((inside[-1] + 1, "end"), (inside[0], "start")):
+            rows.insert(at, (None, embedder.symbols[symbols[f"@@{name}:{end}@@"]]))
+    marked = torch.stack([row for _, row in rows])[None]
+    states = embedder.transformer(inputs_embeds=marked, output_hidden_states=True).hidden_states[1][
+        0
+    ]
+    expected = torch.cat([states[[word in pool for word, _ in rows]].mean(0) for pool in pools])
+    np.testing.assert_allclose(tuned[3], expected.detach(), atol=1e-5)
 
 
 def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
@@ -183,6 +222,9 @@ def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
     assert list(stored["tasks"]) == ["TypeHead", "TypeTail", "SentLen", "ArgDist"]
     assert len(stored["skipped_tasks"]) == 8
     assert stored["sources"]["run"]["paper"]["relation"] == 80.2
+    elsewhere = train(tmp_path / "elsewhere", "glove()")
+    probe(tmp_path / "other", elsewhere, "--data", tmp_path / "data", "--analyses", "none")
+    assert read_results(tmp_path / "other")["sources"]["run"]["paper"] == {}
     page = (tmp_path / "out/report.html").read_text()
     assert "restates the relation label" in page and "official SemEval macro F1" in page
 
@@ -247,24 +289,64 @@ def test_names_are_unique_and_safe():
             parse_sources(bad)
 
 
-def test_files_of_the_user_are_not_overwritten(cnn_run, tmp_path):
-    (tmp_path / "table.tex").write_text("mine")
-    with pytest.raises(SystemExit, match=r"table\.tex that relex did not write"):
-        probe(tmp_path, cnn_run)
-    assert (tmp_path / "table.tex").read_text() == "mine"
+def test_a_class_that_train_lacks_is_a_miss_on_another_corpus(cnn_run, corpus, tmp_path):
+    def typed(split, at, each):
+        if split == "test":
+            return replace(each, head_type="PLANET")
+        return replace(each, head_type=f"RARE{at}" if at % 4 else each.head_type)
+
+    splits = {s: [typed(s, *each) for each in enumerate(part)] for s, part in corpus.splits.items()}
+    Corpus(replace(corpus.info, name="far"), splits).save(tmp_path / "far")
+    rows = probe(tmp_path / "out", cnn_run, "--data", tmp_path / "far", "--tasks", "TypeHead")
+    assert rows["run", "", "TypeHead", "accuracy"]["value"] == "0.0"
+    assert "trained on other files" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("is_described", [True, False])
+def test_evaluate_and_probe_score_a_file_alike(is_described, cnn_run, corpus, tmp_path, caplog):
+    def relabelled(each):
+        return replace(each, label={"owns": "has"}.get(each.label, each.label))
+
+    splits = {split: list(map(relabelled, part)) for split, part in corpus.splits.items()}
+    info = replace(corpus.info, score="semeval", negative_label="born_in")
+    Corpus(info, splits).save(tmp_path / "data")
+    if not is_described:
+        (tmp_path / "data/corpus.json").unlink()
+    test = tmp_path / "data/test.json"
+    allennlp("evaluate", cnn_run / "model.tar.gz", test, "--output-file", tmp_path / "m")
+    rows = probe(
+        tmp_path / "out",
+        cnn_run,
+        "--data",
+        tmp_path / "data",
+        "--tasks",
+        "none",
+        "--analyses",
+        "none",
+    )
+    pairs = [(p["gold"], p["predicted"]) for p in read_rows(tmp_path / "out/predictions/run.csv")]
+    gold, predicted = zip(*pairs, strict=True)
+    if is_described:
+        expected = f1_score(gold, predicted, labels=list(set(gold) - {"born_in"}), average="macro")
+    else:
+        labels = list({*gold, *predicted} - {"no_relation"})
+        expected = f1_score(gold, predicted, labels=labels, average="micro")
+    assert float(rows["run", "", "relation", "f1"]["value"]) == pytest.approx(100 * expected)
+    assert json.loads((tmp_path / "m").read_text())["f1"] == pytest.approx(100 * expected)
+    assert caplog.text.count(f"{gold.count('has')} of 60 examples have a label that the model") == 2
 
 
 def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, monkeypatch):
     arguments = (f"a={cnn_run}", f"b={cnn_run}", "--tasks", "ArgOrd")
-    expected, analyse, seen = probe(tmp_path / "whole", *arguments), Pipeline._analyse, []
+    expected, analyse, seen = probe(tmp_path / "whole", *arguments), Bench._analyse, []
 
-    def die_once(self, subject, name):
+    def die_once(self, name, *rest):
         seen.append(name)
         if seen == ["a", "b"]:
             raise KeyboardInterrupt
-        return analyse(self, subject, name)
+        return analyse(self, name, *rest)
 
-    monkeypatch.setattr(Pipeline, "_analyse", die_once)
+    monkeypatch.setattr(Bench, "_analyse", die_once)
     with pytest.raises(SystemExit):
         probe(tmp_path / "out", *arguments)
     assert probe(tmp_path / "out", *arguments) == expected

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -9,9 +6,8 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
 import probing
-from probing.solver import Features, solve
+from probing.probes.solver import Features, solve
 from relex.errors import RelexError
-from tests.helpers import ROOT
 
 PENALTIES = [1, 1e-2, 1e-4]
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
@@ -125,13 +121,3 @@ def test_bad_input_is_explained(data, fault, message):
     fault(vectors, labels["task"])
     with pytest.raises(RelexError, match=message):
         probing.probe(vectors, labels)
-
-
-def test_the_worked_example_runs_without_allennlp(tmp_path):
-    code = (
-        "import runpy, sys; sys.modules['allennlp'] = None;"
-        f"runpy.run_path({str(ROOT / 'examples/probe_scikit_learn.py')!r}, run_name='__main__')"
-    )
-    output = subprocess.check_output([sys.executable, "-c", code, "data/tiny", tmp_path], text=True)
-    assert len(output.splitlines()) == 14
-    assert len(np.load(tmp_path / "test.npy")) == 60

@@ -11,13 +11,15 @@ import distributed
 import numpy as np
 import pytest
 
-from probing.commands.job import work
+from probing.results import Row, metrics
+from probing.results.seeds import across_seeds
 from probing.study import launch
 from probing.study.forecast import Forecast
 from probing.study.inputs import input_hasher
 from probing.study.jobs import Job
-from probing.study.merge import across_seeds
 from probing.study.watch import LogWatcher
+from probing.study.work import work
+from relex import training
 from relex.corpus import word_vectors
 from relex.errors import RelexError
 from tests.helpers import allennlp, read_results, read_rows, write_config
@@ -45,7 +47,7 @@ def statuses(capsys, *arguments):
 
 
 def jobs_of(folder, names, seeds):
-    rest = {"inputs": {}, "labels": "", "probe_arguments": [], "packages": [], "config": {}}
+    rest = {"inputs": {}, "labels": "", "options": {}, "packages": [], "config": {}}
     return [
         Job(name=name, seed=seed, folder=f"{name}{seed}", working_folder=str(folder), **rest)
         for seed in range(1, seeds + 1)
@@ -59,7 +61,7 @@ def copied(serial, tmp_path, monkeypatch):
 
     def run_job(job, threads):
         try:
-            return work(job)
+            return work(job, training.train)
         except ValueError as error:
             return str(error)
 
@@ -229,11 +231,37 @@ def test_the_forecast_is_exact_once_each_config_has_been_timed(workers, tmp_path
 
 @pytest.mark.parametrize(
     ("metric", "is_bounded"),
-    [("f1", True), ("f1/names/0", True), ("erased_accuracy", True), ("f1_drop", False)],
+    [(metrics.F1, True), (metrics.F1_BY_NAMES.at("0"), True), (metrics.F1_DROP, False)],
 )
 def test_the_interval_of_a_mean_percentage_stays_above_zero(metric, is_bounded):
-    rows = [{"metric": metric, "value": v, "low": v - 1, "high": v + 1, "n": 9} for v in (1.0, 8.0)]
-    assert (next(across_seeds(rows))["low"] >= 0) == is_bounded
+    place = {"source": "s", "task": "t", "metric": metric.name}
+    rows = [Row(**place, value=v, low=v - 1, high=v + 1) for v in (1.0, 8.0)]
+    assert (next(across_seeds(rows, metric)).low >= 0) == is_bounded
+
+
+def test_local_workers_outlast_a_pause(tmp_path, monkeypatch):
+    def oversleep(jobs, client, *_):
+        """After a sleep, Dask's next look finds no recent heartbeat."""
+        scheduler = client.cluster.scheduler
+        for _ in range(50):
+            for worker in list(scheduler.workers.values()):
+                worker.last_seen -= 3600
+            time.sleep(0.01)
+        yield len(scheduler.workers)
+
+    monkeypatch.setattr(launch, "_hand_out", oversleep)
+    with dask.config.set({"distributed.scheduler.worker-ttl": "20ms"}):
+        assert list(launch.run_on_dask([], print, 1, workers=1, scheduler=None)) == [1]
+
+
+def test_a_study_and_a_probe_keep_out_of_each_others_folders(serial, cnn_run, tmp_path):
+    before = (serial / "results.json").read_bytes()
+    with pytest.raises(SystemExit, match="holds a study"):
+        allennlp("probe", cnn_run, "-o", serial, "--force")
+    assert (serial / "results.json").read_bytes() == before
+    allennlp("probe", cnn_run, "--tasks", "none", "--analyses", "none", "-o", tmp_path / "out")
+    with pytest.raises(SystemExit, match="holds the results of `allennlp probe`"):
+        allennlp("study", config(tmp_path), "-o", tmp_path / "out")
 
 
 def test_a_scheduler_without_workers_or_gone_is_named(tmp_path, monkeypatch):

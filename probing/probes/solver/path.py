@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import torch
 
-from probing.solver.features import Features
-from probing.solver.regression import Regression, Solution
+from probing.probes.solver.features import Features
+from probing.probes.solver.regression import Regression, Solution
 
 TOLERANCE = 1e-4
 MAX_STEPS = 500

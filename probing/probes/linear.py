@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
-from probing.solver import Features, Solution, solve
+from probing.probes.solver import Features, Solution, solve
+from probing.stats.bootstrap import NO_LABEL
 from probing.tasks.labelling import SplitLabels, why_unusable
 from relex.corpus import SPLITS
 from relex.errors import RelexError
@@ -17,7 +19,6 @@ from relex.errors import RelexError
 logger = logging.getLogger(__name__)
 
 DEFAULT_L2 = (1.0, 1e-1, 1e-2, 1e-3, 1e-4)
-NO_LABEL = -1
 
 Vectors = Mapping[str, np.ndarray]
 
@@ -94,9 +95,9 @@ def probe(
 
 
 def as_array(vectors: Any) -> np.ndarray:
-    return (
-        vectors.detach().cpu().float().numpy() if torch.is_tensor(vectors) else np.asarray(vectors)
-    )
+    if torch.is_tensor(vectors):
+        return vectors.detach().cpu().float().numpy()
+    return vectors.toarray() if sparse.issparse(vectors) else np.asarray(vectors)
 
 
 def check_vectors(vectors: np.ndarray, like: np.ndarray, what: str) -> None:

@@ -4,65 +4,46 @@ A statistic is an array of *draws*: its value on the data, then its value on eac
 statistics share the resamples, so the difference of two is a paired difference.
 """
 
+import copy
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
-from probing.probes import NO_LABEL
 from relex.scoring import SCORERS, Score
 
 RESAMPLES = 1000
+# The code of an example that is left out.
+NO_LABEL = -1
 _DRAWS_AT_ONCE = 100
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval. `p` is two-sided, against a true value of zero."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-    n: int | None = None
-    p: float | None = None
-
-    @classmethod
-    def of(cls, draws: np.ndarray, n: int) -> "Estimate":
-        """A percentile interval."""
-        value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
-        if not len(resampled):
-            return cls(value, n=n)
-        low, high = map(float, np.percentile(resampled, [2.5, 97.5]))
-        return cls(value, low, high, n, cls.student(value, n, float(resampled.var())).p)
-
-    @classmethod
-    def student(
-        cls, value: float, n: int | None, variance: float, spread: float = 0.0, freedom: int = 1
-    ) -> "Estimate":
-        """A t interval from a known `variance`, plus a `spread` with few degrees of `freedom`."""
-        total = variance + spread
-        if not total:
-            return cls(value, value, value, n, float(value == 0))
-        # Welch and Satterthwaite's degrees of freedom.
-        distribution = stats.t(freedom / max((spread / total) ** 2, 1e-9), scale=total**0.5)
-        reach = float(distribution.ppf(0.975))
-        return cls(value, value - reach, value + reach, n, float(2 * distribution.sf(abs(value))))
 
 
 class Bootstrap:
     def __init__(self, sentence_ids: Sequence[str], resamples: int, seed: int) -> None:
-        names, self._sentence_of = np.unique(sentence_ids, return_inverse=True)
+        names, self.sentence_of = np.unique(sentence_ids, return_inverse=True)
         size, generator = len(names), np.random.default_rng(seed)
         # How often each draw holds each sentence.
         self._times = np.ones((resamples + 1, size), np.uint8)
         for draw in self._times[1:]:
             draw[:] = np.bincount(generator.integers(size, size=size), minlength=size)
 
+    def at(self, rows: Sequence[int] | np.ndarray) -> "Bootstrap":
+        """The same resamples, for values that belong to these examples, each as often as listed."""
+        selection = copy.copy(self)
+        selection.sentence_of = self.sentence_of[np.asarray(rows, int)]
+        return selection
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """NaN leaves an example out."""
+        groups = np.where(np.isnan(values), NO_LABEL, 0)
+        with np.errstate(invalid="ignore"):  # a resample with none of the examples
+            return self.totals(groups, 1, values)[0] / self.totals(groups, 1)[0]
+
     def totals(self, groups: np.ndarray, size: int, values: np.ndarray | None = None) -> np.ndarray:
         """(size, draws): the number of examples in each group, or the sum of their `values`."""
         kept = groups != NO_LABEL
         amounts = np.ones(kept.sum()) if values is None else values[kept].astype(float)
-        places = (groups[kept], self._sentence_of[kept])
+        places = (groups[kept], self.sentence_of[kept])
         by_sentence = sparse.csr_array((amounts, places), shape=(size, self._times.shape[1]))
         parts = np.split(self._times, range(_DRAWS_AT_ONCE, len(self._times), _DRAWS_AT_ONCE))
         return np.hstack([by_sentence @ part.T for part in parts])

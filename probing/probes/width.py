@@ -2,8 +2,8 @@
 
 import torch
 
-from probing.probes import Vectors
-from probing.solver import Features
+from probing.probes.linear import Vectors
+from probing.probes.solver import Features
 from relex.errors import RelexError
 
 REDUCTIONS = ("pca", "random")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 
-from probing.solver.lbfgs import Curvature
+from probing.probes.solver.lbfgs import Curvature
 
 # A trial costs one softmax and no product with the data, so the search can be fairly exact.
 _SLOPE_LEFT = 0.1

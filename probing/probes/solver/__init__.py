@@ -1,6 +1,6 @@
 """Many L2-regularised logistic regressions on one matrix, in torch."""
 
-from probing.solver.features import Features
-from probing.solver.path import Solution, solve
+from probing.probes.solver.features import Features
+from probing.probes.solver.path import Solution, solve
 
 __all__ = ["Features", "Solution", "solve"]

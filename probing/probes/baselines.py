@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probing.probes import ProbeResult, Targets, fit_probes
-from probing.solver import Features
+from probing.probes.linear import ProbeResult, Targets, fit_probes
+from probing.probes.solver import Features
 from probing.tasks.paper import argument_distance, sentence_length
 from probing.tasks.registry import Task
 from relex.corpus import SPLITS, Corpus

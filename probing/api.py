@@ -1,0 +1,121 @@
+"""Everything that `allennlp probe` does, from Python."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from probing.report.notebook import notebook_view
+from probing.report.tables import terminal_table
+from probing.results import ResultSet, files
+from probing.sources.naming import RESULTS, parse_sources
+from probing.store.output import Output
+from probing.tasks.suite import Suite
+from probing.workflow.options import Options, listed
+from probing.workflow.running import run_sources, save
+from relex.corpus import Corpus
+from relex.files import PathLike
+from relex.importing import import_users_module
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Results(ResultSet):
+    """The records of results.json, as attributes. Print it for the table and the findings."""
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        """An output folder of any release, or its results.json."""
+        return cls.model_construct(**dict(files.read(Path(folder).expanduser())))
+
+    def save(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write the results, their tables and the report."""
+        save(self, _output(folder, force, is_study=self.failed_jobs is not None))
+
+    def to_pandas(self) -> "DataFrame":
+        """The rows of results.csv."""
+        import pandas
+
+        frame = pandas.DataFrame(files.csv_rows(self), columns=list(files.COLUMNS))
+        whole = dict.fromkeys(("seed", "layer", "n"), "Int64")
+        return frame.astype(whole | dict.fromkeys(("value", "low", "high"), "float64"))
+
+    def __str__(self) -> str:
+        return terminal_table(self)
+
+    __repr__ = __str__
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self)
+
+
+def run(
+    sources: object,
+    data: PathLike | Corpus | None = None,
+    *,
+    output: PathLike | None = None,
+    suite: Suite | None = None,
+    tasks: str | Sequence[str] | None = None,
+    analyses: str | Sequence[str] | None = None,
+    l2: str | float | Sequence[float] | None = None,
+    width: str | int | None = None,
+    reduction: str | None = None,
+    seed: str | int | None = None,
+    layers: str | int | Sequence[int] | None = None,
+    unmasked: bool = False,
+    overrides: str | Mapping[str, object] = "",
+    include_package: str | Sequence[str] = (),
+    force: bool = False,
+) -> Results:
+    """Score, probe and analyse `sources` on the prepared corpus `data`.
+
+    `sources` maps names to sources; it may also be one source, or a list. A source is a `Model`,
+    arrays by split, earlier `Results`, or text as for `allennlp probe`. Each keyword is that
+    command's flag. Without `output`, nothing is written but the cache.
+    """
+    for module in listed(include_package, str, "include_package"):
+        import_users_module(module)
+    options = Options(
+        suite=suite,
+        tasks=tasks,
+        analyses=analyses,
+        l2=l2,
+        width=width,
+        reduction=reduction,
+        seed=seed,
+        layers=layers,
+        unmasked=unmasked,
+        overrides=overrides if isinstance(overrides, str) else json.dumps(overrides),
+    )
+    results = run_sources(parse_sources(sources), data, options, _output(output, force))
+    return Results.model_construct(**dict(results))
+
+
+def merge(
+    results: Sequence[PathLike | Results] | Mapping[str, PathLike | Results],
+    *,
+    output: PathLike | None = None,
+    force: bool = False,
+) -> Results:
+    """Join results on one corpus, and add the paired differences. No model is loaded."""
+
+    def as_source(each: PathLike | Results) -> object:
+        return each if isinstance(each, ResultSet) else f"{RESULTS}:{each}"
+
+    sources: object
+    if isinstance(results, Mapping):
+        sources = {name: as_source(each) for name, each in results.items()}
+    elif isinstance(results, str | os.PathLike | ResultSet):
+        sources = as_source(results)
+    else:
+        sources = [as_source(each) for each in results]
+    return run(sources, output=output, force=force)
+
+
+def _output(folder: PathLike | None, force: bool, is_study: bool = False) -> Output | None:
+    return None if folder is None else Output(Path(folder).expanduser(), is_study, force)

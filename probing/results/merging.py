@@ -1,0 +1,131 @@
+"""Several results on one corpus as one."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from probing.results.differences import add_differences
+from probing.results.records import BASELINE, Placed, ResultSet, SourceRecord, TableKey
+from probing.results.tables import PREDICTIONS
+from relex.errors import RelexError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
+
+P = TypeVar("P", bound=Placed)
+
+
+def is_same_model(one: SourceRecord, other: SourceRecord) -> bool:
+    if BASELINE in (one.kind, other.kind):
+        return one.kind == other.kind
+    identities = [(each.fingerprint, each.layers, each.seeds) for each in (one, other)]
+    return one.fingerprint is not None and identities[0] == identities[1]
+
+
+def check_comparable(one: ResultSet, other: ResultSet) -> None:
+    if one.corpus.hash != other.corpus.hash:
+        raise RelexError(
+            f"the results are on different corpora: {one.corpus.title} ({one.corpus.hash[:8]}) "
+            f"and {other.corpus.title} ({other.corpus.hash[:8]})."
+        )
+    if one.corpus.scoring != other.corpus.scoring:
+        raise RelexError(
+            f"the results are scored differently: {one.corpus.score_description}, and "
+            f"{other.corpus.score_description}."
+        )
+    for name in ("l2", "width", "reduction", "seed"):
+        ours, theirs = (getattr(each.settings, name) for each in (one, other))
+        if ours != theirs and (name != "reduction" or one.settings.width):
+            raise RelexError(f"the results differ in --{name}: {ours} and {theirs}.")
+    for name in one.tasks.keys() & other.tasks.keys():
+        ours, theirs = (each.tasks[name] for each in (one, other))
+        if (ours.classes, ours.labelled) != (theirs.classes, theirs.labelled):
+            raise RelexError(
+                f"the results have different classes for {name}. Probe both with one --suite."
+            )
+
+
+def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
+    def name(source: str) -> str:
+        return names.get(source, source)
+
+    def moved(records: Iterable[P]) -> list[P]:
+        return [each.model_copy(update={"source": name(each.source)}) for each in records]
+
+    rows = moved(results.rows)
+    for row in rows:
+        # A baseline or a task may stand there too, but not under a model's name.
+        row.versus = row.versus and name(row.versus)
+    changes = {
+        "sources": {name(old): source for old, source in results.sources.items()},
+        "rows": rows,
+        "probes": moved(results.probes),
+        "tables": {k._replace(source=name(k.source)): t for k, t in results.tables.items()},
+    }
+    return results.model_copy(update=changes)
+
+
+def join(parts: Sequence[ResultSet]) -> ResultSet:
+    """Sources of one name must be one model. Where two parts hold a measure, the later counts."""
+    whole = ResultSet(
+        corpus=parts[-1].corpus,
+        settings=parts[0].settings.model_copy(),
+        environment=parts[-1].environment,
+        tasks={},
+        skipped_tasks={},
+    )
+    for part in parts:
+        check_comparable(whole, part)
+        if part.corpus.test_sentences:
+            whole.corpus = part.corpus
+        analyses = [*whole.settings.analyses, *part.settings.analyses]
+        whole.settings.analyses = list(dict.fromkeys(analyses))
+        whole.tasks |= part.tasks
+        whole.skipped_tasks |= part.skipped_tasks
+        whole.metrics |= part.metrics
+        for name, source in part.sources.items():
+            whole.sources[name] = _joined_source(name, whole.sources.get(name), source)
+        for key, table in part.tables.items():
+            _add_table(whole, key, table)
+    whole.skipped_tasks = {t: why for t, why in whole.skipped_tasks.items() if t not in whole.tasks}
+    whole.rows = _latest((row for part in parts for row in part.rows), "metric", "versus")
+    whole.probes = _latest(probe for part in parts for probe in part.probes)
+    _note_missing_predictions(whole, parts)
+    add_differences(whole)
+    whole.judge()
+    return whole
+
+
+def _joined_source(name: str, earlier: SourceRecord | None, later: SourceRecord) -> SourceRecord:
+    if earlier is not None and not is_same_model(earlier, later):
+        raise RelexError(f"two different models are called {name}. Name one, as in NAME=SOURCE.")
+    notes = [*(earlier.notes if earlier else ()), *later.notes]
+    return later.model_copy(update={"notes": list(dict.fromkeys(notes))})
+
+
+def _add_table(whole: ResultSet, key: TableKey, table: "DataFrame") -> None:
+    import pandas
+
+    if key in whole.tables:
+        earlier = whole.tables[key]
+        task = table.columns[0]
+        kept = earlier[~earlier[task].isin(set(table[task]))]
+        table = pandas.concat([kept, table], ignore_index=True) if len(kept) else table
+    whole.tables[key] = table
+
+
+def _latest(records: Iterable[P], *more_fields: str) -> list[P]:
+    fields = ("source", "seed", "layer", "task", *more_fields)
+    return list({tuple(getattr(each, f) for f in fields): each for each in records}.values())
+
+
+def _note_missing_predictions(whole: ResultSet, parts: Sequence[ResultSet]) -> None:
+    note = "no paired differences from the other results, as its predictions are not at hand"
+    predicted = {key.source for key in whole.tables if key.kind == PREDICTIONS}
+    for part in parts:
+        for name in part.models if len(part.models) < len(whole.models) else ():
+            if name not in predicted and note not in whole.sources[name].notes:
+                logger.warning("%s has %s.", name, note)
+                whole.sources[name].notes.append(note)

@@ -1,0 +1,226 @@
+"""The schema of results.json."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from probing.results.metrics import Metric
+from probing.stats.estimate import Estimate
+from probing.stats.verdicts import decide
+from relex.scoring import Scoring
+
+FORMAT_VERSION = 2
+BASELINE = "baseline"
+
+# None is a model's own sentence vector; a number is a transformer's layer, 0 being its embeddings.
+Layer = int | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class CorpusRecord(Record):
+    name: str
+    suite: str
+    score: str
+    negative_label: str | None
+    annotator: str | None
+    generated: bool
+    origin: dict[str, Any]
+    title: str
+    hash: str
+    labels_hash: str
+    sizes: dict[str, int]
+    score_description: str
+    several_roots: int
+    # As it was given. None for a corpus in memory.
+    folder: str | None = None
+    # The sentence of each test example, which is all that resampling needs of the corpus.
+    test_sentences: list[str] = []
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.score, self.negative_label)
+
+
+class SettingsRecord(Record):
+    analyses: list[str]
+    l2: list[float]
+    width: int | None
+    reduction: str
+    seed: int
+    suite: str
+    resamples: int
+    tolerance: float
+
+    @property
+    def has_intervals(self) -> bool:
+        return "intervals" in self.analyses
+
+
+class TaskRecord(Record):
+    description: str
+    caveat: str | None
+    classes: list[str]
+    labelled: dict[str, int]
+    # reason -> split -> ids
+    unlabelled: dict[str, dict[str, list[str]]]
+
+
+class TrainedOn(Record):
+    name: str
+    hash: str
+
+
+class UnknownWords(Record):
+    """On test, in percent: of tokens, and of examples with one in an argument."""
+
+    tokens: float
+    arguments: float
+
+
+class SourceRecord(Record):
+    """A source may add facts of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    location: str | None = None
+    fingerprint: str | None = None
+    seed: int | None = None
+    # In a study, in place of `seed`.
+    seeds: list[int] = []
+    layers: list[Layer] = [None]
+    width: int | None = None
+    # task -> the figure of Alt et al. (2020)
+    paper: dict[str, float] = {}
+    notes: list[str] = []
+    # analysis -> why this source cannot give it
+    skipped: dict[str, str] = {}
+    trained_on: TrainedOn | None = None
+    masking: JsonValue = None
+    probed_unmasked: bool = False
+    unknown_words: UnknownWords | None = None
+    revision: JsonValue = None
+
+    @property
+    def headline_layer(self) -> Layer:
+        return self.layers[-1]
+
+
+class Placed(Record):
+    source: str
+    seed: int | None = None
+    layer: Layer = None
+    task: str
+
+
+class Row(Placed):
+    """A line of results.csv. The fields from `value` on are an `Estimate`'s."""
+
+    metric: str
+    versus: str | None = None
+    value: float
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    p: float | None = None
+    floor: float = 0.0
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.value, self.low, self.high, self.n, self.p, self.floor)
+
+    def with_estimate(self, estimate: Estimate, **changes: object) -> "Row":
+        return self.model_copy(update=estimate._asdict() | changes)
+
+
+class Sentence(Record):
+    id: str
+    words: list[str]
+    head: tuple[int, int]
+    tail: tuple[int, int]
+
+
+class Mistake(Sentence):
+    gold: str
+    predicted: str
+
+
+class ProbeRecord(Placed):
+    l2: float | None
+    l2_at_edge: bool
+    converged: bool
+    dev_accuracy: float
+    # Gold classes are rows, in the order of the task's classes.
+    confusion: list[list[int]]
+    mistakes: list[Mistake]
+
+
+class Verdict(Record):
+    source: str
+    layer: Layer
+    task: str
+    question: str
+    answer: str
+    # Of the row that it rests on.
+    metric: str
+
+
+class TableKey(NamedTuple):
+    """`kind` is the table's folder, such as "predictions"."""
+
+    kind: str
+    source: str
+    layer: Layer
+
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+else:
+    DataFrame = Any  # pandas is slow to import, and pydantic has nothing to check in it
+
+
+class ResultSet(Record):
+    format_version: int = FORMAT_VERSION
+    corpus: CorpusRecord
+    settings: SettingsRecord
+    environment: dict[str, str | int]
+    tasks: dict[str, TaskRecord]
+    skipped_tasks: dict[str, str]
+    sources: dict[str, SourceRecord] = {}
+    metrics: dict[str, Metric] = {}
+    rows: list[Row] = []
+    probes: list[ProbeRecord] = []
+    verdicts: list[Verdict] = []
+    # job -> why it failed. None unless these are a study's results.
+    failed_jobs: dict[str, str] | None = None
+    # A row for each example. They are CSV files beside results.json, which does without them.
+    tables: dict[TableKey, DataFrame] = Field(default={}, exclude=True)
+
+    @property
+    def models(self) -> list[str]:
+        return [name for name, source in self.sources.items() if source.kind != BASELINE]
+
+    def headline_rows(self) -> list[Row]:
+        """Each source's rows at its last layer; in a study, the means over seeds."""
+        places = {name: (each.headline_layer, each.seed) for name, each in self.sources.items()}
+        return [row for row in self.rows if (row.layer, row.seed) == places[row.source]]
+
+    def judge(self) -> None:
+        """Give a verdict for each headline row that answers a question."""
+        rows = self.headline_rows() if self.settings.has_intervals else []
+        asked = [(row, question) for row in rows if (question := self.metrics[row.metric].question)]
+        answers = decide([row.estimate for row, _ in asked])
+        self.verdicts = [
+            Verdict(
+                source=row.source,
+                layer=row.layer,
+                task=row.task,
+                question=question,
+                answer=answer,
+                metric=row.metric,
+            )
+            for (row, question), answer in zip(asked, answers, strict=True)
+        ]

@@ -1,0 +1,59 @@
+"""The results of a study's jobs as one, with means and spread across seeds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from probing.results.metrics import PERCENT, SPREADS, Metric
+from probing.results.records import ResultSet, Row, SourceRecord
+from probing.stats.estimate import Estimate
+from relex.files import value_hash
+
+
+def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> ResultSet:
+    """Each part has one model. A model's rows without a seed are the means of those with one."""
+    first = parts[0]
+    runs: dict[str, list[SourceRecord]] = defaultdict(list)
+    whole = first.model_copy(deep=True)
+    whole.failed_jobs, whole.tables = dict(failed_jobs), {}
+    whole.sources = {n: source for n, source in whole.sources.items() if n not in first.models}
+    whole.rows = [row for row in first.rows if row.source in whole.sources]
+    whole.probes = [probe for probe in first.probes if probe.source in whole.sources]
+    groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
+    for part in parts:
+        whole.metrics |= part.metrics
+        (name,) = part.models
+        runs[name].append(part.sources[name])
+        whole.probes += [probe for probe in part.probes if probe.source == name]
+        for row in part.rows:
+            if row.source == name:
+                whole.rows.append(row)
+                groups[name, row.task, row.metric].append(row)
+    whole.sources |= {name: _model_of(seeds) for name, seeds in runs.items()}
+    whole.metrics |= {spread.name: spread for spread in SPREADS.values()}
+    for rows in groups.values():
+        whole.rows += across_seeds(rows, whole.metrics[rows[0].metric])
+    whole.judge()
+    return whole
+
+
+def _model_of(runs: list[SourceRecord]) -> SourceRecord:
+    changes = {
+        "seed": None,
+        "seeds": [run.seed for run in runs],
+        "fingerprint": value_hash([run.fingerprint for run in runs]),
+        "notes": list(dict.fromkeys(note for run in runs for note in run.notes)),
+    }
+    return runs[0].model_copy(update=changes)
+
+
+def across_seeds(rows: Sequence[Row], metric: Metric) -> Iterator[Row]:
+    """The mean, and for a score the standard deviation."""
+    mean = Estimate.across_seeds([row.estimate for row in rows])
+    if metric.unit == PERCENT and mean.low is not None and mean.high is not None:
+        mean = mean._replace(low=max(mean.low, 0.0), high=min(mean.high, 100.0))
+    yield rows[0].with_estimate(mean, seed=None)
+    if metric.name in SPREADS and len(rows) > 1:
+        deviation = Estimate(float(np.std([row.value for row in rows], ddof=1)), n=len(rows))
+        yield rows[0].with_estimate(deviation, seed=None, metric=SPREADS[metric.name].name)

@@ -1,0 +1,72 @@
+"""CSV files: results.csv, and the tables that have a row for each example."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from probing.results.records import SourceRecord, TableKey
+from relex.errors import RelexError
+from relex.files import atomic_path
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+PREDICTIONS = "predictions"
+COLUMNS = {PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted")}
+_NUMBERS = ("row",)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def make_table(kind: str, rows: Iterable[Sequence[object]]) -> "DataFrame":
+    import pandas
+
+    return pandas.DataFrame(list(rows), columns=list(COLUMNS[kind])).astype(_types(kind))
+
+
+def _types(kind: str) -> dict[str, str]:
+    return {name: "int64" if name in _NUMBERS else "category" for name in COLUMNS[kind]}
+
+
+def table_path(folder: Path, key: TableKey, source: SourceRecord) -> Path:
+    if key.layer == source.headline_layer:
+        return folder / key.kind / f"{key.source}.csv"
+    return folder / key.kind / key.source / f"layer-{key.layer}.csv"
+
+
+def is_table(path: Path, kind: str) -> bool:
+    """Whether the file begins as relex begins one of this kind."""
+    header = ",".join(COLUMNS[kind]).encode() + b"\r\n"
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
+def read_table(path: Path, kind: str) -> "DataFrame":
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = csv.reader(file)
+        if tuple(header) != COLUMNS[kind]:
+            raise ValueError(f"its columns are not {', '.join(COLUMNS[kind])}")
+        if any(len(row) != len(header) for row in rows):
+            raise ValueError("a row has too few or too many cells")
+        return make_table(kind, (tuple(map(_from_text, row)) for row in rows))
+    except (ValueError, csv.Error) as error:
+        raise RelexError(f"{path} is not as relex wrote it: {error}.") from None
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(map(_as_text, row) for row in rows)
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def _from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell

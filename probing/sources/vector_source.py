@@ -1,0 +1,94 @@
+"""A source that gives vectors for one corpus's splits, and its adapter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from probing.results.records import Layer
+from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.model import Model
+from relex.corpus import Example
+
+
+class VectorSource(ABC):
+    """Made from what follows `PREFIX:` on the command line.
+
+    It is bound to one corpus, so it cannot be asked about other sentences, as a `Model` can.
+    """
+
+    # Whether the vectors cost enough to be kept, in the output folder and the cache.
+    is_dumped = True
+
+    def __init__(self, location: str, options: SourceOptions) -> None:
+        self.location = location
+        self.options = options
+
+    @abstractmethod
+    def vectors(self, split: str) -> np.ndarray:
+        """A row for each example of `options.corpus.splits[split]`, in order."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes whenever the vector of some sentence might."""
+
+    def untrained(self, seed: int) -> "VectorSource | None":
+        """The same model before it learned anything."""
+        return None
+
+    def classify(self, vectors: np.ndarray) -> list[str] | None:
+        """The relation that the model's own frozen classifier gives each row."""
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        """Facts for results.json and the report."""
+        return {}
+
+    def layers(self) -> list[Layer]:
+        """What `blocks` yields. The last is the one that headline figures use."""
+        return [None]
+
+    def blocks(self, split: str) -> Iterator[Block]:
+        vectors = self.vectors(split)
+        yield range(len(vectors)), {None: vectors}
+
+
+class StreamedSource(VectorSource):
+    """A source that computes batch by batch, every layer in one pass."""
+
+    @abstractmethod
+    def blocks(self, split: str) -> Iterator[Block]: ...
+
+    def vectors(self, split: str) -> np.ndarray:
+        layer = self.layers()[-1]
+        rows, parts = zip(*((at, each[layer]) for at, each in self.blocks(split)), strict=True)
+        return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
+
+
+class VectorSourceAdapter(Source):
+    is_bound = True
+
+    def __init__(self, source: VectorSource, options: SourceOptions) -> None:
+        self._source, self._options = source, options
+        self.layers, self.is_dumped = source.layers(), source.is_dumped
+        has_head = type(source).classify is not VectorSource.classify and self.layers[-1] is None
+        head = source.classify if has_head else None
+        super().__init__(Model(encode=self.encode, head=head, fingerprint=source.fingerprint()))
+
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        return self._source.blocks(self._options.split_of(examples))
+
+    def encode(self, examples: Sequence[Example]) -> np.ndarray:
+        return self._source.vectors(self._options.split_of(examples))
+
+    def untrained(self, seed: int) -> Source | None:
+        twin = self._source.untrained(seed)
+        return None if twin is None else VectorSourceAdapter(twin, self._options)
+
+    def describe(self) -> dict[str, Any]:
+        return self._source.describe()
+
+    @property
+    def name(self) -> str:
+        return type(self._source).__qualname__

@@ -1,0 +1,1 @@
+"""Resampling, intervals, and the rule that turns them into answers."""

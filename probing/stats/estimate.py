@@ -1,0 +1,79 @@
+"""A value with its interval."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+# Half of a 95% interval, in standard errors.
+Z = float(special.ndtri(0.975))
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval. `p` is two-sided, against a true value of zero.
+
+    `floor` is the part of the interval's reach that would remain with any number of test sentences.
+    """
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    p: float | None = None
+    floor: float = 0.0
+
+    def negated(self) -> "Estimate":
+        if self.low is None or self.high is None:
+            return self._replace(value=-self.value)
+        return self._replace(value=-self.value, low=-self.high, high=-self.low)
+
+    @classmethod
+    def of(cls, draws: np.ndarray, n: int | None) -> "Estimate":
+        """A percentile interval."""
+        value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
+        if not len(resampled):
+            return cls(value, n=n)
+        low, high = map(float, np.percentile(resampled, [2.5, 97.5]))
+        return cls(value, low, high, n, cls.student(value, n, float(resampled.var())).p)
+
+    @classmethod
+    def student(
+        cls, value: float, n: int | None, variance: float, spread: float = 0.0, freedom: int = 1
+    ) -> "Estimate":
+        """A t interval from a known `variance`, plus a `spread` with few degrees of `freedom`."""
+        total = variance + spread
+        if not total:
+            return cls(value, value, value, n, float(value == 0))
+        # Welch and Satterthwaite's degrees of freedom.
+        degrees, error = freedom / max((spread / total) ** 2, 1e-9), total**0.5
+        reach = float(special.stdtrit(degrees, 0.975)) * error
+        chance = 2 * float(special.stdtr(degrees, -abs(value) / error))
+        floor = float(special.stdtrit(freedom, 0.975)) * spread**0.5
+        return cls(value, value - reach, value + reach, n, chance, floor)
+
+    @classmethod
+    def beyond(cls, real: np.ndarray, nulls: np.ndarray, n: int) -> "Estimate":
+        """The draws of an effect, less the mean of those of its `nulls`, a row each.
+
+        With no effect, the real one is one more null, so the interval holds their spread too.
+        """
+        excess = real - nulls.mean(axis=0)
+        spread = float(nulls[:, 0].var(ddof=1)) * (1 + 1 / len(nulls))
+        variance = float(np.nanvar(excess[1:]))
+        return cls.student(float(excess[0]), n, variance, spread, len(nulls) - 1)
+
+    @classmethod
+    def across_seeds(cls, runs: Sequence["Estimate"]) -> "Estimate":
+        """The seeds share one test set, so its variance does not shrink with their number."""
+        if len(runs) == 1:
+            return runs[0]
+        values = np.array([run.value for run in runs])
+        widths = [
+            run.high - run.low for run in runs if run.low is not None and run.high is not None
+        ]
+        if len(widths) < len(runs):
+            return cls(float(values.mean()), n=runs[0].n)
+        test = float(np.mean((np.array(widths) / (2 * Z)) ** 2))
+        seeds = float(values.var(ddof=1)) / len(runs)
+        return cls.student(float(values.mean()), runs[0].n, test, seeds, len(runs) - 1)

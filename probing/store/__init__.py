@@ -1,0 +1,1 @@
+"""What probing keeps on disk: vectors, keyed by content, and the output folder."""

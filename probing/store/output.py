@@ -1,0 +1,142 @@
+"""The folder after -o. One command writes to it at a time, and replaces only relex's own files."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from probing.report.page import OUTPUTS, draw
+from probing.results import ResultSet, files, tables
+from probing.results.records import CorpusRecord
+from probing.store.vectors import strangers_dump
+from relex.errors import RelexError
+from relex.files import PathLike, is_within, sweep_drafts
+
+_FOLDERS = ("vectors", "figures", *tables.COLUMNS)
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    is_study: bool = False
+    # Whether to replace relex's own results on another corpus.
+    force: bool = False
+
+    @property
+    def unfinished(self) -> Path:
+        """Holds the finished parts of a command that was killed."""
+        return self.folder / ".unfinished"
+
+    def vectors(self, source: str) -> Path:
+        return self.folder / "vectors" / source
+
+    def earlier(self) -> ResultSet | None:
+        """The results that stand here. Refuses a folder with a stranger's files in their place."""
+        for path in (self.folder, *(self.folder / name for name in _FOLDERS)):
+            if path.is_file():
+                raise RelexError(f"{path} is a file, where a folder must go. Choose another -o.")
+        if (self.folder / files.RESULTS_FILE).exists():
+            return files.read(self.folder, with_tables=False)
+        for name in ("results.csv", *OUTPUTS):
+            if (self.folder / name).exists():
+                raise self._stranger(self.folder / name)
+        return None
+
+    def check(
+        self,
+        corpus: CorpusRecord | None = None,
+        sources: Sequence[str] = (),
+        dumped: Sequence[str] = (),
+    ) -> None:
+        """Refuse to replace anything but our own results on this corpus.
+
+        `sources` will get tables here, and those that are `dumped` vectors.
+        """
+        earlier = self.earlier()
+        has_jobs = any(self.folder.glob("jobs/*/seed-*/state.json"))
+        holds_study = has_jobs if earlier is None else earlier.failed_jobs is not None
+        if holds_study != self.is_study and (earlier or has_jobs):
+            kind = "a study" if holds_study else "the results of `allennlp probe`"
+            raise RelexError(f"{self.folder} holds {kind}. Choose another -o.")
+        if earlier and corpus and not self.force and not self._is_prepared_again(earlier, corpus):
+            raise RelexError(
+                f"{self.folder} holds results on another corpus ({earlier.corpus.title}, with "
+                f"{earlier.corpus.sizes['test']:,} test examples). Choose another -o, or add "
+                "--force to replace them."
+            )
+        listed = {path for _, path in files.table_files(earlier, self.folder)} if earlier else set()
+        for name in dumped:
+            if stranger := strangers_dump(self.vectors(name)):
+                raise self._stranger(stranger)
+        for name in sources:
+            for kind in tables.COLUMNS:
+                place = self.folder / kind
+                for path in (place / f"{name}.csv", *(place / name).glob("layer-*.csv")):
+                    if path.exists() and not tables.is_table(path, kind):
+                        raise self._stranger(path, was_edited=path in listed)
+
+    def _is_prepared_again(self, earlier: ResultSet, corpus: CorpusRecord) -> bool:
+        """As to parse or correct it. A study itself notices a change, and redoes its jobs."""
+        before = earlier.corpus
+        is_alike = before.name == corpus.name and (self.is_study or before.sizes == corpus.sizes)
+        return is_alike or before.hash == corpus.hash
+
+    def check_inputs(self, inputs: Iterable[PathLike], dumped: Sequence[str]) -> None:
+        for given in inputs:
+            for name in dumped:
+                if is_within(given, self.vectors(name)):
+                    raise RelexError(
+                        f"the vectors of {name} would replace {given}, which this command reads. "
+                        f"Give {name} another name, as in NAME=SOURCE, or choose another -o."
+                    )
+
+    def _stranger(self, path: Path, was_edited: bool = False) -> RelexError:
+        how = "that was changed after relex wrote it" if was_edited else "that relex did not write"
+        inside = path.relative_to(self.folder).as_posix()
+        return RelexError(f"{self.folder} holds a {inside} {how}. Move it, or choose another -o.")
+
+    @contextmanager
+    def locked(
+        self, corpus: CorpusRecord, sources: Sequence[str] = (), dumped: Sequence[str] = ()
+    ) -> Iterator[None]:
+        self.check(corpus, sources, dumped)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise RelexError(
+                f"another command is writing to {self.folder}. Wait for it, or choose another -o."
+            ) from None
+        try:
+            self.check(corpus, sources, dumped)  # another command may have just finished
+            for folder in (self.folder, *self._inner_folders()):
+                sweep_drafts(folder)
+            yield
+        finally:
+            lock.release()
+
+    def _inner_folders(self) -> list[Path]:
+        """The deepest first."""
+        found = (path for name in _FOLDERS for path in (self.folder / name).glob("**/"))
+        return sorted(found, reverse=True)
+
+    def save(self, results: ResultSet) -> Path:
+        """Returns the report's path. Call it under the lock."""
+        earlier = self.earlier()
+        old_tables = list(files.table_files(earlier, self.folder)) if earlier else []
+        files.write(results, self.folder)
+        current = {
+            tables.table_path(self.folder, key, results.sources[key.source])
+            for key in results.tables
+        }
+        for key, path in old_tables:
+            if path not in current and tables.is_table(path, key.kind):
+                path.unlink()
+                with suppress(OSError):  # it holds other files
+                    path.parent.rmdir()
+        shutil.rmtree(self.unfinished, ignore_errors=True)
+        return draw(results, self.folder)

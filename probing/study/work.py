@@ -1,0 +1,60 @@
+"""One job of a study: train, then probe."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from probing.api import run
+from probing.study.inputs import input_hasher
+from probing.study.jobs import PROBE, RUN, TRAINING, Job
+from relex.errors import RelexError
+from relex.files import write_json
+
+# (config file, folder, whether to recover, packages to include)
+Trainer = Callable[[Path, str, bool, list[str]], None]
+
+
+def work(job: Job, train: Trainer) -> None:
+    if not job.has_reached("trained"):
+        _train(job, train)
+    for checkpoint in job.path(RUN).glob("*.th"):
+        checkpoint.unlink()
+    if not job.has_reached("probed"):
+        _probe(job)
+
+
+def _check_inputs(job: Job, labels: str | None = None) -> None:
+    """A study takes days, and must not average seeds that saw different files."""
+    changed = [name for name, now in input_hasher()(job.config).items() if now != job.inputs[name]]
+    if labels not in (None, job.labels):
+        changed.append("suite")
+    if changed:
+        raise RelexError(f"the {changed[0]} changed while the study ran.")
+
+
+def _train(job: Job, train: Trainer) -> None:
+    training = os.path.join(job.folder, TRAINING)
+    _check_inputs(job)
+    recover = job.can_recover
+    if not recover:
+        shutil.rmtree(training, ignore_errors=True)
+        job.reach("started")
+    write_json(job.path("config.json"), job.config)
+    train(job.path("config.json"), training, recover, job.packages)
+    job.forget("trained", "probed")
+    for replaced in (RUN, PROBE):
+        shutil.rmtree(job.path(replaced), ignore_errors=True)
+    job.reach("trained")
+    os.rename(training, job.path(RUN))
+
+
+def _probe(job: Job) -> None:
+    job.forget("probed")
+    source, output = Path(job.folder, RUN), Path(job.folder, PROBE)
+    results = run({job.name: source}, output=output, force=True, **job.options)
+    print(results)
+    # Hundreds of jobs' vectors would fill a disk, and the archive can make them again.
+    shutil.rmtree(job.path(PROBE, "vectors"))
+    _check_inputs(job, results.corpus.labels_hash)
+    job.reach("probed")

@@ -1,0 +1,67 @@
+"""The corpus that a command probes on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from probing.results import ResultSet
+from relex.corpus import Corpus, CorpusInfo
+from relex.corpus.prepared import corpus_hash
+from relex.errors import RelexError
+from relex.files import PathLike
+
+
+class Data(NamedTuple):
+    corpus: Corpus
+    hash: str
+    folder: str | None
+
+
+def find_data(
+    given: PathLike | Corpus | None, runs: Sequence[str], earlier: Sequence[ResultSet]
+) -> Data:
+    """By default that of the earlier results, or else the one that the runs were trained on."""
+    if isinstance(given, Corpus):
+        return Data(given, given.hash_when_saved(), None)
+    folder = Path(given).expanduser() if given else _earlier_folder(earlier) or _common(runs)
+    corpus = Corpus.load(folder)
+    if runs and CorpusInfo.beside(folder) is None:
+        corpus = _scored_as_in_training(corpus, folder, runs)
+    return Data(corpus, corpus_hash(folder), str(folder))
+
+
+def _earlier_folder(earlier: Sequence[ResultSet]) -> Path | None:
+    for results in earlier:
+        if (
+            results.corpus.folder
+            and corpus_hash(Path(results.corpus.folder)) == results.corpus.hash
+        ):
+            return Path(results.corpus.folder)
+    return None
+
+
+def _common(runs: Sequence[str]) -> Path:
+    if not runs:
+        raise RelexError("say which prepared corpus to probe on, as in --data data/semeval.")
+    from probing.sources.archive import training_corpus
+
+    first, *others = map(training_corpus, runs)
+    for other in others:
+        if not other.samefile(first):
+            raise RelexError(f"the runs were trained on {first} and {other}. Choose with --data.")
+    return first
+
+
+def _scored_as_in_training(corpus: Corpus, folder: Path, runs: Sequence[str]) -> Corpus:
+    """The rule of `allennlp evaluate` too, for data that does not say how it is scored."""
+    from probing.sources.archive import training_scoring
+
+    scoring, *others = set(map(training_scoring, runs))
+    if others:
+        raise RelexError(
+            f"{folder} has no corpus.json to say how it is scored, and the runs differ in that. "
+            f"Prepare it: relex prepare NAME --from {folder}"
+        )
+    info = replace(corpus.info, score=scoring.score, negative_label=scoring.negative_label)
+    return Corpus(info, corpus.splits)

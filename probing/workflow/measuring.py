@@ -1,0 +1,155 @@
+"""One source in, its results out. Each layer's stay on disk, so that a killed command resumes."""
+
+import functools
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from pydantic import ValidationError
+
+from probing.analyses import ANALYSES, DEFAULT
+from probing.analyses.context import Context
+from probing.analyses.scores import accuracies, scores
+from probing.analyses.subject import Finding, Subject
+from probing.probes.linear import Vectors
+from probing.results import ResultSet, files
+from probing.results.records import BASELINE, Layer, SourceRecord
+from probing.sources.base import Source
+from probing.sources.naming import SourceSpec
+from probing.store.output import Output
+from probing.store.vectors import VectorStore
+from probing.workflow.paper import published
+from probing.workflow.recording import Recorder
+from relex.errors import RelexError, brief, located
+from relex.files import atomic_path, value_hash
+from relex.progress import progress
+from relex.scoring import unknown_labels
+
+logger = logging.getLogger(__name__)
+
+
+class Bench:
+    """Measures sources one at a time, so that only one model is in memory."""
+
+    def __init__(self, context: Context, empty: ResultSet, output: Output) -> None:
+        self._context, self._empty, self._output = context, empty, output
+        self._store = VectorStore(context.corpus)
+        self._key = value_hash(empty.model_dump(mode="json"), self._store.contents)
+
+    def baselines(self) -> ResultSet:
+        results, subject = self._empty.model_copy(deep=True), Subject(self._context)
+        for name, probes in self._context.baselines.items():
+            paper = self._published([name, "", "false"])
+            results.sources[name] = SourceRecord(kind=BASELINE, paper=paper)
+            recorder = Recorder(results, name, None, subject)
+            recorder.findings(accuracies(subject, probes))
+            recorder.predictions(probes)
+        return results
+
+    def measure(self, spec: SourceSpec, source: Source) -> Iterator[ResultSet]:
+        """A part for each layer."""
+        folder, seed = self._output.vectors(spec.name), self._context.settings.seed
+        layers = self._store.fetch(source, folder) if source.model.encode else {None: {}}
+        record = self._describe(spec, source, layers[source.layers[-1]])
+        twin = source.untrained(seed) if "untrained" in self._needs else None
+
+        @functools.cache
+        def twin_layers() -> Mapping[Layer, Vectors]:
+            role = f"untrained {seed}"
+            return self._store.fetch(twin, folder / "untrained", role) if twin else {}
+
+        for layer, vectors in progress(layers.items(), f"probing {spec.name}"):
+            key = value_hash(self._key, record.model_dump(mode="json"), spec.name, layer)
+            kept = self._output.unfinished / key
+            if kept.is_dir():
+                yield files.read(kept)
+                continue
+            is_headline = layer == record.headline_layer
+            subject = Subject(self._context, source if is_headline else None, vectors)
+            if twin and layer in twin.layers:
+                subject.untrained = functools.partial(lambda at: twin_layers()[at], layer)
+            part = self._analyse(spec.name, record, layer, subject)
+            if record.fingerprint:  # without one, the next command may hold another model
+                with atomic_path(kept) as draft:
+                    files.write(part, draft)
+            yield part
+
+    @property
+    def _needs(self) -> set[str]:
+        chosen = self._context.settings.analyses
+        return {need for name in chosen if name in ANALYSES for need in ANALYSES[name].needs}
+
+    def _published(self, variant: list[str] | None) -> dict[str, float]:
+        return published(self._context.corpus.info, self._context.labels.suite, variant)
+
+    def _describe(self, spec: SourceSpec, source: Source, vectors: Vectors) -> SourceRecord:
+        facts = {
+            "kind": spec.prefix,
+            "location": spec.location,
+            "fingerprint": source.model.fingerprint,
+            "layers": list(source.layers),
+            "width": vectors["train"].shape[1] if vectors else None,
+            **source.describe(),
+        }
+        variant = facts.pop("paper_variant", None)
+        try:
+            record = SourceRecord.model_validate(facts)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RelexError(f"its {first['loc'][0]} will not do: {first['msg']}.") from None
+        if record.trained_on and record.trained_on.hash != self._empty.corpus.hash:
+            note = f"trained on other files ({record.trained_on.name}) than those probed"
+            advice = "Make sure that it never saw these test sentences."
+            logger.warning("%s was %s. %s", spec.name, note, advice)
+            record.notes.append(note)
+        elif variant:
+            record.paper = self._published(variant)
+        return record
+
+    def _analyse(
+        self, name: str, record: SourceRecord, layer: Layer, subject: Subject
+    ) -> ResultSet:
+        results = self._empty.model_copy(deep=True)
+        results.sources[name] = record = record.model_copy(deep=True)
+        is_headline = layer == record.headline_layer
+        recorder = Recorder(results, name, layer, subject)
+        recorder.findings(scores(subject))
+        if subject.has("answers") and (note := _unknown_labels(subject)):
+            logger.warning("%s: %s.", name, note)
+            subject.notes.append(note)
+        for analysis in filter(ANALYSES.__contains__, self._context.settings.analyses):
+            reason = ANALYSES[analysis].why_not(subject)
+            if reason is None and (is_headline or "encode" in ANALYSES[analysis].needs):
+                with located(f"analysis {analysis}"):
+                    recorder.findings(_declared_findings(analysis, subject))
+            elif reason and is_headline:
+                record.skipped[analysis] = reason
+                if analysis not in DEFAULT:
+                    logger.warning("%s gets no %s: %s.", name, analysis, reason)
+        recorder.predictions(subject.probes)
+        if is_headline:
+            record.notes += subject.notes
+        return results
+
+
+def _declared_findings(name: str, subject: Subject) -> Iterator[Finding]:
+    analysis = ANALYSES[name]
+    for finding in analysis.function(subject) or ():
+        if not isinstance(finding, Finding):
+            raise RelexError(f"it gave {brief(finding)}. Yield subject.finding(...).")
+        if not analysis.declares(finding.metric):
+            raise RelexError(f"it gave {brief(finding.metric)}, which is not among its metrics.")
+        yield finding
+
+
+def _unknown_labels(subject: Subject) -> str | None:
+    gold = Counter(str(example.label) for example in subject.corpus.splits["test"])
+    if subject.model.model.labels is not None:
+        return unknown_labels(gold, subject.model.model.labels)
+    # Without its list of labels, only its answers can show that it has others.
+    known = {example.label for part in subject.corpus.splits.values() for example in part}
+    foreign = [label for label in subject.answers.labels if label not in known]
+    if not foreign:
+        return None
+    names = brief(sorted(set(foreign)), 200)
+    return f"{len(foreign):,} of its answers on test are no label of this corpus: {names}"

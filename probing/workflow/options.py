@@ -1,0 +1,92 @@
+"""The options of `probing.run`. Each is a flag of `allennlp probe`: its text, or a list."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Number
+from typing import TypeVar
+
+from probing.analyses import ANALYSES, DEFAULT, choose
+from probing.analyses.context import Settings
+from probing.probes.linear import DEFAULT_L2, checked_grid
+from probing.probes.width import REDUCTIONS
+from probing.results import ResultSet
+from probing.tasks.suite import INLINE, Suite
+from relex.errors import RelexError, brief
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """None is an option that was not given."""
+
+    suite: Suite | None = None
+    tasks: str | Sequence[str] | None = None
+    analyses: str | Sequence[str] | None = None
+    l2: str | float | Sequence[float] | None = None
+    width: str | int | None = None
+    reduction: str | None = None
+    seed: str | int | None = None
+    layers: str | int | Sequence[int] | None = None
+    unmasked: bool = False
+    overrides: str = ""
+
+    def like(self, earlier: ResultSet) -> "Options":
+        """Options that were not given follow the results that the new ones will join."""
+        settings = earlier.settings
+        if self.suite is None and settings.suite == INLINE:
+            raise RelexError("those results had a suite that was given in Python. Give it again.")
+        inherited = Options(
+            suite=settings.suite,
+            tasks=None if self.suite else [*earlier.tasks, *earlier.skipped_tasks],
+            analyses=[name for name in settings.analyses if name in (*DEFAULT, *ANALYSES)],
+            l2=settings.l2,
+            width=settings.width,
+            reduction=settings.reduction,
+            seed=settings.seed,
+        )
+        return replace(inherited, **{k: v for k, v in vars(self).items() if v is not None})
+
+    @property
+    def task_names(self) -> list[str] | None:
+        return None if self.tasks is None else listed(self.tasks, str, "tasks")
+
+    @property
+    def layer_numbers(self) -> str | tuple[int, ...] | None:
+        if self.layers is None:
+            return None
+        if [name.lower() for name in listed(self.layers, str, "layers")] == ["all"]:
+            return "all"
+        return tuple(listed(self.layers, int, "layers"))
+
+    @property
+    def settings(self) -> Settings:
+        if self.reduction not in (None, *REDUCTIONS):
+            raise RelexError(f"reduction is {' or '.join(REDUCTIONS)}, not {self.reduction!r}.")
+        analyses = DEFAULT if self.analyses is None else listed(self.analyses, str, "analyses")
+        return Settings(
+            analyses=choose(analyses),
+            l2=checked_grid(DEFAULT_L2 if self.l2 is None else listed(self.l2, float, "l2")),
+            width=None if self.width is None else at_least(1, self.width, "width"),
+            reduction=self.reduction or REDUCTIONS[0],
+            seed=0 if self.seed is None else at_least(0, self.seed, "seed"),
+        )
+
+
+def listed(given: object, convert: Callable[[str], T], option: str) -> list[T]:
+    """From a list, one value, or text with commas or spaces between the values."""
+    if isinstance(given, str):
+        given = given.replace(",", " ").split()
+    if isinstance(given, Number) or not isinstance(given, Iterable):
+        given = [given]
+    try:
+        return [convert(str(each)) for each in given]
+    except ValueError:
+        raise RelexError(f"{option} cannot be {brief(given)}.") from None
+
+
+def at_least(least: int, given: object, option: str) -> int:
+    numbers = listed(given, int, option)
+    if len(numbers) != 1 or numbers[0] < least:
+        raise RelexError(f"{option} must be a whole number, {least} or more, not {brief(given)}.")
+    return numbers[0]

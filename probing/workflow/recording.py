@@ -1,0 +1,131 @@
+"""From what was measured to the records of results."""
+
+import math
+import platform
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+
+import numpy as np
+import torch
+
+from probing.analyses.context import Context
+from probing.analyses.subject import Finding, Subject
+from probing.probes.linear import NO_LABEL, ProbeResult
+from probing.probes.solver.features import default_device
+from probing.probes.solver.path import TOLERANCE
+from probing.results import RELATION, ResultSet, Row, records
+from probing.results.records import Layer, TableKey
+from probing.results.tables import PREDICTIONS, make_table
+from probing.stats.bootstrap import RESAMPLES
+from relex.corpus import SPLITS
+from relex.files import value_hash
+
+_MISTAKES_SHOWN = 3
+
+
+def empty_results(context: Context, corpus_hash: str, folder: str | None = None) -> ResultSet:
+    corpus, labels = context.corpus, context.labels
+    examples = [example for split in SPLITS for example in corpus.splits[split]]
+    libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
+    return ResultSet(
+        corpus=records.CorpusRecord(
+            **asdict(corpus.info),
+            title=corpus.info.title,
+            hash=corpus_hash,
+            labels_hash=value_hash(labels),
+            sizes={split: len(corpus.splits[split]) for split in SPLITS},
+            score_description=corpus.info.scoring.description,
+            several_roots=sum(bool(e.tree and e.tree.has_several_roots) for e in examples),
+            folder=folder,
+            test_sentences=[example.sentence_id for example in corpus.splits["test"]],
+        ),
+        settings=records.SettingsRecord(
+            **asdict(context.settings), suite=labels.suite, resamples=RESAMPLES, tolerance=TOLERANCE
+        ),
+        environment={
+            **libraries,
+            "python": platform.python_version(),
+            "device": default_device().type,
+            "threads": torch.get_num_threads(),
+        },
+        tasks={
+            name: records.TaskRecord(
+                description=task.task.description,
+                caveat=task.task.caveat,
+                classes=task.classes,
+                labelled={s: sum(each is not None for each in task[s]) for s in SPLITS},
+                unlabelled=task.unlabelled,
+            )
+            for name, task in labels.items()
+        },
+        skipped_tasks=labels.skipped,
+    )
+
+
+class Recorder:
+    """Adds to `results` what was found of one of its sources, at one layer."""
+
+    def __init__(self, results: ResultSet, name: str, layer: Layer, subject: Subject) -> None:
+        self._results, self._subject, self._context = results, subject, subject.context
+        self._name, self._layer = name, layer
+        self._place = {"source": name, "seed": results.sources[name].seed, "layer": layer}
+
+    def findings(self, findings: Iterable[Finding]) -> None:
+        for task, metric, estimate, versus in findings:
+            if not math.isfinite(estimate.value):
+                self._subject.notes.append(f"no {metric.name} for {task}: it is not a number")
+                continue
+            self._results.metrics[metric.name] = metric
+            cells = {"task": task, "metric": metric.name, "versus": versus} | estimate._asdict()
+            self._results.rows.append(Row.model_validate(self._place | cells))
+
+    def predictions(self, probes: Mapping[str, ProbeResult]) -> None:
+        self._results.probes += [self._probe(task, result) for task, result in probes.items()]
+        key = TableKey(PREDICTIONS, self._name, self._layer)
+        self._results.tables[key] = make_table(PREDICTIONS, self._predictions(probes))
+
+    def _predictions(self, probes: Mapping[str, ProbeResult]) -> Iterator[tuple[object, ...]]:
+        test, sentences = self._context.corpus.splits["test"], self._results.corpus.test_sentences
+        if self._subject.has("answers"):
+            for row, guess in enumerate(self._subject.answers.labels):
+                yield RELATION, row, test[row].id, sentences[row], test[row].label, guess
+        for task, result in probes.items():
+            for row, gold in enumerate(self._context.labels[task]["test"]):
+                if gold is not None:
+                    guess = result.classes[result.predicted[row]]
+                    yield task, row, test[row].id, sentences[row], gold, guess
+
+    def _probe(self, task: str, result: ProbeResult) -> records.ProbeRecord:
+        context = self._context
+        gold, order = context.targets[task].codes["test"], context.labels[task].classes
+        labelled = gold != NO_LABEL
+        confusion = np.zeros((len(order), len(order)), int)
+        place = np.array([order.index(name) for name in result.classes])
+        np.add.at(confusion, (place[gold[labelled]], place[result.predicted[labelled]]), 1)
+        wrong = np.flatnonzero(labelled & (gold != result.predicted)).tolist()
+        shown = random.Random(context.settings.seed).sample(wrong, min(len(wrong), _MISTAKES_SHOWN))
+        test = context.corpus.splits["test"]
+        return records.ProbeRecord(
+            source=self._name,
+            seed=self._results.sources[self._name].seed,
+            layer=self._layer,
+            task=task,
+            l2=result.l2,
+            l2_at_edge=result.l2_at_edge,
+            converged=result.converged,
+            dev_accuracy=result.dev_accuracy,
+            confusion=confusion.tolist(),
+            mistakes=[
+                records.Mistake(
+                    id=test[row].id,
+                    words=list(test[row].words),
+                    head=test[row].head,
+                    tail=test[row].tail,
+                    gold=result.classes[gold[row]],
+                    predicted=result.classes[result.predicted[row]],
+                )
+                for row in sorted(shown)
+            ],
+        )

@@ -1,0 +1,117 @@
+"""The order of work in `probing.run`: every check first, then one source after another."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from probing.analyses.context import Context
+from probing.results import ResultSet
+from probing.results.merging import check_comparable, is_same_model, join
+from probing.results.records import Layer, SourceRecord
+from probing.sources.base import SourceOptions
+from probing.sources.built_in import RUN
+from probing.sources.naming import SourceSpec
+from probing.store.output import Output
+from probing.tasks import label
+from probing.workflow.data import find_data
+from probing.workflow.earlier import read_earlier
+from probing.workflow.measuring import Bench
+from probing.workflow.options import Options
+from probing.workflow.recording import empty_results
+from relex.corpus import Corpus
+from relex.errors import RelexError, located
+from relex.files import PathLike
+
+logger = logging.getLogger(__name__)
+
+
+class _Outline(NamedTuple):
+    """What is known of a source once it has been opened."""
+
+    fingerprint: str | None
+    layers: list[Layer]
+    is_dumped: bool
+
+
+def run_sources(
+    specs: Sequence[SourceSpec],
+    data: PathLike | Corpus | None,
+    options: Options,
+    output: Output | None,
+) -> ResultSet:
+    if output:
+        output.check()
+    earlier = read_earlier([spec for spec in specs if spec.is_results])
+    fresh = [spec for spec in specs if not spec.is_results]
+    if not fresh:
+        return save(join(earlier), output)
+    if earlier:
+        options = options.like(earlier[0])
+    settings, layers = options.settings, options.layer_numbers
+    runs = [spec.location for spec in fresh if spec.prefix == RUN]
+    corpus, corpus_hash, folder = find_data(data, runs, earlier)
+    context = Context(corpus, label(corpus, options.suite, options.task_names), settings)
+    empty = empty_results(context, corpus_hash, folder)
+    for results in earlier:
+        check_comparable(results, empty)
+
+    # Open each before the long work, so that a mistake in the last costs no time. One at a time,
+    # since many models would not fit in memory together; the first stays open.
+    source_options = SourceOptions(corpus, layers, options.unmasked, options.overrides)
+    outlines = {}
+    for spec in reversed(fresh):
+        source = spec.open(source_options)
+        outlines[spec.name] = _Outline(
+            source.model.fingerprint, list(source.layers), source.is_dumped
+        )
+    _check_names(outlines, earlier)
+    if layers and all(outline.layers == [None] for outline in outlines.values()):
+        logger.warning("--layers needs an hf: source or a fine-tuned transformer, and found none.")
+
+    with ExitStack() as stack:
+        if output:
+            dumped = [name for name, outline in outlines.items() if outline.is_dumped]
+            output.check_inputs([spec.location for spec in fresh if spec.location], dumped)
+            names = [*outlines, *context.baselines, *(n for each in earlier for n in each.sources)]
+            stack.enter_context(output.locked(empty.corpus, names, dumped))
+            workspace = output
+        else:
+            scratch = tempfile.TemporaryDirectory(prefix="relex-", ignore_cleanup_errors=True)
+            workspace = Output(Path(stack.enter_context(scratch)))
+        bench = Bench(context, empty, workspace)
+        parts = [bench.baselines(), *earlier]
+        for spec in fresh:
+            with located(spec.name):
+                if spec is not fresh[0]:
+                    source = spec.open(source_options)
+                parts += bench.measure(spec, source)
+        results = join(parts)
+        if output:
+            output.save(results)
+    return results
+
+
+def save(results: ResultSet, output: Output | None) -> ResultSet:
+    if output:
+        with output.locked(results.corpus, list(results.sources)):
+            output.save(results)
+    return results
+
+
+def _check_names(outlines: dict[str, _Outline], earlier: Sequence[ResultSet]) -> None:
+    stored = {
+        name.casefold(): (name, each.sources[name]) for each in earlier for name in each.models
+    }
+    for name, outline in outlines.items():
+        if name.casefold() not in stored:
+            continue
+        stored_name, source = stored[name.casefold()]
+        new = SourceRecord(kind=RUN, fingerprint=outline.fingerprint, layers=outline.layers)
+        if name != stored_name or not is_same_model(source, new):
+            raise RelexError(
+                f"the earlier results hold another model called {stored_name}. Name the new one, "
+                "as in NAME=SOURCE."
+            )
