@@ -1,0 +1,128 @@
+"""What release 0c66150 stored still opens, and a program written against it still runs.
+
+`format_1/stored` is what that commit wrote for 50 generated examples. Its archive has two word
+embedders, of which the second took the first one's width.
+"""
+
+import importlib
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import probing
+from probing.study import launch
+from tests.format_1.weights import pack
+from tests.helpers import ROOT, SHARED, allennlp, read_rows
+
+MOVED = {
+    "relex.corpus": {
+        "annotation": "SpacyAnnotator",
+        "conllu_parses": "read_parses",
+        "corrections": "correct",
+        "downloads": "SEMEVAL",
+        "preparation": "prepare",
+        "reading": "Reader",
+        "sample": "generate",
+        "spelling": "plain",
+        "splitting": "fill_splits",
+        "summary": "summarise",
+        "text": "split_tagged",
+    },
+    "probing": {"solver": "solve", "probes": "DEFAULT_L2", "sources": "SourceOptions"},
+}
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/format_1/stored", tmp_path / "stored"))
+    for run in ("run", "study/jobs/cnn/seed-1/run"):
+        pack(Path("archive"), Path(run, "model.tar.gz"))
+
+
+@pytest.fixture
+def shared(tmp_path, monkeypatch):
+    with tarfile.open(SHARED / "released/0c66150.tar.gz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path / "0c66150")
+
+
+def check_predictions(run, sentences, expected, tolerance=1e-5):
+    allennlp("predict", f"{run}/model.tar.gz", sentences, "--output-file", "now.jsonl", "--silent")
+    now, then = (Path(name).read_text().splitlines() for name in ("now.jsonl", expected))
+    for ours, theirs in zip(map(json.loads, now), map(json.loads, then), strict=True):
+        assert ours.pop("probabilities") == pytest.approx(
+            theirs.pop("probabilities"), abs=tolerance
+        )
+        assert ours == theirs
+
+
+def check_results(folder):
+    """Every row and verdict is kept, through saving in today's format too."""
+    stored = json.loads(Path(folder, "results.json").read_text())
+    page = probing.report.write_report(folder).read_text()
+    probing.Results.load(folder).save("saved")
+    saved = json.loads(Path("saved/results.json").read_text())
+    assert Path("saved/results.csv").read_bytes() == Path(folder, "results.csv").read_bytes()
+    for key in ("rows", "probes", "verdicts"):
+        assert all(
+            old.items() <= new.items() for old, new in zip(stored[key], saved[key], strict=True)
+        )
+    assert Path("saved/report.html").read_text() == page
+    assert "F1 by distance" in page and "Compression" in page
+    assert "relation F1" in probing.report.terminal_table(stored)
+
+
+def check_study_is_finished(monkeypatch, folder, *arguments):
+    monkeypatch.setattr(launch, "run_job", lambda *_: pytest.fail("a finished job ran"))
+    before = read_rows(Path(folder, "results.csv"))
+    if not Path(folder, "results.json").exists():
+        Path(folder, "results.csv").unlink()
+    allennlp("study", *arguments, "--threads", 1, "-o", folder)
+    for old, new in zip(before, read_rows(Path(folder, "results.csv")), strict=True):
+        for number in ("value", "low", "high"):
+            assert float(new.pop(number) or 0) == pytest.approx(float(old.pop(number) or 0))
+        assert new == old
+
+
+def test_own_files_open(own, monkeypatch):
+    check_predictions("run", "data/few/dev.json", "predicted.jsonl")
+    check_results("probe")
+    check_study_is_finished(monkeypatch, "study", "cnn.json", "--tasks", "ArgOrd")
+
+
+def test_a_new_model_joins_released_results(own):
+    results = probing.run(["results:probe", "again=run"], "data/few")
+    differences = [row for row in results.rows if row.versus == "run"]
+    assert [(row.task, row.low, row.high) for row in differences] == [
+        (task, 0, 0) for task in ("ArgOrd", "PosHeadL", "relation")
+    ]
+
+
+def test_released_import_paths_work():
+    for package, modules in MOVED.items():
+        for module, name in modules.items():
+            assert hasattr(importlib.import_module(f"{package}.{module}"), name)
+
+
+@pytest.mark.shared("released")
+def test_shared_files_open(shared, monkeypatch):
+    check_predictions("runs/masked", "sentences.jsonl", "predicted_masked.jsonl")
+    check_results("probes/both")
+    check_study_is_finished(monkeypatch, "studies/cnn", "configs/cnn.jsonnet", "--seeds", 2)
+
+
+@pytest.mark.shared("released")
+@pytest.mark.hub
+def test_the_shared_frozen_archive_predicts_what_it_did(shared):
+    check_predictions("runs/frozen", "sentences.jsonl", "predicted_frozen.jsonl", 2e-3)
+
+
+@pytest.mark.shared("released")
+def test_the_shared_program_runs(shared):
+    shutil.copy(SHARED / "released/program.py", "program.py")
+    assert subprocess.check_output([sys.executable, "program.py"], text=True) == "the program ran\n"
