@@ -74,6 +74,11 @@ class Example:
         return hashlib.sha256("".join(self.words).encode()).hexdigest()[:16]
 
     @property
+    def folded_text(self) -> str:
+        """The same for two sentences that differ only in letter case and tokenisation."""
+        return "".join(self.words).casefold()
+
+    @property
     def between(self) -> range:
         """The tokens strictly between the arguments."""
         return range(min(self.head.end, self.tail.end), max(self.head.start, self.tail.start))

@@ -67,6 +67,14 @@ class PieceIndexer(TokenIndexer):
         return indexed | ({"markers": pieces.markers} if self.markers else {})
 
 
+def has_typed_markers(vocabulary: RelationVocabulary) -> bool:
+    if SYMBOLS not in vocabulary.get_namespaces():
+        return False
+    names = vocabulary.get_token_to_index_vocabulary(SYMBOLS)
+    untyped = {name for type in (None, _UNSEEN) for name in _marker_names(Role("head", type))}
+    return any(n.startswith("@@head:") and n.endswith(":start@@") for n in names.keys() - untyped)
+
+
 def _marker_names(role: Role) -> tuple[str, str]:
     description = f"{role.name}:{role.type}" if role.type else role.name
     return f"@@{description}:start@@", f"@@{description}:end@@"

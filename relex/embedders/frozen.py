@@ -1,6 +1,8 @@
 """What frozen ELMo and frozen transformers share: cached layers, and a learned mix of them."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -72,6 +74,20 @@ class FrozenFeatures(TokenEmbedder):
         lengths = torch.tensor([len(rows) for rows in features], device=device)
         mask = torch.arange(length, device=device) < lengths[:, None]
         return words.new_zeros(len(features), length, self._width).index_put((mask,), words)
+
+
+@contextmanager
+def without_caching(model: torch.nn.Module) -> Iterator[None]:
+    """Within the block, the model's caches are read and not added to."""
+    caches = [part.cache for part in model.modules() if isinstance(part, FrozenFeatures)]
+    were_full = [cache.is_full for cache in caches]
+    for cache in caches:
+        cache.is_full = True
+    try:
+        yield
+    finally:
+        for cache, was_full in zip(caches, were_full, strict=True):
+            cache.is_full = was_full
 
 
 def _key(sentence: Sentence) -> bytes:

@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from relex.corpus.example import MAX_TOKENS, Span
@@ -48,6 +49,16 @@ def split_text(
         for start, end in (head, tail)
     )
     return tuple(match.group() for match in matches), head_span, tail_span
+
+
+def tagged(words: Sequence[str], head: Span, tail: Span) -> str:
+    """The words, with `<e1>` around the head and `<e2>` around the tail."""
+    marked = list(words)
+    # The inner of two nested arguments first.
+    for number, span in sorted(enumerate((head, tail), 1), key=lambda each: len(each[1].indices)):
+        marked[span.start] = f"<e{number}>{marked[span.start]}"
+        marked[span.end - 1] += f"</e{number}>"
+    return " ".join(marked)
 
 
 def split_tagged(tagged: str) -> tuple[tuple[str, ...], Span, Span]:

@@ -1,12 +1,19 @@
 """Tags, entities and trees from a spaCy pipeline, on the given tokens."""
 
+import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from relex import cache_folder
 from relex.corpus.example import Example
 from relex.corpus.tree import ROOT, Tree
 from relex.errors import RelexError
+from relex.files import read_text, value_hash, write_text
 from relex.progress import progress
 
 Words = tuple[str, ...]
@@ -47,6 +54,13 @@ class SpacyAnnotator:
             ) from None
         meta = self._pipeline.meta
         self.name = f"spaCy {meta['lang']}_{meta['name']} {meta['version']}"
+        self._model = model
+
+    def remember(self) -> None:
+        """Note the folder of a pipeline that is not installed, for `pipeline_of`."""
+        if os.path.isdir(self._model):
+            with suppress(OSError):  # without the note, edited sentences only go unparsed
+                write_text(_note_on(self.name), os.path.abspath(self._model))
 
     def parse(self, examples: list[Example]) -> dict[Words, Parse]:
         sentences = sorted({example.words for example in examples}, key=lambda s: (len(s), s))
@@ -63,6 +77,25 @@ class SpacyAnnotator:
             words=[word if word.strip() else "_" for word in words],
             sent_starts=[index == 0 for index in range(len(words))],
         )
+
+
+def pipeline_of(annotator: object) -> SpacyAnnotator | None:
+    """The pipeline that a corpus names, if it is installed or was used on this machine.
+
+    A corpus may be a stranger's, so it cannot itself name a folder or a module to load.
+    """
+    match = re.fullmatch(r"spaCy (\w+) \S+", str(annotator))
+    if match is None:
+        return None
+    note = _note_on(match[0])
+    if note.is_file() and os.path.isdir(folder := read_text(note)):
+        return SpacyAnnotator(folder)
+    is_installed = match[1] in entry_points(group="spacy_models").names
+    return SpacyAnnotator(match[1]) if is_installed else None
+
+
+def _note_on(pipeline: str) -> Path:
+    return cache_folder.path("pipelines", value_hash(pipeline))
 
 
 def _read_document(document: Any) -> Parse:

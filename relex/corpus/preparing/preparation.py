@@ -191,6 +191,8 @@ def prepare(name: str, options: Options) -> Corpus:
         "notes": dict(+reader.notes),
         "skipped": reader.skipped,
     }
+    if options.annotate and options.annotator:  # which hides the pipeline's own name
+        origin["pipeline"] = annotator
     annotator = options.annotator or annotator or info.annotator
     if annotator is None and any(example.tree or example.pos_tags for example in _pooled(splits)):
         annotator = "as given in the source files"
@@ -235,6 +237,7 @@ def _annotated(splits: Splits, options: Options) -> tuple[Splits, str | None]:
     examples = _pooled(splits)
     if options.annotate:
         annotator = SpacyAnnotator(options.annotate)
+        annotator.remember()
         parses, name = annotator.parse(examples), annotator.name
     elif options.conllu:
         parses, name = read_parses(options.conllu, examples), options.conllu.name

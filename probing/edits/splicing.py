@@ -1,0 +1,140 @@
+"""Putting other tokens into an example, so that its spans, tags and tree still fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from relex.corpus import Example, Span, Tree
+from relex.corpus.tree import ROOT
+from relex.errors import RelexError
+
+ROLES = ("head", "tail")
+
+
+class Stretch(NamedTuple):
+    """Some tokens, with their tags if they have any."""
+
+    tokens: tuple[str, ...]
+    pos_tags: tuple[str, ...] | None
+    entity_tags: tuple[str, ...] | None
+
+    @classmethod
+    def of(cls, example: Example, indices: Sequence[int]) -> "Stretch":
+        def picked(layer: tuple[str, ...] | None) -> tuple[str, ...] | None:
+            return None if layer is None else tuple([layer[index] for index in indices])
+
+        tokens = tuple([example.tokens[index] for index in indices])
+        return cls(tokens, picked(example.pos_tags), picked(example.entity_tags))
+
+
+def overlap(example: Example) -> bool:
+    return example.head.start < example.tail.end and example.tail.start < example.head.end
+
+
+def splice(example: Example, span: Sequence[int], words: str | Sequence[str]) -> Example:
+    """`example` with `words` in place of the tokens `[start, end)`. An empty span inserts them.
+
+    In place of `example.head` or `example.tail`, they become that argument, and the tags and tree
+    are kept. Elsewhere, tags and tree are dropped, for the corpus's pipeline to make again.
+    """
+    place, size = Span(*span), len(example.tokens)
+    tokens = tuple(words.split() if isinstance(words, str) else words)
+    if not 0 <= place.start <= place.end <= size:
+        raise RelexError(f"the span {tuple(place)} is not within the sentence's {size} tokens.")
+    if place in (example.head, example.tail) and tokens and not overlap(example):
+        word = _main_word(example.tree, place) if example.tree else place.end - 1
+        name = Stretch.of(example, [word] * len(tokens))._replace(tokens=tokens)
+        # A flat name, whose other words hang from its last.
+        last = len(tokens) - 1
+        return _with_name(
+            example, place, name, Tree((*[last] * last, ROOT), ("compound",) * len(tokens))
+        )
+    if any(
+        place.start < each.end and each.start < place.end for each in (example.head, example.tail)
+    ):
+        raise RelexError("the span cuts into an argument. Give a whole argument, or none of it.")
+    return replaced(example, place, Stretch(tokens, None, ("O",) * len(tokens)))
+
+
+def replaced(example: Example, span: Span, new: Stretch, tree: Tree | None = None) -> Example:
+    """`span` is a whole argument, or lies outside both."""
+    growth = len(new.tokens) - (span.end - span.start)
+
+    def moved(argument: Span) -> Span:
+        if argument == span:
+            return Span(span.start, span.end + growth)
+        if argument.start >= span.end:
+            return Span(argument.start + growth, argument.end + growth)
+        return argument
+
+    def joined(old: tuple[str, ...] | None, put: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return None if old is None or put is None else old[: span.start] + put + old[span.end :]
+
+    return replace(
+        example,
+        tokens=example.tokens[: span.start] + new.tokens + example.tokens[span.end :],
+        head=moved(example.head),
+        tail=moved(example.tail),
+        pos_tags=joined(example.pos_tags, new.pos_tags),
+        entity_tags=joined(example.entity_tags, new.entity_tags),
+        tree=tree,
+    )
+
+
+def graft(sentence: Example, names: Example) -> Example:
+    """`sentence` around the arguments of `names`. It keeps its own tree, and they their types."""
+    for role in ROLES:
+        span = getattr(names, role)
+        inner = _subtree(names.tree, span) if names.tree else None
+        sentence = _with_name(
+            sentence, getattr(sentence, role), Stretch.of(names, span.indices), inner
+        )
+    return replace(sentence, head_type=names.head_type, tail_type=names.tail_type)
+
+
+def _main_word(tree: Tree, span: Span) -> int:
+    """The span's highest token, so that its governor hangs from no other token of the span."""
+    return min(reversed(span.indices), key=tree.depth)
+
+
+def _subtree(tree: Tree, span: Span) -> Tree:
+    """A name's own edges. Words that it does not itself govern hang from its main word."""
+    main = _main_word(tree, span)
+    governors, labels = [], []
+    for token in span.indices:
+        governor = tree.governors[token]
+        is_inner = governor in span.indices
+        governors.append((governor if is_inner else main) - span.start)
+        labels.append(tree.labels[token] if is_inner else "dep")
+    governors[main - span.start] = ROOT
+    return Tree(tuple(governors), tuple(labels))
+
+
+def _with_name(example: Example, span: Span, name: Stretch, inner: Tree | None) -> Example:
+    """The new name's main word takes the old name's governor, and all its outer dependents."""
+    tree = example.tree
+    if tree is None or inner is None:
+        return replaced(example, span, name)
+    old_main, new_main = _main_word(tree, span), span.start + inner.governors.index(ROOT)
+    growth = len(name.tokens) - (span.end - span.start)
+
+    def moved(governor: int) -> int:
+        if governor >= span.end:
+            return governor + growth
+        return new_main if governor >= span.start else governor
+
+    governors, labels = list(map(moved, tree.governors)), list(tree.labels)
+    outer_edge = governors[old_main], labels[old_main]
+    governors[span.start : span.end] = [span.start + governor for governor in inner.governors]
+    labels[span.start : span.end] = inner.labels
+    governors[new_main], labels[new_main] = outer_edge
+    return replaced(example, span, name, Tree(tuple(governors), tuple(labels)))
+
+
+def followed_by(example: Example, other: Example) -> Example:
+    """Both sentences in one example. Each keeps its tree, under a root of its own."""
+    size, tree = len(example.tokens), None
+    if example.tree and other.tree:
+        shifted = (each if each == ROOT else each + size for each in other.tree.governors)
+        tree = Tree((*example.tree.governors, *shifted), example.tree.labels + other.tree.labels)
+    return replaced(example, Span(size, size), Stretch.of(other, range(len(other.tokens))), tree)
