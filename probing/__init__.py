@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from probing import report
     from probing.analyses import register_analysis
     from probing.api import Results, merge, run
+    from probing.edits import register_edit, splice
     from probing.probes import ProbeResult, probe
     from probing.results import Metric
     from probing.sources import Model, VectorSource, register_source
@@ -28,15 +29,18 @@ __all__ = [
     "merge",
     "probe",
     "register_analysis",
+    "register_edit",
     "register_source",
     "register_task",
     "report",
     "run",
+    "splice",
 ]
 
 _HOMES = {
     "analyses": ("register_analysis",),
     "api": ("Results", "merge", "run"),
+    "edits": ("register_edit", "splice"),
     "probes": ("ProbeResult", "probe"),
     "results": ("Metric",),
     "sources": ("Model", "VectorSource", "register_source"),

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from probing.analyses import ANALYSES
+from probing.edits import EDITS
+from probing.sources.base import SOURCES
+from probing.tasks.registry import TASKS
 from relex.corpus import Corpus, CorpusInfo, sample
+from relex.corpus.formats import FORMATS
 from relex.corpus.preparing.splitting import DEFAULT_SHARES, fill_splits
 from tests.helpers import ROOT, SHARED, relex, train
 
@@ -22,6 +27,15 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("shared"):
         if not (SHARED / marker.args[0]).is_dir():
             pytest.skip(f"needs ../shared/{marker.args[0]}, which is not part of the project")
+
+
+@pytest.fixture(autouse=True)
+def registries_as_they_were():
+    before = [(registry, dict(registry)) for registry in (ANALYSES, EDITS, FORMATS, SOURCES, TASKS)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     analyses: tuple[str, ...] = ("intervals",)
+    edits: tuple[str, ...] = ()
     l2: Sequence[float] = DEFAULT_L2
     width: int | None = None
     reduction: str = REDUCTIONS[0]

@@ -97,7 +97,6 @@ def analyse(subject: Subject) -> Iterator[Finding]:
         yield subject.finding(task, NULL_DROP, nulls.mean(axis=0), n=size)
         if is_fixed(codes, shuffles):
             # The null is the property itself, so an excess of zero would prove nothing.
-            subject.notes.append(f"the relation fixes {task}, so its use cannot be tested")
             yield subject.finding(task, EXCESS_DROP, real[0] - nulls.mean(axis=0)[0], n=size)
         else:
             yield Finding(task, EXCESS_DROP, Estimate.beyond(real, nulls, size))

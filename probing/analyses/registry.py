@@ -11,7 +11,7 @@ from relex.errors import RelexError, brief
 from relex.registry import Registry
 
 INTERVALS = "intervals"
-DEFAULT = (INTERVALS, "untrained")
+DEFAULT = (INTERVALS, "untrained", "edits", "swap")
 
 Function = Callable[[Subject], Iterable[Finding]]
 F = TypeVar("F", bound=Function)

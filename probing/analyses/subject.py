@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,15 @@ from probing.probes.linear import ProbeResult, Targets, Vectors, fit_probes
 from probing.probes.solver import Features
 from probing.probes.width import reduce_width
 from probing.results.metrics import Metric
+from probing.results.records import EditRecord, Flip, Sentence
 from probing.sources.base import Source
 from probing.sources.model import Answers
 from probing.stats.estimate import Estimate
 from relex.corpus import Corpus, Example
 from relex.errors import RelexError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # What an analysis may need -> why a source can lack it
 NEEDS = {
@@ -26,6 +30,17 @@ NEEDS = {
     "head": "it has no classifier over its vectors",
     "untrained": "it has no untrained version",
 }
+
+
+def sentence_of(example: Example) -> Sentence:
+    return Sentence(
+        id=example.id,
+        words=list(example.words),
+        head=example.head,
+        tail=example.tail,
+        head_type=example.head_type,
+        tail_type=example.tail_type,
+    )
 
 
 class Finding(NamedTuple):
@@ -51,6 +66,13 @@ class Subject:
     untrained: Callable[[], Vectors] | None = None
     # What could not be done, and why.
     notes: list[str] = field(default_factory=list)
+    # The examples that the model was trained on, if they are at hand.
+    own_train: Callable[[], Sequence[Example] | None] = lambda: None
+    # What the built-in analyses keep beside their findings.
+    untestable: dict[str, str] = field(default_factory=dict)
+    edits: dict[str, EditRecord] = field(default_factory=dict)
+    flips: list[Flip] = field(default_factory=list)
+    tables: dict[str, "DataFrame"] = field(default_factory=dict)
 
     @property
     def corpus(self) -> Corpus:

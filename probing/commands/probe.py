@@ -23,6 +23,7 @@ class Probe(Subcommand):
         add("--data", type=Path, metavar="DIR", help="a prepared corpus (default: the run's own)")
         add("--layers", metavar="A,B", help="transformer layers, 0 being the embeddings, or all")
         add("--seed", help="for resamples, controls and shuffles (default: 0)")
+        add("--write-edits", type=Path, metavar="DIR", help="also write the edits as a corpus")
         add("--overrides", default="", help="changes to the archives' configs, as for evaluate")
         subparser.set_defaults(func=_run)
         return subparser
@@ -30,6 +31,6 @@ class Probe(Subcommand):
 
 @relex_command()
 def _run(args: argparse.Namespace) -> None:
-    names = (*SHARED, "output", "force", "layers", "seed", "overrides")
+    names = (*SHARED, "output", "force", "layers", "seed", "overrides", "write_edits")
     results = probing.run(args.sources, args.data, **{name: getattr(args, name) for name in names})
     print(f"Report: {args.output / 'report.html'}\n\n{results}")

@@ -24,12 +24,18 @@ _STYLE: Any = {
     "axes.spines.right": False,
 }
 _BLUE, _GREY = "#1756a0", "#8a919c"
+_LIGHT_BLUE, _LIGHT_GREY = "#6ea5e4", "#d0d4da"
 _PANELS_ACROSS = 4
 
 
 def draw_figures(view: View) -> dict[str, str | None]:
     """name -> SVG, or None where the results hold nothing to draw."""
-    drawers = {"heatmap": heat_map, "intervals": _intervals, "layers": _layer_curves}
+    drawers = {
+        "heatmap": heat_map,
+        "intervals": _intervals,
+        "layers": _layer_curves,
+        "edits": _edits,
+    }
     return {name: render(partial(draw, view=view)) for name, draw in drawers.items()}
 
 
@@ -140,3 +146,48 @@ def _layer_curves(figure: "Figure", view: View) -> None:
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
     figure.supxlabel("layer (0 is the embeddings)", size=9)
     figure.supylabel("test accuracy, %", size=9)
+
+
+def _edits(figure: "Figure", view: View) -> None:
+    """A panel for each model, or with many models for each edit."""
+    drops = {name: rows for name in view.models if (rows := view.rows_of(name, metrics.EDIT_DROP))}
+    edits = [e for e in view.results.edits if any(view.row(n, e, metrics.EDIT_DROP) for n in drops)]
+    if not edits:
+        return
+    by_model = len(drops) <= _PANELS_ACROSS
+    titles, bars = (list(drops), edits) if by_model else (edits, list(drops))
+    margin = 0.075 * max(map(len, bars))
+    panels = _panels(figure, len(titles), 0.6 + 0.22 * len(bars), margin, sharex=True, sharey=True)
+    for axes, title in zip(panels, titles, strict=True):
+        for y, bar in enumerate(bars):
+            row = view.row(*((title, bar) if by_model else (bar, title)), metrics.EDIT_DROP)
+            if row is None:
+                axes.annotate(
+                    "not run",
+                    (0, y),
+                    (4, 0),
+                    textcoords="offset points",
+                    va="center",
+                    c=_GREY,
+                    size=8,
+                )
+                continue
+            axes.barh(
+                y,
+                row.value,
+                height=0.65,
+                color=_LIGHT_BLUE if view.answer_on(row) == "yes" else _LIGHT_GREY,
+            )
+            if row.low is not None and row.high is not None:
+                axes.hlines(y, row.low, row.high, color="black", lw=1)
+            end = (max(row.high or row.value, 0), y)
+            axes.annotate(
+                f"{row.value:z.1f}", end, (4, 0), textcoords="offset points", va="center", size=8
+            )
+        axes.axvline(0, c=_GREY, lw=0.8)
+        axes.margins(x=0.18)
+        axes.set_title(title, loc="left", size=9, weight="bold")
+        axes.set_yticks(range(len(bars)), bars)
+        axes.set_ylim(len(bars) - 0.4, -0.6)
+        axes.tick_params(labelbottom=True)
+    figure.supxlabel("F1 lost to the edit, with its 95% interval. Blue: it relies on this.", size=9)

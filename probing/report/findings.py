@@ -1,38 +1,135 @@
 """The results in a few plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from probing.report.view import View
 from probing.results import RELATION, Row, metrics
+from probing.results.metrics import Metric
+from probing.results.records import ResultSet
+from probing.stats.verdicts import OPPOSITE, SMALL, UNDECIDED, UNTESTABLE, YES
+
+# The share of test, in percent, from which sentences that train holds too deserve a warning.
+_WORRYING_OVERLAP = 1.0
+_SHORTCUTS = {"Names": "the names", "Types": "the types", "Between": "the words between"}
 
 
 def findings(view: View) -> dict[str, list[str]]:
     """model -> sentences"""
-    return {name: [*_score(view, name), *_properties(view, name)] for name in view.models}
+    parts = (_score, _reliance, _names_or_context, _expectations, _probes, _use, _shortcuts)
+    return {name: [each for part in parts for each in part(view, name)] for name in view.models}
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+def overlap_warning(results: ResultSet) -> str | None:
+    shared, size = results.corpus.test_in_train, results.corpus.sizes["test"]
+    if 100 * shared / size < _WORRYING_OVERLAP:
+        return None
+    return (
+        f"Train holds the sentences of {shared:,} of the {size:,} test examples "
+        f"({100 * shared / size:.0f}%), so any score here may be memory, the probes' too."
+    )
 
 
-def _with_interval(row: Row) -> str:
-    interval = "" if row.low is None else f" ({row.low:.1f} to {row.high:.1f})"
-    return f"{row.value:.1f}{interval}"
+def _listed(names: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else names[0]
 
 
-def _score(view: View, name: str) -> list[str]:
-    row = view.row(name, RELATION)
-    return [f"It scores an F1 of {_with_interval(row)}."] if row else []
+def _judged(view: View, name: str, metric: Metric, answer: str) -> list[Row]:
+    """The largest first."""
+    rows = [row for row in view.rows_of(name, metric) if view.answer_on(row) == answer]
+    return sorted(rows, key=lambda row: -abs(row.value))
 
 
-def _properties(view: View, name: str) -> list[str]:
+def _score(view: View, name: str) -> Iterator[str]:
+    if row := view.row(name, RELATION):
+        interval = "" if row.low is None else f" ({row.low:.1f} to {row.high:.1f})"
+        yield f"It scores an F1 of {row.value:.1f}{interval}."
+
+
+def _reliance(view: View, name: str) -> Iterator[str]:
+    def things(answer: str, with_drops: bool = False) -> list[str]:
+        return [
+            view.results.edits[row.task].relies_on + (f" ({row.value:.1f})" if with_drops else "")
+            for row in _judged(view, name, metrics.EDIT_DROP, answer)
+        ]
+
+    if relied := things(YES, with_drops=True):
+        yield f"By the F1 that edits cost, it relies on {_listed(relied)}."
+    if ignored := things(SMALL):
+        yield f"It does not rely on {_listed(ignored, 'or')}."
+    if helped := [row.task for row in _judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
+        yield f"It does better after the edit than on its control for {_listed(helped)}."
+    if unclear := things(UNDECIDED):
+        yield f"It is undecided whether it relies on {_listed(unclear, 'or')}."
+
+
+def _names_or_context(view: View, name: str) -> Iterator[str]:
+    for names in view.rows_of(name, metrics.FOLLOWS_NAMES):
+        if context := view.row(name, names.task, metrics.FOLLOWS_CONTEXT):
+            yield (
+                f"Where the names and the context disagree, it follows the names in "
+                f"{names.value:.0f}% of sentences, and the context in {context.value:.0f}%."
+            )
+
+
+def _expectations(view: View, name: str) -> Iterator[str]:
+    for row in view.rows_of(name, metrics.AS_EXPECTED):
+        caveat = view.results.edits[row.task].caveat
+        sentence = f"Under {row.task}, {row.value:.0f}% of its right answers change as they should"
+        yield f"{sentence} ({caveat})." if caveat else f"{sentence}."
+
+
+def _probes(view: View, name: str) -> Iterator[str]:
+    asked = view.rows_of(name, metrics.BASELINE_GAIN)
+    if not any(map(view.answer_on, asked)):
+        return
+    read = len(_judged(view, name, metrics.BASELINE_GAIN, YES))
+    sentence = f"A probe reads {read} of {len(asked)} properties better than the baselines do."
+    if view.has(metrics.GAIN, name):
+        sentence += f" Training raised {len(_judged(view, name, metrics.GAIN, YES))}"
+        lowered = [row.task for row in _judged(view, name, metrics.GAIN, OPPOSITE)]
+        sentence += f", and lowered {_listed(lowered)}." if lowered else "."
+    yield sentence
+
+
+def _use(view: View, name: str) -> Iterator[str]:
+    used = []
+    for row in _judged(view, name, metrics.SWAP_DROP, YES):
+        ties = view.rows_of(name, metrics.PROPERTY_CORRELATION)
+        others = [str(tie.versus) for tie in ties if tie.task == row.task]
+        company = f"; it travels with {_listed(others)}" if others else ""
+        used.append(f"{row.task} ({row.value:.1f}{company})")
+    unused = _judged(view, name, metrics.SWAP_DROP, SMALL)
+    unclear = [row.task for row in _judged(view, name, metrics.SWAP_DROP, UNDECIDED)]
+    fixed = [task for task in view.tasks if view.answer(name, task, metrics.USED) == UNTESTABLE]
     sentences = []
-    for question, opening in (
-        (metrics.READABLE, "A probe reads"),
-        (metrics.TRAINED, "Training put in"),
-        (metrics.USED, "Its classifier uses"),
-    ):
-        answers = [view.answer(name, task, question) for task in view.tasks]
-        if asked := len(list(filter(None, answers))):
-            sentences.append(f"{opening} {answers.count('yes')} of {asked} properties.")
-    return sentences
+    if used:
+        sentences.append(f"By the probability that a swap costs, it uses {_listed(used)}.")
+    elif view.has(metrics.SWAP_DROP, name):
+        sentences.append("No swap shows that it uses a probed property.")
+    if unused:
+        count = "one property" if len(unused) == 1 else f"{len(unused)} properties"
+        sentences.append(f"The swap costs under 1 point for {count}.")
+    if unclear:
+        sentences.append(f"Use is undecided for {_listed(unclear)}.")
+    if fixed:
+        sentences.append(f"It cannot be tested for {_listed(fixed)}.")
+    if sentences:
+        yield " ".join(sentences)
+
+
+def _shortcuts(view: View, name: str) -> Iterator[str]:
+    rows = view.rows_of(name, metrics.SHORTCUT_F1)
+    if parts := [
+        f"{row.value:.1f} from {_SHORTCUTS.get(row.task, row.task)} alone" for row in rows
+    ]:
+        yield f"A linear model gets {_listed(parts)}."
+    sentences, pairs = (
+        view.row(name, t, metrics.SEEN_SHARE) for t in (metrics.SENTENCES, metrics.PAIRS)
+    )
+    if sentences and pairs:
+        rest = view.row(name, metrics.PAIRS, metrics.UNSEEN_F1)
+        yield (
+            f"Its train split holds {sentences.value:.1f}% of the test sentences and "
+            f"{pairs.value:.1f}% of the pairs of names"
+            + (f"; on the other pairs it scores {rest.value:.1f}." if rest else ".")
+        )

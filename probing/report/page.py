@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jinja2
 
 from probing.report.figures import draw_figures
-from probing.report.findings import findings
+from probing.report.findings import findings, overlap_warning
 from probing.report.tables import latex_table, markdown_table
 from probing.report.view import FULL_SHADE, View
 from probing.results import RELATION, ResultSet, files, metrics
@@ -57,6 +57,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"confusion": _confusion, "marked": _marked, "name_parts": _name_parts}
+    environment.globals |= {"overlap_warning": overlap_warning}
     environment.globals |= {"metrics": metrics, "RELATION": RELATION, "FULL_SHADE": FULL_SHADE}
     return environment
 

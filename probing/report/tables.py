@@ -5,7 +5,7 @@ import textwrap
 
 from tabulate import tabulate
 
-from probing.report.findings import findings
+from probing.report.findings import findings, overlap_warning
 from probing.report.view import View
 from probing.results import RELATION, ResultSet, Row, files, metrics
 
@@ -47,12 +47,14 @@ def terminal_table(results: ResultSet | dict) -> str:
             )
     if view.probed or not view.results.tasks:
         notes += [f"Skipped {task}: {why}." for task, why in view.results.skipped_tasks.items()]
-    notes += view.skipped_analyses()
+    notes += [*view.skipped_analyses(), *view.notes()]
     paragraphs = [
         "\n".join([f"{name}:", *map(_as_item, sentences)])
         for name, sentences in findings(view).items()
         if sentences
     ]
+    if warning := overlap_warning(view.results):
+        paragraphs.append(textwrap.fill(f"Warning: {warning}", _TERMINAL_WIDTH))
     return "\n\n".join([view.caption(), *_terminal_blocks(view), "\n".join(notes), *paragraphs])
 
 

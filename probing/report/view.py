@@ -13,6 +13,9 @@ _DAGGER = "\u2020"
 _SHOWN_ELSEWHERE = (
     *(metrics.ACCURACY, metrics.F1, metrics.BASELINE_GAIN, metrics.GAIN),
     *(metrics.ACCURACY_DIFFERENCE, metrics.F1_DIFFERENCE, *metrics.SPREADS.values()),
+    *(metrics.EDIT_DROP, metrics.EDIT_DROP_POSITIVES, metrics.EDITED_F1, metrics.RAW_DROP),
+    *(metrics.SHAM_DROP, metrics.CHANGED, metrics.AS_EXPECTED),
+    *(metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT),
 )
 
 
@@ -30,7 +33,11 @@ class View:
         self.models = results.models
         self.rows = results.headline_rows()
         self._rows = {(row.source, row.task, row.metric): row for row in self.rows}
+        self._by_metric: dict[tuple[str, str], list[Row]] = {}
+        for row in self.rows:
+            self._by_metric.setdefault((row.source, row.metric), []).append(row)
         self._verdicts = {(each.source, each.task, each.metric): each for each in results.verdicts}
+        self._by_question = {(v.source, v.task, v.question): v for v in results.verdicts}
         self._probes: dict[tuple[str, str], ProbeRecord] = {}
         for probe in results.probes:
             if probe.layer == results.sources[probe.source].headline_layer:
@@ -46,28 +53,35 @@ class View:
         return self._rows.get((source, task, (metric or metrics.score_of(task)).name))
 
     def rows_of(self, source: str, metric: Metric) -> list[Row]:
-        return [row for row in self.rows if (row.source, row.metric) == (source, metric.name)]
+        return self._by_metric.get((source, metric.name), [])
 
     def spread(self, source: str, task: str) -> Row | None:
         return self.row(source, task, metrics.SPREADS[metrics.score_of(task).name])
 
     def has(self, metric: Metric, source: str | None = None) -> bool:
-        return any(key[2] == metric.name and source in (None, key[0]) for key in self._rows)
+        sources = self.results.sources if source is None else [source]
+        return any(self.rows_of(each, metric) for each in sources)
 
     def verdict(self, row: Row | None) -> Verdict | None:
         return self._verdicts.get((row.source, row.task, row.metric)) if row else None
 
-    def evidence(self, source: str, task: str, question: str) -> Row | None:
-        """The row that answers `question`: the one that was judged, or else one that could be."""
-        for verdict in self._verdicts.values():
-            if (verdict.source, verdict.task, verdict.question) == (source, task, question):
-                return self._rows.get((source, task, verdict.metric))
-        asking = (each for each in self.results.metrics.values() if each.question == question)
-        return next(filter(None, (self.row(source, task, each) for each in asking)), None)
+    def answer_on(self, row: Row) -> str | None:
+        verdict = self.verdict(row)
+        return verdict.answer if verdict else None
+
+    def verdict_on(self, source: str, task: str, question: str) -> Verdict | None:
+        return self._by_question.get((source, task, question))
 
     def answer(self, source: str, task: str, question: str) -> str | None:
-        verdict = self.verdict(self.evidence(source, task, question))
+        verdict = self.verdict_on(source, task, question)
         return verdict.answer if verdict else None
+
+    def evidence(self, source: str, task: str, question: str) -> Row | None:
+        """The row that answers `question`: the one that was judged, or else one that could be."""
+        if verdict := self.verdict_on(source, task, question):
+            return self._rows.get((source, task, verdict.metric))
+        asking = (each for each in self.results.metrics.values() if each.question == question)
+        return next(filter(None, (self.row(source, task, each) for each in asking)), None)
 
     def probe(self, source: str, task: str) -> ProbeRecord | None:
         return self._probes.get((source, task))
@@ -117,7 +131,15 @@ class View:
             for analysis, reason in self.results.sources[name].skipped.items():
                 by_reason[reason].append(analysis)
             lines += [f"Skipped {', '.join(a)} for {name}: {why}." for why, a in by_reason.items()]
+        for name, edit in self.results.edits.items():
+            if sum(map(len, edit.left_out.values())) == self.results.corpus.sizes["test"]:
+                lines.append(f"Skipped the {name} edit: {'; '.join(edit.left_out)}.")
         return lines
+
+    def notes(self) -> list[str]:
+        """What each model's analyses left out or doubt."""
+        sources = self.results.sources
+        return [f"{name}: {note}." for name in self.models for note in sources[name].notes]
 
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""
@@ -138,7 +160,9 @@ class View:
                 continue
             line, column = self.title(row.source), row.task
             if metric.part is not None:
-                line, column = f"{line}: {row.task}" if row.task != RELATION else line, metric.part
+                column = metric.part
+                if row.task != RELATION:
+                    line = f"{line}: {row.task}"
             elif row.task in self.tasks:
                 column = self.heading(row.task)
             if row.versus:

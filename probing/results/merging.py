@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from probing.results.differences import add_differences
+from probing.results.metrics import difference_of
 from probing.results.records import BASELINE, Placed, ResultSet, SourceRecord, TableKey
 from probing.results.tables import PREDICTIONS
 from relex.errors import RelexError
@@ -56,8 +57,8 @@ def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
 
     rows = moved(results.rows)
     for row in rows:
-        # A baseline or a task may stand there too, but not under a model's name.
-        row.versus = row.versus and name(row.versus)
+        if row.versus and row.metric == difference_of(row.task).name:
+            row.versus = name(row.versus)
     changes = {
         "sources": {name(old): source for old, source in results.sources.items()},
         "rows": rows,
@@ -82,6 +83,8 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
             whole.corpus = part.corpus
         analyses = [*whole.settings.analyses, *part.settings.analyses]
         whole.settings.analyses = list(dict.fromkeys(analyses))
+        whole.settings.edits = list(dict.fromkeys([*whole.settings.edits, *part.settings.edits]))
+        whole.edits |= part.edits
         whole.tasks |= part.tasks
         whole.skipped_tasks |= part.skipped_tasks
         whole.metrics |= part.metrics
@@ -99,10 +102,18 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
 
 
 def _joined_source(name: str, earlier: SourceRecord | None, later: SourceRecord) -> SourceRecord:
-    if earlier is not None and not is_same_model(earlier, later):
+    if earlier is None:
+        return later.model_copy(deep=True)
+    if not is_same_model(earlier, later):
         raise RelexError(f"two different models are called {name}. Name one, as in NAME=SOURCE.")
-    notes = [*(earlier.notes if earlier else ()), *later.notes]
-    return later.model_copy(update={"notes": list(dict.fromkeys(notes))})
+    edits = {flip.edit for flip in later.flips}
+    changes = {
+        "notes": list(dict.fromkeys([*earlier.notes, *later.notes])),
+        "skipped": earlier.skipped | later.skipped,
+        "untestable": earlier.untestable | later.untestable,
+        "flips": [*(flip for flip in earlier.flips if flip.edit not in edits), *later.flips],
+    }
+    return later.model_copy(update=changes)
 
 
 def _add_table(whole: ResultSet, key: TableKey, table: "DataFrame") -> None:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 RELATION = "relation"
 
 PERCENT, POINTS = "percent", "points"
-READABLE, TRAINED, USED = "readable", "trained", "used"
+READABLE, TRAINED, USED, RELIES = "readable", "trained", "used", "relies"
 
 
 @dataclass(frozen=True)
@@ -133,9 +133,9 @@ NULL_DROP = Metric(
 EXCESS_DROP = Metric(
     "excess_drop",
     unit=POINTS,
-    question=USED,
     title="F1 lost to erasure, beyond the shuffles",
-    meaning="The F1 lost by erasing the property, beyond what erasing its shuffles costs.",
+    meaning="The F1 lost by erasing the property, beyond what erasing its shuffles costs. The "
+    "shuffles often cost more even for a property that is used, so this gives no verdict.",
 )
 
 _SLICED = "Slices differ in their mix of relations, so a gap is no proof of a cause."
@@ -144,6 +144,133 @@ F1_BY_NAMES = Metric(
     "f1/names", unit=PERCENT, title="F1 by whether train has the arguments' names", meaning=_SLICED
 )
 F1_BY_DISTANCE = Metric("f1/distance", unit=PERCENT, title="F1 by distance", meaning=_SLICED)
+
+EDIT_DROP = Metric(
+    "edit_drop",
+    unit=POINTS,
+    question=RELIES,
+    title="F1 lost to an edit",
+    meaning="The sham's F1 minus the edit's. With no sham, the plain F1 stands in.",
+)
+EDIT_DROP_POSITIVES = Metric(
+    "edit_drop_positives",
+    unit=POINTS,
+    title="F1 lost to an edit, on the positives",
+    meaning="The same on the examples that have a relation, whatever the share of negatives.",
+)
+EDITED_F1 = Metric("edited_f1", unit=PERCENT, title="F1 after an edit", meaning="Where it applies.")
+RAW_DROP = Metric("raw_drop", unit=POINTS, meaning="The plain F1 minus the edit's.")
+SHAM_DROP = Metric("sham_drop", unit=POINTS, meaning="The plain F1 minus the sham's.")
+CHANGED = Metric("changed_answers", unit=PERCENT, meaning="The answers that the edit changes.")
+AS_EXPECTED = Metric(
+    "as_expected",
+    unit=PERCENT,
+    meaning="Of the right answers, those that become the inverse, or no relation, as they should.",
+)
+_DISAGREEING = "Where names and context belong to different relations, the answers that side with"
+FOLLOWS_NAMES = Metric("follows_names", unit=PERCENT, meaning=f"{_DISAGREEING} the names.")
+FOLLOWS_CONTEXT = Metric("follows_context", unit=PERCENT, meaning=f"{_DISAGREEING} the context.")
+
+
+def _by_relation(metric: Metric, title: str, meaning: str) -> Metric:
+    name, title = f"{metric.name}/relation", f"{title}, by relation"
+    return Metric(name, unit=metric.unit, title=title, meaning=meaning)
+
+
+_RIGHT = "Among a relation's examples, the share answered rightly"
+EDIT_DROP_BY_RELATION = _by_relation(EDIT_DROP, "Drop", f"{_RIGHT}: the sham's minus the edit's.")
+RAW_DROP_BY_RELATION = _by_relation(RAW_DROP, "Raw drop", f"{_RIGHT}: plain minus the edit's.")
+SHAM_DROP_BY_RELATION = _by_relation(SHAM_DROP, "Sham's drop", f"{_RIGHT}: plain minus the sham's.")
+CHANGED_BY_RELATION = _by_relation(CHANGED, "Changed answers", CHANGED.meaning)
+AS_EXPECTED_BY_RELATION = _by_relation(AS_EXPECTED, "Answers as expected", AS_EXPECTED.meaning)
+OF_EDITS = (
+    *(EDIT_DROP, EDIT_DROP_POSITIVES, EDITED_F1, RAW_DROP, SHAM_DROP, CHANGED, AS_EXPECTED),
+    *(FOLLOWS_NAMES, FOLLOWS_CONTEXT, EDIT_DROP_BY_RELATION, RAW_DROP_BY_RELATION),
+    *(SHAM_DROP_BY_RELATION, CHANGED_BY_RELATION, AS_EXPECTED_BY_RELATION),
+)
+
+SWAP_DROP = Metric(
+    "swap_drop",
+    unit=POINTS,
+    question=USED,
+    title="Probability lost to the swap",
+    meaning="The gold label's probability that is lost when the vector is given another value of "
+    "the property, beyond the same swap with the property shuffled within each relation.",
+)
+SWAP_F1_DROP = Metric(
+    "swap_f1_drop",
+    unit=POINTS,
+    title="F1 lost to the swap",
+    meaning="The F1 that the swap costs, beyond its shuffles.",
+)
+RANDOM_MOVE_DROP = Metric(
+    "random_move_drop",
+    unit=POINTS,
+    title="Probability lost to a random move",
+    meaning="A move as long as the swap's, in a random direction. If it costs as much as the swap, "
+    "the head is fragile.",
+)
+SWAP_DROP_DEV = Metric(
+    "swap_drop_dev",
+    unit=POINTS,
+    title="The swap, fitted on dev",
+    meaning="It should agree with the fit on train, whose sentences the model has memorised.",
+)
+PROPERTY_CORRELATION = Metric(
+    "property_correlation",
+    unit="",
+    title="Properties that travel together",
+    meaning="The root of the share of a property's variance within relations that another "
+    "explains, where it is 0.2 or more. The swap of one moves the other too.",
+)
+TEMPERATURE = Metric(
+    "temperature",
+    unit="",
+    title="The head's temperature",
+    meaning="Fitted on dev for the swap. Above 1, the model is too sure of itself.",
+)
+OF_SWAP = (
+    SWAP_DROP,
+    SWAP_F1_DROP,
+    RANDOM_MOVE_DROP,
+    SWAP_DROP_DEV,
+    PROPERTY_CORRELATION,
+    TEMPERATURE,
+)
+
+SHORTCUT_F1 = Metric(
+    "shortcut_f1",
+    unit=PERCENT,
+    title="F1 from one part of the input",
+    meaning="A linear model on the names, the types, or the words between, alone.",
+)
+SHORTCUT_GAP = Metric(
+    "shortcut_gap",
+    unit=POINTS,
+    title="The model's lead over each shortcut",
+    meaning="Its F1 minus that linear model's.",
+)
+# The tasks of the next two.
+SENTENCES, PAIRS = "Sentences", "Pairs"
+SEEN_SHARE = Metric(
+    "seen_share",
+    unit=PERCENT,
+    title="Test examples that train holds",
+    meaning="Those whose sentence, or pair of names, is in the model's train split, ignoring case.",
+)
+UNSEEN_F1 = Metric(
+    "unseen_f1",
+    unit=PERCENT,
+    title="F1 on the rest",
+    meaning="On the test examples whose sentence, or pair of names, is not in its train split.",
+)
+UNSEEN_ACCURACY = Metric(
+    "unseen_accuracy",
+    unit=PERCENT,
+    title="Probe accuracy on new sentences",
+    meaning="Without the test sentences that the probe's train split holds.",
+)
+OF_SHORTCUTS = (SHORTCUT_F1, SHORTCUT_GAP, SEEN_SHARE, UNSEEN_F1, UNSEEN_ACCURACY)
 
 
 def score_of(task: str) -> Metric:

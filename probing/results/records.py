@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from probing.results.metrics import Metric
+from probing.results.metrics import SWAP_DROP, USED, Metric
 from probing.stats.estimate import Estimate
-from probing.stats.verdicts import decide
+from probing.stats.verdicts import UNDECIDED, UNTESTABLE, decide, more_sentences
 from relex.scoring import Scoring
 
 FORMAT_VERSION = 2
@@ -38,6 +38,8 @@ class CorpusRecord(Record):
     folder: str | None = None
     # The sentence of each test example, which is all that resampling needs of the corpus.
     test_sentences: list[str] = []
+    # Test examples whose sentence train holds too, ignoring case.
+    test_in_train: int = 0
 
     @property
     def scoring(self) -> Scoring:
@@ -46,6 +48,7 @@ class CorpusRecord(Record):
 
 class SettingsRecord(Record):
     analyses: list[str]
+    edits: list[str] = []
     l2: list[float]
     width: int | None
     reduction: str
@@ -66,6 +69,36 @@ class TaskRecord(Record):
     labelled: dict[str, int]
     # reason -> split -> ids
     unlabelled: dict[str, dict[str, list[str]]]
+
+
+class EditRecord(Record):
+    description: str
+    relies_on: str
+    expects: str
+    has_sham: bool
+    caveat: str | None
+    # reason -> ids of test examples
+    left_out: dict[str, list[str]]
+
+
+class Sentence(Record):
+    id: str
+    words: list[str]
+    head: tuple[int, int]
+    tail: tuple[int, int]
+    head_type: str | None = None
+    tail_type: str | None = None
+
+
+class Flip(Record):
+    """An example that the model got right, and its edit, which it did not."""
+
+    edit: str
+    original: Sentence
+    edited: Sentence
+    expected: str
+    before: str
+    after: str
 
 
 class TrainedOn(Record):
@@ -98,6 +131,9 @@ class SourceRecord(Record):
     notes: list[str] = []
     # analysis -> why this source cannot give it
     skipped: dict[str, str] = {}
+    # task -> why the swap cannot test it
+    untestable: dict[str, str] = {}
+    flips: list[Flip] = []
     trained_on: TrainedOn | None = None
     masking: JsonValue = None
     probed_unmasked: bool = False
@@ -136,13 +172,6 @@ class Row(Placed):
         return self.model_copy(update=estimate._asdict() | changes)
 
 
-class Sentence(Record):
-    id: str
-    words: list[str]
-    head: tuple[int, int]
-    tail: tuple[int, int]
-
-
 class Mistake(Sentence):
     gold: str
     predicted: str
@@ -166,6 +195,9 @@ class Verdict(Record):
     answer: str
     # Of the row that it rests on.
     metric: str
+    # For an undecided one: about how many more test sentences would settle it, or that none would.
+    more_sentences: int | None = None
+    is_past_settling: bool = False
 
 
 class TableKey(NamedTuple):
@@ -189,6 +221,7 @@ class ResultSet(Record):
     environment: dict[str, str | int]
     tasks: dict[str, TaskRecord]
     skipped_tasks: dict[str, str]
+    edits: dict[str, EditRecord] = {}
     sources: dict[str, SourceRecord] = {}
     metrics: dict[str, Metric] = {}
     rows: list[Row] = []
@@ -212,7 +245,8 @@ class ResultSet(Record):
         """Give a verdict for each headline row that answers a question."""
         rows = self.headline_rows() if self.settings.has_intervals else []
         asked = [(row, question) for row in rows if (question := self.metrics[row.metric].question)]
-        answers = decide([row.estimate for row, _ in asked])
+        decisions = decide([row.estimate for row, _ in asked])
+        sentences = len(set(self.corpus.test_sentences)) or self.corpus.sizes["test"]
         self.verdicts = [
             Verdict(
                 source=row.source,
@@ -221,6 +255,20 @@ class ResultSet(Record):
                 question=question,
                 answer=answer,
                 metric=row.metric,
+                more_sentences=None if growth is None else more_sentences(growth, sentences),
+                is_past_settling=answer == UNDECIDED and growth is None and row.low is not None,
             )
-            for (row, question), answer in zip(asked, answers, strict=True)
+            for (row, question), (answer, growth) in zip(asked, decisions, strict=True)
+        ]
+        self.verdicts += [
+            Verdict(
+                source=name,
+                layer=source.headline_layer,
+                task=task,
+                question=USED,
+                answer=UNTESTABLE,
+                metric=SWAP_DROP.name,
+            )
+            for name, source in self.sources.items()
+            for task in source.untestable
         ]

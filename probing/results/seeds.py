@@ -20,27 +20,42 @@ def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> Re
     whole.sources = {n: source for n, source in whole.sources.items() if n not in first.models}
     whole.rows = [row for row in first.rows if row.source in whole.sources]
     whole.probes = [probe for probe in first.probes if probe.source in whole.sources]
-    groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
+    groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
     for part in parts:
         whole.metrics |= part.metrics
+        whole.edits |= part.edits
         (name,) = part.models
         runs[name].append(part.sources[name])
         whole.probes += [probe for probe in part.probes if probe.source == name]
         for row in part.rows:
             if row.source == name:
                 whole.rows.append(row)
-                groups[name, row.task, row.metric].append(row)
+                groups[name, row.task, row.metric, row.versus].append(row)
     whole.sources |= {name: _model_of(seeds) for name, seeds in runs.items()}
     whole.metrics |= {spread.name: spread for spread in SPREADS.values()}
     for rows in groups.values():
         whole.rows += across_seeds(rows, whole.metrics[rows[0].metric])
+    _note_fewer_analyses(whole, parts)
     whole.judge()
     return whole
+
+
+def _note_fewer_analyses(whole: ResultSet, parts: Sequence[ResultSet]) -> None:
+    """A job stays finished when a later release adds to the default analyses."""
+    analyses = list(dict.fromkeys(name for part in parts for name in part.settings.analyses))
+    whole.settings.analyses = analyses
+    for part in parts:
+        (name,) = part.models
+        if lacking := [each for each in analyses if each not in part.settings.analyses]:
+            seed = part.sources[name].seed
+            whole.sources[name].notes.append(f"seed {seed} has no {' or '.join(lacking)}")
 
 
 def _model_of(runs: list[SourceRecord]) -> SourceRecord:
     changes = {
         "seed": None,
+        "untestable": {task: why for run in runs for task, why in run.untestable.items()},
+        "flips": next((run.flips for run in runs if run.flips), []),
         "seeds": [run.seed for run in runs],
         "fingerprint": value_hash([run.fingerprint for run in runs]),
         "notes": list(dict.fromkeys(note for run in runs for note in run.notes)),

@@ -12,9 +12,15 @@ from relex.files import atomic_path
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-PREDICTIONS = "predictions"
-COLUMNS = {PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted")}
-_NUMBERS = ("row",)
+PREDICTIONS, EDITS = "predictions", "edits"
+COLUMNS = {
+    PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted"),
+    EDITS: (
+        *("edit", "variant", "draw", "row", "example_id", "donor_id"),
+        *("text", "head_type", "tail_type", "expected", "before", "after"),
+    ),
+}
+_NUMBERS = ("row", "draw")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

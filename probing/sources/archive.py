@@ -1,6 +1,7 @@
 """A model trained with `allennlp train`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -19,11 +20,15 @@ from probing.sources.pooling import pool_layers
 from relex.archives import load_run, stored_facts
 from relex.callbacks import precompute_features
 from relex.compat.internals import token_embedders
-from relex.corpus import Example
+from relex.corpus import Corpus, Example
+from relex.corpus.prepared import corpus_hash
 from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
+from relex.data.piece_indexer import has_typed_markers
 from relex.data.vocabulary import WORDS
+from relex.embedders.frozen import without_caching
 from relex.embedders.tuned_transformer import TunedTransformer
+from relex.encoders.gcn import Gcn
 from relex.errors import RelexError
 from relex.files import value_hash
 from relex.model import RelationClassifier
@@ -97,9 +102,28 @@ class TrainedModel(Source):
             encode=self.encode,
             head=self._head,
             labels=archive.model.labels,
+            reads=self._annotation_read(),
             fingerprint=value_hash(_content_hash(archive), is_reset, self._is_unmasked),
         )
         super().__init__(model)
+
+    def _annotation_read(self) -> list[str]:
+        reads = set(self._reader.needs)
+        masks_by_type = "type" in (self._masking or "") and not self._is_unmasked
+        # Entity tags often repeat the arguments' types.
+        if has_typed_markers(self._archive.model.vocab) or masks_by_type or "entities" in reads:
+            reads.add("types")
+        if isinstance(self._archive.model.encoder, Gcn):
+            reads.add("tree")
+        return sorted(reads)
+
+    def train_split(self) -> Sequence[Example] | None:
+        try:
+            folder = training_corpus(self._location)
+        except RelexError:
+            return None
+        is_unchanged = corpus_hash(folder) == self._archive.model.vocab.corpus.hash
+        return Corpus.load(folder).splits["train"] if is_unchanged else None
 
     @cached_property
     def _model(self) -> RelationClassifier:
@@ -120,9 +144,12 @@ class TrainedModel(Source):
         batches = Batches(instances, _BATCH_SIZE)
         batches.index_with(self._model.vocab)
         batches.set_target_device(default_device())
-        precompute_features(self._model, batches)
-        for rows, batch in batches.in_length_order():
-            yield rows, self._encode(batch)
+        # An edited sentence is met once, and would only crowd the corpus out of the cache.
+        is_corpus = any(examples is part for part in self._options.corpus.splits.values())
+        with nullcontext() if is_corpus else without_caching(self._model):
+            precompute_features(self._model, batches)
+            for rows, batch in batches.in_length_order():
+                yield rows, self._encode(batch)
 
     @torch.no_grad()
     def _encode(self, batch: dict[str, Any]) -> dict[Layer, np.ndarray]:

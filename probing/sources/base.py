@@ -68,6 +68,10 @@ class Source:
         """Fields of its `SourceRecord`, and perhaps the "paper_variant" that it is."""
         return {}
 
+    def train_split(self) -> Sequence[Example] | None:
+        """What it was trained on, if it knows where that is."""
+        return None
+
     @property
     def name(self) -> str:
         """Of the code that computes its vectors, for the cache."""

@@ -23,6 +23,11 @@ class Estimate(NamedTuple):
     p: float | None = None
     floor: float = 0.0
 
+    def is_apart_from(self, other: "Estimate") -> bool:
+        if self.low is None or self.high is None or other.low is None or other.high is None:
+            return False
+        return self.high < other.low or other.high < self.low
+
     def negated(self) -> "Estimate":
         if self.low is None or self.high is None:
             return self._replace(value=-self.value)
@@ -49,7 +54,7 @@ class Estimate(NamedTuple):
         degrees, error = freedom / max((spread / total) ** 2, 1e-9), total**0.5
         reach = float(special.stdtrit(degrees, 0.975)) * error
         chance = 2 * float(special.stdtr(degrees, -abs(value) / error))
-        floor = float(special.stdtrit(freedom, 0.975)) * spread**0.5
+        floor = min(reach, float(special.stdtrit(freedom, 0.975)) * spread**0.5)
         return cls(value, value - reach, value + reach, n, chance, floor)
 
     @classmethod
@@ -76,4 +81,5 @@ class Estimate(NamedTuple):
             return cls(float(values.mean()), n=runs[0].n)
         test = float(np.mean((np.array(widths) / (2 * Z)) ** 2))
         seeds = float(values.var(ddof=1)) / len(runs)
-        return cls.student(float(values.mean()), runs[0].n, test, seeds, len(runs) - 1)
+        mean = cls.student(float(values.mean()), runs[0].n, test, seeds, len(runs) - 1)
+        return mean._replace(floor=max(mean.floor, *(run.floor for run in runs)))

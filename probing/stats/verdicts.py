@@ -1,28 +1,71 @@
 """From many estimates to answers, corrected for their number."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from probing.stats.estimate import Estimate
+from scipy import special
+
+from probing.stats.estimate import Estimate, Z
 
 FALSE_DISCOVERY_RATE = 0.05
 NEGLIGIBLE = 1.0
 
+YES, OPPOSITE, SMALL, UNDECIDED, UNTESTABLE = (
+    "yes",
+    "opposite",
+    "negligible",
+    "undecided",
+    "untestable",
+)
 
-def decide(estimates: Sequence[Estimate]) -> list[str]:
+
+class Decision(NamedTuple):
+    answer: str
+    # For an undecided one: how many times the test sentences would settle it, if the effect is as
+    # estimated. None if no number would, since the seeds or the shuffles vary too much.
+    growth: float | None = None
+
+
+def decide(estimates: Sequence[Estimate]) -> list[Decision]:
     from scipy.stats import false_discovery_control  # slow to import
 
-    # Only an effect above zero can be a yes.
-    chances = [each.p if each.p is not None and each.value > 0 else 1.0 for each in estimates]
-    adjusted = false_discovery_control(chances) if estimates else []
-    return [_answer(each, chance) for each, chance in zip(estimates, adjusted, strict=True)]
+    if not estimates:
+        return []
+    adjusted = false_discovery_control([1.0 if each.p is None else each.p for each in estimates])
+    is_clear = adjusted <= FALSE_DISCOVERY_RATE
+    # What one more discovery would have to reach, by Benjamini and Hochberg.
+    threshold = FALSE_DISCOVERY_RATE * min(1, (is_clear.sum() + 1) / len(estimates))
+    strictness = float(special.ndtri(1 - threshold / 2)) / Z
+    return [_decide(*pair, strictness) for pair in zip(estimates, is_clear, strict=True)]
 
 
-def _answer(estimate: Estimate, adjusted_chance: float) -> str:
+def _decide(estimate: Estimate, is_clear: bool, strictness: float) -> Decision:
     if estimate.low is None or estimate.high is None:
-        return "undecided"
+        return Decision(UNDECIDED)
     # When no test example differs, the bootstrap sees no spread; the rule of three gives one.
     margin = 300 / (estimate.n or 1) if estimate.low == estimate.high else 0
     low, high = estimate.low - margin, estimate.high + margin
     if low >= -NEGLIGIBLE and high <= NEGLIGIBLE:
-        return "negligible"
-    return "yes" if adjusted_chance <= FALSE_DISCOVERY_RATE and low > 0 else "undecided"
+        return Decision(SMALL)
+    if is_clear and low > 0:
+        return Decision(YES)
+    if is_clear and high < 0:
+        return Decision(OPPOSITE)
+    # The interval must leave out 0, or else fit within the negligible.
+    size, reach = abs(estimate.value), (high - low) / 2
+    wanted = max(size / strictness, NEGLIGIBLE - size)
+    if margin:
+        return Decision(UNDECIDED, margin / wanted)
+    if wanted <= estimate.floor:
+        return Decision(UNDECIDED)
+    growth = (reach**2 - estimate.floor**2) / (wanted**2 - estimate.floor**2)
+    # A lopsided interval can miss by a little where a symmetric one would not.
+    return Decision(UNDECIDED, max(growth, 1.1))
+
+
+def more_sentences(growth: float, sentences: int) -> int:
+    """Rounded up to two digits, as it is only a guide."""
+    more = max(1.0, (growth - 1) * sentences)
+    step = 10 ** max(0, math.floor(math.log10(more)) - 1)
+    return math.ceil(more / step) * step

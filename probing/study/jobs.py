@@ -1,13 +1,17 @@
 """One config under one seed, and the record in its folder of how far it got."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from probing.analyses import DEFAULT
 from probing.workflow.options import Options
 from relex.files import check_format_version, read_json, value_hash, write_json
 
 FORMAT_VERSION = 1
+# A job that was probed under these stays finished, unless --analyses asks for others.
+_EARLIER_DEFAULT = ("intervals", "untrained")
 # A model trains apart from its predecessor, which stays whole until it has a replacement.
 TRAINING, RUN, PROBE = "training", "run", "probe"
 _OUTPUTS = {
@@ -23,16 +27,18 @@ def job_options(options: Options) -> dict[str, Any]:
     return {
         "suite": options.suite,
         "tasks": ",".join(tasks) if tasks is not None else None,
-        "analyses": ",".join(settings.analyses) or "none",
+        "analyses": None if options.analyses is None else ",".join(settings.analyses) or "none",
         "l2": ",".join(map(repr, settings.l2)),
         "width": settings.width,
         "reduction": settings.reduction,
         "unmasked": options.unmasked,
+        "edits": None if options.edits is None else ",".join(options.edit_names),
     }
 
 
-def _options_hash(options: dict[str, Any]) -> str:
+def _options_hash(options: dict[str, Any], default_analyses: Sequence[str] = DEFAULT) -> str:
     """Of the options as flags, which is what state.json has always held."""
+    options = options | {"analyses": options.get("analyses") or ",".join(default_analyses)}
     flags = []
     for name, value in options.items():
         if value is True:
@@ -83,8 +89,12 @@ class Job:
 
     def has_reached(self, stage: str) -> bool:
         """With this config and these inputs. Other ones may have reached other stages."""
-        is_recorded = self._stages().get(stage) == self._hashes(stage)
-        return is_recorded and self.path(_OUTPUTS[stage]).exists()
+        accepted = [self._hashes(stage)]
+        if stage == "probed":
+            accepted.append(
+                accepted[0] | {"options": _options_hash(self.options, _EARLIER_DEFAULT)}
+            )
+        return self._stages().get(stage) in accepted and self.path(_OUTPUTS[stage]).exists()
 
     def reach(self, stage: str) -> None:
         self._save(self._stages() | {stage: self._hashes(stage)})

@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import ValidationError
 
@@ -20,6 +20,7 @@ from probing.store.output import Output
 from probing.store.vectors import VectorStore
 from probing.workflow.paper import published
 from probing.workflow.recording import Recorder
+from relex.corpus import Example
 from relex.errors import RelexError, brief, located
 from relex.files import atomic_path, value_hash
 from relex.progress import progress
@@ -66,6 +67,7 @@ class Bench:
                 continue
             is_headline = layer == record.headline_layer
             subject = Subject(self._context, source if is_headline else None, vectors)
+            subject.own_train = functools.partial(self._own_train, source, record)
             if twin and layer in twin.layers:
                 subject.untrained = functools.partial(lambda at: twin_layers()[at], layer)
             part = self._analyse(spec.name, record, layer, subject)
@@ -78,6 +80,12 @@ class Bench:
     def _needs(self) -> set[str]:
         chosen = self._context.settings.analyses
         return {need for name in chosen if name in ANALYSES for need in ANALYSES[name].needs}
+
+    def _own_train(self, source: Source, record: SourceRecord) -> Sequence[Example] | None:
+        """A model that does not say otherwise is taken to have been trained on this corpus."""
+        if record.trained_on and record.trained_on.hash != self._empty.corpus.hash:
+            return source.train_split()
+        return self._context.corpus.splits["train"]
 
     def _published(self, variant: list[str] | None) -> dict[str, float]:
         return published(self._context.corpus.info, self._context.labels.suite, variant)
@@ -128,7 +136,7 @@ class Bench:
                     logger.warning("%s gets no %s: %s.", name, analysis, reason)
         recorder.predictions(subject.probes)
         if is_headline:
-            record.notes += subject.notes
+            recorder.attachments()
         return results
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
+from pathlib import Path
 from typing import TypeVar
 
 from probing.analyses import ANALYSES, DEFAULT, choose
 from probing.analyses.context import Settings
+from probing.edits import EDITS, choose_edits
 from probing.probes.linear import DEFAULT_L2, checked_grid
 from probing.probes.width import REDUCTIONS
 from probing.results import ResultSet
@@ -23,6 +25,7 @@ class Options:
     suite: Suite | None = None
     tasks: str | Sequence[str] | None = None
     analyses: str | Sequence[str] | None = None
+    edits: str | Sequence[str] | None = None
     l2: str | float | Sequence[float] | None = None
     width: str | int | None = None
     reduction: str | None = None
@@ -30,6 +33,7 @@ class Options:
     layers: str | int | Sequence[int] | None = None
     unmasked: bool = False
     overrides: str = ""
+    write_edits: Path | None = None
 
     def like(self, earlier: ResultSet) -> "Options":
         """Options that were not given follow the results that the new ones will join."""
@@ -40,6 +44,7 @@ class Options:
             suite=settings.suite,
             tasks=None if self.suite else [*earlier.tasks, *earlier.skipped_tasks],
             analyses=[name for name in settings.analyses if name in (*DEFAULT, *ANALYSES)],
+            edits=[name for name in settings.edits if name in EDITS] or None,
             l2=settings.l2,
             width=settings.width,
             reduction=settings.reduction,
@@ -50,6 +55,10 @@ class Options:
     @property
     def task_names(self) -> list[str] | None:
         return None if self.tasks is None else listed(self.tasks, str, "tasks")
+
+    @property
+    def edit_names(self) -> tuple[str, ...]:
+        return choose_edits(listed("all" if self.edits is None else self.edits, str, "edits"))
 
     @property
     def layer_numbers(self) -> str | tuple[int, ...] | None:
@@ -63,9 +72,11 @@ class Options:
     def settings(self) -> Settings:
         if self.reduction not in (None, *REDUCTIONS):
             raise RelexError(f"reduction is {' or '.join(REDUCTIONS)}, not {self.reduction!r}.")
-        analyses = DEFAULT if self.analyses is None else listed(self.analyses, str, "analyses")
+        names = DEFAULT if self.analyses is None else listed(self.analyses, str, "analyses")
+        analyses, edits = choose(names), self.edit_names
         return Settings(
-            analyses=choose(analyses),
+            analyses=analyses,
+            edits=edits if "edits" in analyses else (),
             l2=checked_grid(DEFAULT_L2 if self.l2 is None else listed(self.l2, float, "l2")),
             width=None if self.width is None else at_least(1, self.width, "width"),
             reduction=self.reduction or REDUCTIONS[0],

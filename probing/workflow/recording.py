@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from probing.analyses.context import Context
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.subject import Finding, Subject, sentence_of
 from probing.probes.linear import NO_LABEL, ProbeResult
 from probing.probes.solver.features import default_device
 from probing.probes.solver.path import TOLERANCE
@@ -28,6 +28,7 @@ _MISTAKES_SHOWN = 3
 def empty_results(context: Context, corpus_hash: str, folder: str | None = None) -> ResultSet:
     corpus, labels = context.corpus, context.labels
     examples = [example for split in SPLITS for example in corpus.splits[split]]
+    in_train = {example.folded_text for example in corpus.splits["train"]}
     libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
     return ResultSet(
         corpus=records.CorpusRecord(
@@ -39,6 +40,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             score_description=corpus.info.scoring.description,
             several_roots=sum(bool(e.tree and e.tree.has_several_roots) for e in examples),
             folder=folder,
+            test_in_train=sum(each.folded_text in in_train for each in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),
         settings=records.SettingsRecord(
@@ -81,6 +83,15 @@ class Recorder:
             cells = {"task": task, "metric": metric.name, "versus": versus} | estimate._asdict()
             self._results.rows.append(Row.model_validate(self._place | cells))
 
+    def attachments(self) -> None:
+        subject, source = self._subject, self._results.sources[self._name]
+        source.notes += subject.notes
+        source.untestable |= subject.untestable
+        source.flips += subject.flips
+        self._results.edits |= subject.edits
+        for kind, table in subject.tables.items():
+            self._results.tables[TableKey(kind, self._name, self._layer)] = table
+
     def predictions(self, probes: Mapping[str, ProbeResult]) -> None:
         self._results.probes += [self._probe(task, result) for task, result in probes.items()]
         key = TableKey(PREDICTIONS, self._name, self._layer)
@@ -119,10 +130,7 @@ class Recorder:
             confusion=confusion.tolist(),
             mistakes=[
                 records.Mistake(
-                    id=test[row].id,
-                    words=list(test[row].words),
-                    head=test[row].head,
-                    tail=test[row].tail,
+                    **dict(sentence_of(test[row])),
                     gold=result.classes[gold[row]],
                     predicted=result.classes[result.predicted[row]],
                 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from probing.analyses.context import Context
+from probing.edits.writing import check_destination, write_edits
 from probing.results import ResultSet
 from probing.results.merging import check_comparable, is_same_model, join
 from probing.results.records import Layer, SourceRecord
@@ -46,6 +47,8 @@ def run_sources(
         output.check()
     earlier = read_earlier([spec for spec in specs if spec.is_results])
     fresh = [spec for spec in specs if not spec.is_results]
+    if not fresh and options.write_edits:
+        raise RelexError("--write-edits needs a model among the sources, not only results.")
     if not fresh:
         return save(join(earlier), output)
     if earlier:
@@ -57,6 +60,9 @@ def run_sources(
     empty = empty_results(context, corpus_hash, folder)
     for results in earlier:
         check_comparable(results, empty)
+    if options.write_edits:
+        in_use = [folder, output and output.folder, *(spec.location for spec in specs)]
+        check_destination(options.write_edits, [path for path in in_use if path])
 
     # Open each before the long work, so that a mistake in the last costs no time. One at a time,
     # since many models would not fit in memory together; the first stays open.
@@ -81,6 +87,8 @@ def run_sources(
         else:
             scratch = tempfile.TemporaryDirectory(prefix="relex-", ignore_cleanup_errors=True)
             workspace = Output(Path(stack.enter_context(scratch)))
+        if options.write_edits:
+            write_edits(options.write_edits, corpus, corpus_hash, options.edit_names, settings.seed)
         bench = Bench(context, empty, workspace)
         parts = [bench.baselines(), *earlier]
         for spec in fresh:

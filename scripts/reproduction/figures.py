@@ -28,7 +28,7 @@ def controls(figure: Any, rows: list[Row]) -> None:
         values = np.array([[mean[s, task, metric].value for task in tasks] for s in sources])
         axes.pcolormesh(values, cmap="RdBu", vmin=-100, vmax=100, edgecolors="w")
         for (y, x), value in np.ndenumerate(values):
-            is_yes = answers.get((sources[y], tasks[x], metric)) == "yes"
+            is_yes = answers.get((sources[y], tasks[x], metric), [None])[0] == "yes"
             text = f"{value:z.1f}*" if is_yes else f"{value:z.1f}"
             weight = "bold" if is_yes else "normal"
             axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", weight=weight)

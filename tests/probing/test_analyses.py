@@ -99,7 +99,7 @@ class Planted(probing.VectorSource):
 def view_of(source, folder):
     corpus = make_context(source.relations, source.properties).corpus
     suite = {name: {"field": name} for name in source.properties}
-    analyses = "untrained,mdl,erasure"
+    analyses = "untrained,mdl,erasure,swap"
     return View(probing.run({"m": source}, corpus, suite=suite, analyses=analyses, output=folder))
 
 
@@ -122,7 +122,7 @@ def test_planted_properties_get_the_right_three_answers(seed, tie, tmp_path):
     assert yeses("input") == ["readable"]
     assert yeses("noise") == []
     assert value("input", "f1_drop") == pytest.approx(0, abs=1)
-    assert view.answer("m", "fixed", "used") == "undecided"
+    assert view.answer("m", "fixed", "used") == "untestable"
     assert value("switch", "compression") > 4
     assert value("noise", "compression") == pytest.approx(1, abs=0.01)
     for task in view.tasks:

@@ -13,8 +13,6 @@ from scipy import sparse
 
 import probing
 from probing.analyses import ANALYSES
-from probing.sources.base import SOURCES
-from probing.tasks.registry import TASKS
 from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
 from tests.helpers import ROOT, allennlp, read_results, relex, values, word_model
@@ -49,15 +47,6 @@ if __name__ == "__main__":
 @pytest.fixture(scope="module")
 def model(corpus):
     return word_model(corpus)
-
-
-@pytest.fixture(autouse=True)
-def registries_as_they_were():
-    before = [(registry, dict(registry)) for registry in (ANALYSES, SOURCES, TASKS)]
-    yield
-    for registry, entries in before:
-        registry.clear()
-        registry.update(entries)
 
 
 def test_python_gives_the_commands_rows_without_allennlp(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from probing.results.metrics import F1
 from probing.results.seeds import across_seeds
 from probing.stats.bootstrap import Bootstrap
 from probing.stats.estimate import Estimate
-from probing.stats.verdicts import decide
+from probing.stats.verdicts import decide, more_sentences
 
 
 def covers(estimate, truth):
@@ -79,7 +79,7 @@ def test_balanced_accuracy_equals_scikit_learn():
 
 
 def answers(*estimates):
-    return decide(estimates)
+    return [each.answer for each in decide(estimates)]
 
 
 def test_verdicts_are_corrected_across_the_report():
@@ -88,9 +88,22 @@ def test_verdicts_are_corrected_across_the_report():
     assert answers(marginal, null) == ["undecided", "undecided"]
     assert answers(marginal, marginal) == ["yes", "yes"]
     tiny, loss = Estimate(0.5, 0.2, 0.8, 9, 1e-4), Estimate(-9, -10, -8, 9, 1e-9)
-    assert answers(tiny, loss, Estimate(0.0)) == ["negligible", "undecided", "undecided"]
+    assert answers(tiny, loss, Estimate(0.0)) == ["negligible", "opposite", "undecided"]
 
 
 def test_no_difference_on_few_examples_is_not_negligible():
     assert answers(Estimate.of(np.zeros(99), 60)) == ["undecided"]
     assert answers(Estimate.of(np.zeros(99), 600)) == ["negligible"]
+
+
+def test_the_sentences_that_are_said_to_settle_it_do():
+    def at(value, growth, spread=0.0):
+        return Estimate.student(value, 500, 1.5**2 / growth, spread, 19)
+
+    for value, spread, answer in ((2.0, 0, "yes"), (-2.0, 0.2, "opposite"), (0.1, 0, "negligible")):
+        (before,) = decide([at(value, 1, spread)])
+        assert before.answer == "undecided"
+        assert answers(at(value, 1.05 * before.growth, spread)) == [answer]
+        assert answers(at(value, 0.85 * before.growth, spread)) == ["undecided"]
+    assert decide([at(2.0, 1, spread=4.0)]) == [("undecided", None)]
+    assert more_sentences(3.468, 500) == 1300

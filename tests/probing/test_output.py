@@ -24,7 +24,7 @@ def contents(folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["table.tex", "results.csv", "results.json", "predictions/m.csv", "predictions/majority.csv", "predictions", "vectors/m/test.npy", "vectors/m/untrained/dev.ids.json", "figures/heatmap.svg"],
+    ["table.tex", "results.csv", "results.json", "predictions/m.csv", "predictions/majority.csv", "predictions", "vectors/m/test.npy", "vectors/m/untrained/dev.ids.json", "figures/heatmap.svg", "edits/m.csv"],
 )  # fmt: skip
 def test_a_file_of_the_user_is_never_replaced(model, tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

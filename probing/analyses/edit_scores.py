@@ -1,0 +1,105 @@
+"""From a model's answers before and after an edit to the edit's figures.
+
+An example's draws are resampled with its sentence, so each interval holds their spread too.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from probing.analyses.subject import Finding, Subject
+from probing.edits import EDITS
+from probing.edits.built_in import NAMES
+from probing.edits.drawing import Trial
+from probing.edits.registry import SAME
+from probing.results import metrics
+from probing.results.metrics import Metric
+
+
+class Outcome(NamedTuple):
+    """The model's answers, one for each trial. Without a sham, `sham` is empty."""
+
+    trials: Sequence[Trial]
+    before: Sequence[str]
+    after: Sequence[str]
+    sham: Sequence[str]
+
+
+class _Figures:
+    def __init__(self, subject: Subject, name: str, trials: Sequence[Trial]) -> None:
+        self._subject, self._name = subject, name
+        self._rows = np.array([trial.row for trial in trials])
+        self._resampled = subject.context.test.at(self._rows)
+        test = subject.corpus.splits["test"]
+        self.gold = np.array([test[row].label for row in self._rows], object)
+        self.everywhere = np.ones(len(trials), bool)
+
+    def f1(self, answers: np.ndarray, among: np.ndarray) -> np.ndarray:
+        gold = np.where(among, self.gold, None).tolist()  # type: ignore[call-overload]
+        scoring = self._subject.corpus.info.scoring
+        return self._resampled.relation_score(*scoring, gold, answers.tolist()).f1
+
+    def finding(self, metric: Metric, draws: np.ndarray, among: np.ndarray) -> Finding:
+        return self._subject.finding(self._name, metric, draws, n=len(set(self._rows[among])))
+
+    def share(self, metric: Metric, values: np.ndarray, among: np.ndarray) -> Iterator[Finding]:
+        if among.any():
+            draws = 100 * self._resampled.mean(np.where(among, values, np.nan))
+            yield self.finding(metric, draws, among)
+
+    def by_relation(
+        self, metric: Metric, values: np.ndarray, among: np.ndarray
+    ) -> Iterator[Finding]:
+        for label in sorted(set(self.gold)):
+            yield from self.share(metric.at(label), values, among & (self.gold == label))
+
+
+def score_edit(subject: Subject, name: str, outcome: Outcome) -> Iterator[Finding]:
+    figures = _Figures(subject, name, outcome.trials)
+    before, after = np.array(outcome.before, object), np.array(outcome.after, object)
+    negative = subject.corpus.info.negative_label
+    if EDITS[name].expects == SAME:
+        sham = np.array(outcome.sham, object) if outcome.sham else None
+        yield from _drops(figures, before, after, sham, figures.gold != negative)
+    else:
+        # Only where it was right, or a model that finds no relation at all would do best.
+        was_right = before == figures.gold
+        is_expected = after == np.array([trial.example.label for trial in outcome.trials], object)
+        yield from figures.share(metrics.AS_EXPECTED, is_expected, was_right)
+        yield from figures.by_relation(metrics.AS_EXPECTED_BY_RELATION, is_expected, was_right)
+    yield from figures.share(metrics.CHANGED, before != after, figures.everywhere)
+    yield from figures.by_relation(metrics.CHANGED_BY_RELATION, before != after, figures.everywhere)
+    if name == NAMES:
+        of_names = np.array([t.donor and t.donor.label for t in outcome.trials], object)
+        disagree = (of_names != negative) & (figures.gold != negative)
+        yield from figures.share(metrics.FOLLOWS_NAMES, after == of_names, disagree)
+        yield from figures.share(metrics.FOLLOWS_CONTEXT, after == figures.gold, disagree)
+
+
+def _drops(
+    figures: _Figures,
+    before: np.ndarray,
+    after: np.ndarray,
+    sham: np.ndarray | None,
+    is_positive: np.ndarray,
+) -> Iterator[Finding]:
+    if not is_positive.any():
+        return
+    everywhere, control = figures.everywhere, before if sham is None else sham
+    plain_f1, edited_f1, control_f1 = (
+        figures.f1(each, everywhere) for each in (before, after, control)
+    )
+    on_positives = figures.f1(control, is_positive) - figures.f1(after, is_positive)
+    yield figures.finding(metrics.EDIT_DROP, control_f1 - edited_f1, everywhere)
+    yield figures.finding(metrics.EDIT_DROP_POSITIVES, on_positives, is_positive)
+    yield figures.finding(metrics.EDITED_F1, edited_f1, everywhere)
+    yield figures.finding(metrics.RAW_DROP, plain_f1 - edited_f1, everywhere)
+    plain, edited, controlled = (1.0 * (each == figures.gold) for each in (before, after, control))
+    yield from figures.by_relation(metrics.EDIT_DROP_BY_RELATION, controlled - edited, everywhere)
+    yield from figures.by_relation(metrics.RAW_DROP_BY_RELATION, plain - edited, everywhere)
+    if sham is not None:
+        yield figures.finding(metrics.SHAM_DROP, plain_f1 - control_f1, everywhere)
+        yield from figures.by_relation(
+            metrics.SHAM_DROP_BY_RELATION, plain - controlled, everywhere
+        )

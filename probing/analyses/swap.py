@@ -1,0 +1,210 @@
+"""Does the classifier use a property? Give the vector another value of it, and classify again."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from probing.analyses.directions import WithinRelation
+from probing.analyses.registry import register_analysis
+from probing.analyses.shuffles import is_fixed, relation_codes, shuffles_of
+from probing.analyses.subject import Finding, Subject
+from probing.probes.linear import NO_LABEL, Targets
+from probing.results import RELATION, metrics
+from probing.sources.model import Answers
+from probing.stats.estimate import Estimate
+from relex.progress import progress
+
+# New values for each test example. A property with no more others than this takes them all.
+VALUES = 4
+_DEV_SHUFFLES = 10
+_NAMED_CORRELATION = 0.2
+_MAX_LOG_TEMPERATURE = 3.0
+_VALUES_AT_ONCE = 2**22
+
+
+class _Head:
+    """The frozen head's probability of the gold label, at a temperature fitted on dev."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._column = {label: at for at, label in enumerate(subject.model.model.labels or ())}
+        dev = subject.classify(subject.raw["dev"])
+        self.temperature = None if dev.probabilities is None else self._fit(dev.probabilities)
+
+    def _fit(self, probabilities: np.ndarray) -> float:
+        gold = self._columns([str(each.label) for each in self._subject.corpus.splits["dev"]])
+        rows = np.flatnonzero(gold != NO_LABEL)
+        logits = _logits(probabilities[rows])
+
+        def loss(log_temperature: float) -> float:
+            logs = special.log_softmax(logits / np.exp(log_temperature), axis=1)
+            return -float(logs[np.arange(len(rows)), gold[rows]].sum())
+
+        bounds = (-_MAX_LOG_TEMPERATURE, _MAX_LOG_TEMPERATURE)
+        return float(np.exp(optimize.minimize_scalar(loss, bounds=bounds).x)) if len(rows) else 1.0
+
+    def _columns(self, labels: Sequence[str]) -> np.ndarray:
+        return np.array([self._column.get(label, NO_LABEL) for label in labels])
+
+    def chance_of(self, gold: Sequence[str], answers: Answers) -> np.ndarray:
+        """In percent. From a head that gives only labels, 0 or 100."""
+        if answers.probabilities is None or self.temperature is None:
+            return 100.0 * (np.array(answers.labels, object) == np.array(gold, object))
+        chances = special.softmax(_logits(answers.probabilities) / self.temperature, axis=1)
+        columns = self._columns(gold)
+        return 100 * np.where(columns == NO_LABEL, 0, chances[np.arange(len(gold)), columns])
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(probabilities.astype(float), 1e-300))
+
+
+class _Swaps(NamedTuple):
+    """Each is a test row, going from its `old` class to a `new` one."""
+
+    rows: np.ndarray
+    old: np.ndarray
+    new: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "_Swaps":
+        return _Swaps(self.rows[kept], self.old[kept], self.new[kept])
+
+
+class _Loss(NamedTuple):
+    """Draws, in points."""
+
+    probability: np.ndarray
+    f1: np.ndarray
+
+
+class _Trial:
+    """One property's swaps on test, under any estimate of where its classes lie."""
+
+    def __init__(self, subject: Subject, head: _Head, swaps: _Swaps) -> None:
+        self._subject, self._head, self._swaps = subject, head, swaps
+        self._resampled = subject.context.test.at(swaps.rows)
+        self._gold = [str(subject.corpus.splits["test"][row].label) for row in swaps.rows]
+        self._vectors = np.asarray(subject.raw["test"], np.float32)
+        self.size = len(set(swaps.rows))
+        self._intact = self._score(None)
+
+    def loss(self, places: np.ndarray, generator: np.random.Generator | None = None) -> _Loss:
+        """With a `generator`, each move keeps its length and takes a random direction."""
+        moved = self._score(places, generator)
+        return _Loss(self._intact.probability - moved.probability, self._intact.f1 - moved.f1)
+
+    def _score(
+        self, places: np.ndarray | None, generator: np.random.Generator | None = None
+    ) -> _Loss:
+        parts, step = [], max(1, _VALUES_AT_ONCE // self._vectors.shape[1])
+        for start in range(0, len(self._gold), step):
+            rows, old, new = (each[start : start + step] for each in self._swaps)
+            vectors = self._vectors[rows]
+            if places is not None:
+                moves = places[new] - places[old]
+                vectors += moves if generator is None else _turned(moves, generator)
+            parts.append(self._subject.classify(vectors))
+        answers, scoring = Answers.joined(parts), self._subject.corpus.info.scoring
+        return _Loss(
+            self._resampled.mean(self._head.chance_of(self._gold, answers)),
+            self._resampled.relation_score(*scoring, self._gold, answers.labels).f1,
+        )
+
+
+def _turned(moves: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    directions = generator.standard_normal(moves.shape, np.float32)
+    lengths = np.linalg.norm(moves, axis=1) / np.linalg.norm(directions, axis=1)
+    return directions * lengths[:, None]
+
+
+def _codes(targets: Targets, split: str) -> np.ndarray:
+    """One more class, after those of train, holds the examples that have none of them."""
+    codes = targets.codes[split]
+    return np.where((codes == NO_LABEL) | (codes >= targets.known), targets.known, codes)
+
+
+def _draw(targets: Targets, groups: np.ndarray, generator: np.random.Generator) -> _Swaps:
+    """For each test example, other classes of its group, uniformly and none twice."""
+    codes, known = _codes(targets, "test"), np.arange(targets.known)
+    parts = [np.empty((3, 0), int)]
+    for old in known:
+        rows, others = (
+            np.flatnonzero(codes == old),
+            known[(groups[known] == groups[old]) & (known != old)],
+        )
+        new = generator.permuted(np.tile(others, (len(rows), 1)), axis=1)[:, :VALUES]
+        parts.append(np.stack([rows.repeat(new.shape[1]), np.full(new.size, old), new.ravel()]))
+    return _Swaps(*np.hstack(parts))
+
+
+@register_analysis("swap", needs=["encode", "head"], metrics=metrics.OF_SWAP)
+def analyse(subject: Subject) -> Iterator[Finding]:
+    context = subject.context
+    if not context.targets:
+        return
+    head, seed = _Head(subject), context.settings.seed
+    if head.temperature is None:
+        subject.notes.append("its head gives only labels, so the swap counts points of accuracy")
+    else:
+        size = len(subject.raw["dev"])
+        yield subject.finding(RELATION, metrics.TEMPERATURE, head.temperature, n=size)
+    relations = {split: relation_codes(subject.corpus, split) for split in ("train", "dev")}
+    fits = {split: WithinRelation(subject.raw[split], relations[split]) for split in relations}
+
+    def losses(trial: _Trial, split: str, codes: Sequence[np.ndarray], size: int) -> list[_Loss]:
+        return [trial.loss(fits[split].places(each, size)) for each in codes]
+
+    unsteady = []
+    for task, targets in progress(context.targets.items(), "swapping"):
+        generator, classes = np.random.default_rng(seed), targets.known + 1
+        codes = _codes(targets, "train")
+        shuffles = shuffles_of(codes, relations["train"], seed)
+        swaps = _draw(targets, fits["train"].groups(codes, classes), generator)
+        if is_fixed(codes, shuffles):
+            subject.untestable[task] = "the relation fixes it"
+            continue
+        if not len(swaps.rows):
+            subject.untestable[task] = "no test example has a value that train can compare"
+            continue
+        trial = _Trial(subject, head, swaps)
+        if left_out := context.size(task) - trial.size:
+            subject.notes.append(
+                f"the swap of {task} leaves out {left_out:,} test examples, whose value train "
+                "lacks, or never has beside another in one relation"
+            )
+        real, *nulls = losses(trial, "train", [codes, *shuffles], classes)
+        drop = _beyond([each.probability for each in (real, *nulls)], trial.size)
+        yield Finding(task, metrics.SWAP_DROP, drop)
+        yield Finding(
+            task, metrics.SWAP_F1_DROP, _beyond([e.f1 for e in (real, *nulls)], trial.size)
+        )
+        at_random = trial.loss(fits["train"].places(codes, classes), generator).probability
+        yield subject.finding(task, metrics.RANDOM_MOVE_DROP, at_random, n=trial.size)
+
+        dev_codes = _codes(targets, "dev")
+        dev_groups = fits["dev"].groups(dev_codes, classes)
+        comparable = dev_groups[swaps.old] == dev_groups[swaps.new]
+        if comparable.any():
+            on_dev = trial if comparable.all() else _Trial(subject, head, swaps.where(comparable))
+            dev_shuffles = shuffles_of(dev_codes, relations["dev"], seed)[:_DEV_SHUFFLES]
+            found = losses(on_dev, "dev", [dev_codes, *dev_shuffles], classes)
+            dev_drop = _beyond([each.probability for each in found], on_dev.size)
+            yield Finding(task, metrics.SWAP_DROP_DEV, dev_drop)
+            if drop.is_apart_from(dev_drop):
+                unsteady.append(f"{task} ({dev_drop.value:.1f}, against {drop.value:.1f})")
+
+        for other, theirs in context.targets.items():
+            tie = fits["train"].correlation(codes, _codes(theirs, "train")) if other != task else 0
+            if tie >= _NAMED_CORRELATION:
+                yield subject.finding(task, metrics.PROPERTY_CORRELATION, tie, other, len(codes))
+    if unsteady:
+        subject.notes.append(
+            f"fitted on dev, the swap gives another drop for {', '.join(unsteady)}"
+        )
+
+
+def _beyond(draws: Sequence[np.ndarray], size: int) -> Estimate:
+    """The first are the property's, and the rest its shuffles'."""
+    return Estimate.beyond(draws[0], np.array(draws[1:]), size)
