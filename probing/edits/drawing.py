@@ -1,5 +1,6 @@
 """One edit, applied to a split. The draws depend on the seed alone, so every source meets them."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -13,6 +14,8 @@ from relex.corpus.example import MAX_TOKENS
 from relex.errors import located
 
 DRAWS = 3
+# A large split needs fewer draws for as narrow an interval.
+_ENOUGH_TRIALS = 8000
 
 
 class Trial(NamedTuple):
@@ -37,10 +40,15 @@ class _LeftOut(Exception):
     pass
 
 
+def draws_for(size: int) -> int:
+    return min(DRAWS, math.ceil(_ENOUGH_TRIALS / max(size, 1)))
+
+
 def apply_edit(name: str, corpus: Corpus, split: str, seed: int, draws: int = DRAWS) -> Edited:
     edit, examples, edited = EDITS[name], corpus.splits[split], Edited()
     donors = Donors(examples, edit) if edit.has_donor else None
     inverse = inverses(corpus) if edit.expects == INVERSE else {}
+    draws = min(draws, draws_for(len(examples)))
     generator = Random(f"{seed}/{name}/{split}")
 
     def trial(row: int, draw: int, label: str | None, is_sham: bool) -> Trial:
