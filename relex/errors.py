@@ -39,7 +39,7 @@ def one_message(*mistakes: type[Exception]) -> Iterator[None]:
     except Exception as error:
         if os.environ.get("ALLENNLP_DEBUG"):
             raise
-        if _is_out_of_memory(error):
+        if is_out_of_memory(error):
             sys.exit(f"error: {_OUT_OF_MEMORY} ({str(error).partition(os.linesep)[0] or 'Python'})")
         if isinstance(error, OSError) and error.filename and error.strerror:
             remedy = " Make room, and run the command again." if error.errno in _FULL else ""
@@ -49,7 +49,7 @@ def one_message(*mistakes: type[Exception]) -> Iterator[None]:
         raise
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     if isinstance(error, RuntimeError):  # torch has no class for it on a CPU
         return "can't allocate memory" in str(error) or "out of memory" in str(error)
     return isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM

@@ -12,10 +12,12 @@ from allennlp.common.checks import ConfigurationError, check_dimensions_match
 from allennlp.common.util import is_distributed
 from allennlp.models import Model
 from allennlp.modules import FeedForward, Seq2VecEncoder, TextFieldEmbedder
+from allennlp.modules.seq2vec_encoders import BertPooler, ClsPooler
 from torch.nn import functional
 
 from relex.data.fields import LABELS
 from relex.data.vocabulary import RelationVocabulary
+from relex.embedders.frozen_transformer import FrozenTransformer
 from relex.embedders.offsets import OffsetEmbedder
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.encoders.base import RelationEncoder, Structure
@@ -59,6 +61,7 @@ class RelationClassifier(Model):
         # Stock encoders have three names for it.
         self.encoder = encoder.construct(input_dim=width, input_size=width, embedding_dim=width)
         check_dimensions_match(width, self.encoder.get_input_dim(), "input", "encoder input")
+        _check_pooling(vocab, embedder, self.encoder)
         width = self.encoder.get_output_dim()
         self.feedforward = feedforward.construct(input_dim=width) if feedforward else None
         self.labels = list(vocab.get_index_to_token_vocabulary(LABELS).values())
@@ -194,3 +197,15 @@ class RelationClassifier(Model):
         }
         named = sorted(self.named_parameters(), key=lambda item: item[0])
         return [p for _, p in named if p.requires_grad and p not in pretrained]
+
+
+def _check_pooling(
+    vocab: RelationVocabulary, embedder: TextFieldEmbedder, encoder: Seq2VecEncoder
+) -> None:
+    kinds = {type(part) for part in embedder.modules()}
+    takes_first = isinstance(encoder, ClsPooler | BertPooler)
+    if takes_first and FrozenTransformer in kinds and TunedTransformer not in kinds:
+        vocab.object_to(
+            "cls_pooler and bert_pooler read the first word of bert(), which has no CLS state. "
+            "Pool the words, as with encoders.cnn(), or fine-tune with markers()"
+        )

@@ -36,6 +36,7 @@ class PieceSplitter:
         is_special, ids = marked["special_tokens_mask"], marked["input_ids"]
         self._prefix = ids[: is_special.index(0)]
         self._suffix = ids[len(ids) - is_special[::-1].index(0) :]
+        self._types = marked.get("token_type_ids")
         self._room = limit - len(self._prefix) - len(self._suffix)
         self._unknown = tokenizer.unk_token_id or 0
 
@@ -72,6 +73,14 @@ class PieceSplitter:
             [NO_WORD] * len(self._prefix) + owners[window] + [NO_WORD] * len(self._suffix),
             [opening + shift for opening in openings] if markers else [],
         )
+
+    def token_types(self, length: int) -> list[int] | None:
+        """For one sentence of that many pieces, if the tokenizer gives types."""
+        if self._types is None:
+            return None
+        start, end = len(self._prefix), len(self._types) - len(self._suffix)
+        words = [self._types[start]] * (length - len(self._prefix) - len(self._suffix))
+        return self._types[:start] + words + self._types[end:]
 
     def of_text(self, text: str) -> list[int]:
         return [piece for pieces in self._pieces_by_word(text.split()) for piece in pieces]

@@ -1,24 +1,27 @@
 """Loading and running a Hugging Face encoder. No AllenNLP, so that `probing` shares it."""
 
-import hashlib
+import inspect
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
 import transformers
+from more_itertools import chunked
 
-from relex.errors import RelexError
+from relex import checkpoints
+from relex.checkpoints import SENTENCES, agree, quiet, seeded, weights_hash
+from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.pieces import PieceSplitter
 
 _PIECES_PER_BATCH = 2048
-_NOT_SETTINGS = ("_name_or_path", "transformers_version", "architectures", "dtype")
 
 
 class Pretrained(NamedTuple):
     model: Any
+    tokenizer: Any
     splitter: PieceSplitter
     # The Hub commit; None for a local folder.
     revision: str | None
@@ -26,62 +29,95 @@ class Pretrained(NamedTuple):
     identity: str
     # Of all that decides its states here, for caches.
     fingerprint: str
+    # Why this is not the model that its checkpoint holds, if it is not.
+    fault: str | None
 
 
-def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
-    options = {"revision": None if os.path.isdir(name) else revision, "trust_remote_code": False}
-    try:
-        # Weights that the checkpoint lacks, such as RoBERTa's pooler, are drawn at random.
-        with seeded(0), _quiet():
-            model, loading = transformers.AutoModel.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True, **options
-            )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-    except (OSError, ValueError) as error:
-        raise RelexError(
-            f"cannot load the transformer {name!r}, as a folder or from huggingface.co: "
-            f"{str(error).strip().splitlines()[0]}"
-        ) from None
+def load_pretrained(
+    name: str, revision: str | None = None, dtype: torch.dtype = torch.float32
+) -> Pretrained:
+    at = None if os.path.isdir(name) else revision
+    loaded = checkpoints.load_model(transformers.AutoModel, name, dtype, revision=at)
+    tokenizer = checkpoints.load_tokenizer(name, revision=at)
     if not tokenizer.is_fast:
         raise RelexError(f"the tokenizer of {name} gives no character offsets, which relex needs.")
-    config = model.config
-    settings = {key: value for key, value in config.to_dict().items() if key not in _NOT_SETTINGS}
-    limit = tokenizer.model_max_length
-    if positions := getattr(config, "max_position_embeddings", None):
-        # RoBERTa and its kin start counting after the padding index.
-        limit = limit if limit <= positions else positions - 2
-    stored = (p for key, p in model.named_parameters() if key not in loading["missing_keys"])
+    whole = loaded.model
+    # A T5EncoderModel's config says that it has no decoder, and AutoModel builds one all the same.
+    has_decoder = whole.config.is_encoder_decoder or hasattr(whole, "shared")
+    model = whole.get_encoder() if has_decoder else whole
+    with located(name), checkpoints.running():
+        fault = checkpoints.tokenizer_fault(tokenizer, whole)
+        if fault and not tokenizer(SENTENCES[0], add_special_tokens=False)["input_ids"]:
+            raise RelexError(f"{fault}.")
+        fault = fault or checkpoints.weights_fault(
+            loaded, lambda: plain_states(model, tokenizer, SENTENCES[0])[-1]
+        )
+    stored = (p for key, p in whole.named_parameters() if key not in loaded.missing)
     return Pretrained(
-        (model.get_encoder() if config.is_encoder_decoder else model).eval(),
-        PieceSplitter(tokenizer, limit),
-        None if os.path.isdir(name) else _commit_of(name, revision),
+        model,
+        tokenizer,
+        PieceSplitter(tokenizer, checkpoints.input_limit(tokenizer, whole.config)),
+        checkpoints.commit_of(name, revision),
         value_hash(sorted(weights_hash({"": each}) for each in stored), tokenizer.get_vocab()),
-        value_hash(weights_hash(model.state_dict()), settings, tokenizer.get_vocab()),
+        checkpoints.fingerprint(whole, tokenizer),
+        fault,
     )
 
 
-def _commit_of(name: str, revision: str | None) -> str | None:
-    from huggingface_hub import try_to_load_from_cache
+@torch.no_grad()
+def plain_states(model: Any, tokenizer: Any, text: str) -> list[torch.Tensor]:
+    """What the library's own call gives for one sentence: each layer's (pieces, width)."""
+    inputs = tokenizer(text, return_tensors="pt").to(model.device)
+    return [
+        layer[0]
+        for layer in model(**accepted(model, inputs), output_hidden_states=True).hidden_states
+    ]
 
-    path = try_to_load_from_cache(name, "config.json", revision=revision)
-    return os.path.basename(os.path.dirname(path)) if isinstance(path, str) else revision
+
+def accepted(model: Any, inputs: Any) -> dict[str, Any]:
+    """A tokenizer may give token types to a model that has none."""
+    takes_types = "token_type_ids" in inspect.signature(model.forward).parameters
+    return {key: value for key, value in inputs.items() if takes_types or key != "token_type_ids"}
+
+
+def is_causal(pretrained: Pretrained) -> bool:
+    """Whether a word's state has seen only the words before it."""
+    texts = (SENTENCES[0], SENTENCES[0].replace("company", "town"))
+    one, other = (plain_states(pretrained.model, pretrained.tokenizer, t)[-1][:2] for t in texts)
+    return bool(torch.allclose(one, other, rtol=0, atol=1e-6 * float(one.abs().max())))
+
+
+@torch.no_grad()
+def embedding_fault(pretrained: Pretrained) -> str | None:
+    """Training feeds embeddings, in padded batches. That must give the plain call's states."""
+    model, tokenizer = pretrained.model, pretrained.tokenizer
+    ids = [torch.tensor(tokenizer(text)["input_ids"], device=model.device) for text in SENTENCES]
+    plain = plain_states(model, tokenizer, SENTENCES[0])
+    if {layer.shape for layer in plain} != {(len(ids[0]), model.config.hidden_size)}:
+        return "its layers differ in length or width"
+    if len(plain) != model.config.num_hidden_layers + 1:
+        return "its config does not count its layers"
+
+    def matches(batch: list[torch.Tensor]) -> bool:
+        padded = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True)
+        mask = torch.nn.utils.rnn.pad_sequence(list(map(torch.ones_like, batch)), batch_first=True)
+        states = hidden_states(model, model.get_input_embeddings()(padded), mask)
+        return agree(states[-1][0, : len(batch[0])], plain[-1])
+
+    if not matches(ids[:1]):
+        return (
+            "it gives other states for embeddings, which training feeds it, than for its own input"
+        )
+    return None if matches(ids) else "its states depend on the padding in their batch"
 
 
 def random_twin(model: Any, seed: int) -> Any:
     """The same architecture, newly initialised."""
-    with seeded(seed), _quiet():
-        twin = type(model)(model.config).eval()
+    with seeded(seed), quiet():
+        twin = type(model)(model.config).to(model.dtype).eval()
     if torch.equal(twin.get_input_embeddings().weight, model.get_input_embeddings().weight.cpu()):
         raise RelexError("the random weights equal the model's own. Choose another --seed.")
     return twin
-
-
-def weights_hash(state: Mapping[str, torch.Tensor]) -> str:
-    digest = hashlib.sha256()
-    for name, tensor in sorted(state.items()):
-        digest.update(f"{name}{tuple(tensor.shape)}{tensor.dtype}".encode())
-        digest.update(tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
-    return digest.hexdigest()
 
 
 def hidden_states(model: Any, inputs: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -102,24 +138,9 @@ def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
         yield batch
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Draw from `seed`, and leave the caller's random stream as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    log = transformers.utils.logging
-    verbosity, had_bars = log.get_verbosity(), log.is_progress_bar_enabled()
-    log.set_verbosity_error()
-    if not os.isatty(2):
-        log.disable_progress_bar()
-    try:
-        yield
-    finally:
-        log.set_verbosity(verbosity)
-        if had_bars:
-            log.enable_progress_bar()
+def of_equal_length(lengths: Sequence[int], batch_size: int | None) -> Iterator[list[int]]:
+    """Indices in batches that need no padding, which some architectures would let in."""
+    for length, group in groupby(
+        sorted(range(len(lengths)), key=lengths.__getitem__), lengths.__getitem__
+    ):
+        yield from chunked(group, batch_size or max(1, _PIECES_PER_BATCH // length))

@@ -1,5 +1,6 @@
 """The vocabulary, and the facts that an archive keeps with it."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +15,8 @@ from relex.errors import RelexError
 from relex.files import PathLike, write_json
 from relex.pieces import PieceSplitter
 from relex.stored_facts import FACTS_FILE, FORMAT_VERSION, read_facts
+
+logger = logging.getLogger(__name__)
 
 WORDS = "tokens"
 
@@ -32,6 +35,7 @@ class RelationVocabulary(Vocabulary):
         # Transformer embedders leave their tokenizers here for the piece indexer.
         self.splitters: dict[str, PieceSplitter] = {}
         self._first_extra_word: int | None = None
+        self.is_of_trained_model = False
 
     @classmethod
     def from_train_instances(
@@ -58,6 +62,7 @@ class RelationVocabulary(Vocabulary):
         if not vocabulary.facts:
             raise RelexError(f"the vocabulary has no {FACTS_FILE}, so it is not relex's.")
         vocabulary.train_words = vocabulary.facts["train_words"]
+        vocabulary.is_of_trained_model = True
         return vocabulary
 
     @classmethod
@@ -65,6 +70,7 @@ class RelationVocabulary(Vocabulary):
         """Any vocabulary's words, without what an earlier model recorded in it."""
         if isinstance(given, RelationVocabulary):
             given.facts = {"format_version": FORMAT_VERSION, "corpus": given.facts.get("corpus")}
+            given.is_of_trained_model = False
             return given
         vocabulary = cls()
         vocabulary.extend_from_vocab(given)
@@ -109,6 +115,12 @@ class RelationVocabulary(Vocabulary):
     def fingerprints(self) -> dict[str, str]:
         """Of the weights that live outside the archive."""
         return {key: value for key, value in self.facts.items() if key.endswith(".fingerprint")}
+
+    def object_to(self, fault: str) -> None:
+        """Refuse a new model. A trained one keeps its predictions, with a warning."""
+        if not self.is_of_trained_model:
+            raise RelexError(f"{fault}.")
+        logger.warning("In this archive, %s.", fault)
 
     def check_unchanged(self, key: str, fingerprint: str, what: str) -> None:
         """Record weights that live outside the archive, or check them against the record."""

@@ -8,6 +8,7 @@ most a tail that nothing points to, and the next writer cuts it off.
 import logging
 import os
 import struct
+from typing import BinaryIO
 
 import numpy as np
 from filelock import FileLock
@@ -72,17 +73,21 @@ class FeatureCache:
             with (self._folder / "index").open("rb") as index:
                 index.seek(self._records * _RECORD.size)
                 data = index.read()
-            stored_rows = (self._folder / "features").stat().st_size // self._row_bytes
+            with (self._folder / "features").open("rb") as features:
+                self._add_records(data, features)
         except (FileNotFoundError, NotADirectoryError):
             return
+
+    def _add_records(self, data: bytes, features: BinaryIO) -> None:
+        # Of the open file: on NFS a path's size can be stale, and a writer would cut rows off.
+        stored_rows = os.fstat(features.fileno()).st_size // self._row_bytes
         for key, start, rows in _RECORD.iter_unpack(data[: len(data) - len(data) % _RECORD.size]):
             if start != self._end or not 0 < rows <= stored_rows - start:
                 break  # damaged from here on
             self._places[key] = slice(start, start + rows)
             self._records, self._end = self._records + 1, start + rows
         if self._end > len(self._rows):
-            shape = (self._end, *self._row_shape)
-            self._rows = np.memmap(self._folder / "features", np.float16, "r", shape=shape)
+            self._rows = np.memmap(features, np.float16, "r", shape=(self._end, *self._row_shape))
 
     def _give_up(self, reason: str) -> None:
         self.is_full = True

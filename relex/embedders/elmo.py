@@ -6,12 +6,12 @@ import torch
 from allennlp.modules import TokenEmbedder
 from torch.nn.utils.rnn import pad_sequence
 
+from relex.checkpoints import seeded
 from relex.compat.internals import stateless_elmo
 from relex.data.vocabulary import RelationVocabulary
 from relex.embedders.frozen import FrozenFeatures, Sentence
 from relex.errors import RelexError
 from relex.files import file_hash, value_hash
-from relex.pretrained import seeded
 
 
 @TokenEmbedder.register("relex_elmo")
@@ -33,7 +33,8 @@ class FrozenElmo(FrozenFeatures):
         vocab.check_unchanged("elmo", fingerprint, f"The ELMo in {folder}")
         with seeded(0):
             network = stateless_elmo(*map(str, files))
-        super().__init__(network, fingerprint, network.num_layers, network.get_output_dim())
+        in_cache = value_hash(fingerprint, str(torch.__version__))
+        super().__init__(network, in_cache, network.num_layers, network.get_output_dim())
         self._dropout = torch.nn.Dropout(dropout)
 
     def sentences(self, **tensors: torch.Tensor) -> list[Sentence]:

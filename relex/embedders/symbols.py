@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from relex.checkpoints import running
 from relex.data.piece_indexer import SYMBOLS
 from relex.data.vocabulary import RelationVocabulary
-from relex.errors import RelexError
+from relex.errors import RelexError, located
 from relex.pieces import PieceSplitter
-from relex.pretrained import Pretrained, load_pretrained
+from relex.pretrained import Pretrained, embedding_fault, load_pretrained
 
 
 def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretrained:
@@ -24,6 +25,10 @@ def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretra
             f"""{error} If it has moved, point at it with --overrides '{{"{key}": "PATH"}}'."""
         ) from None
     vocab.check_unchanged(namespace, pretrained.identity, f"The transformer {model_name}")
+    with located(model_name), running():
+        fault = pretrained.fault or embedding_fault(pretrained)
+    if fault:
+        vocab.object_to(f"{model_name} is not run as its checkpoint says: {fault}")
     vocab.facts.setdefault(f"{namespace}.revision", pretrained.revision)
     vocab.splitters[namespace] = pretrained.splitter
     return pretrained

@@ -8,7 +8,7 @@ from allennlp.modules import TokenEmbedder
 
 from relex.data.vocabulary import RelationVocabulary
 from relex.embedders import symbols
-from relex.pretrained import hidden_states, load_pretrained
+from relex.pretrained import hidden_states, is_causal, load_pretrained
 
 
 @TokenEmbedder.register("relex_markers")
@@ -22,7 +22,13 @@ class TunedTransformer(TokenEmbedder):
     def __init__(self, vocab: RelationVocabulary, model_name: str, namespace: str = "pieces"):
         super().__init__()
         pretrained = symbols.attach(vocab, model_name, namespace)
+        if is_causal(pretrained):
+            vocab.object_to(
+                f"{model_name} is a decoder, so its state at the first marker has not seen the "
+                "second argument. Markers need an encoder"
+            )
         self._origin = (model_name, pretrained.revision)
+        self.fingerprint = pretrained.fingerprint
         self.transformer = pretrained.model.train()
         names = symbols.symbol_names(vocab)
         self._splitter = pretrained.splitter
