@@ -12,6 +12,7 @@ from allennlp.models.archival import Archive, load_archive
 import relex.plugin  # noqa: F401 (registers what an archive names)
 from relex.compat.archives import is_foreign
 from relex.data.readers import RelationReader
+from relex.devices import find_device
 from relex.errors import RelexError
 from relex.files import PathLike, read_json
 from relex.model import RelationClassifier
@@ -36,6 +37,8 @@ def find_archive(run: PathLike) -> Path:
 
 def load_run(run: PathLike, *, cuda_device: int = -1, overrides: str = "") -> Archive:
     path = find_archive(run)
+    if cuda_device >= 0:
+        find_device(f"cuda:{cuda_device}")
     if is_foreign(path):
         raise RelexError(f"{run} holds a model of another project, not a relex model.")
     archive = load_archive(path, cuda_device=cuda_device, overrides=overrides)

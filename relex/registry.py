@@ -22,6 +22,10 @@ class Registry(dict[str, T]):
         self._may_override = may_override
         self._modules: dict[str, str | None] = {}
 
+    def add_default(self, name: str, entry: T) -> None:
+        """An entry that any module may replace, since its name was once free."""
+        self.setdefault(name, entry)
+
     def add(self, name: str, entry: T, defined_by: object) -> None:
         """`defined_by` is the decorated function or class."""
         module = getattr(defined_by, "__module__", None)

@@ -42,6 +42,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--negatives-per-positive", type=_ratio, metavar="N", help="subsample, in every split")
     add("--resplit", nargs="?", const="70/10/20", type=_shares, metavar="TRAIN/DEV/TEST",
         help="pool the given splits and draw new ones (default: 70/10/20)")  # fmt: skip
+    add("--test-only", action="store_true", help="make it a test set alone, for a trained model")
     add("--seed", type=int, default=Options.seed, help="for splits and subsampling (default: 0)")
 
     group = parser.add_argument_group("tags and trees")
@@ -83,7 +84,7 @@ def _corpus(args: argparse.Namespace, folder: Path) -> None:
     if args.write_sentences:
         check_not_an_input(args.write_sentences, _input_files(args))
     else:
-        check_replaceable(folder, prepared.FILE_NAMES, args.force)
+        check_replaceable(folder, prepared.file_names(folder), args.force)
     for module in args.include_package:
         import_users_module(module)
     options = Options(**{key.name: getattr(args, key.name) for key in dataclasses.fields(Options)})

@@ -14,6 +14,13 @@ from relex.compat.terminal import is_ours, relex_command
 from relex.files import atomic_path, check_not_an_input
 
 
+def _check_device(cuda_device: int) -> None:
+    from relex.devices import find_device
+
+    if cuda_device >= 0:
+        find_device(f"cuda:{cuda_device}")
+
+
 @after_import("allennlp.commands.evaluate")
 def _evaluate(module: Any) -> None:
     @wrap(module, "evaluate_from_args")
@@ -21,6 +28,7 @@ def _evaluate(module: Any) -> None:
         if is_foreign(args.archive_file):
             return evaluate(args)
         with relex_command():
+            _check_device(args.cuda_device)
             outputs = f"{args.output_file or ''},{args.predictions_output_file or ''}".split(",")
             for output in filter(None, outputs):
                 check_not_an_input(output, [args.archive_file, *args.input_file.split(",")])
@@ -47,6 +55,7 @@ def _predict(module: Any) -> None:
             predict(args)
             return
         with relex_command(), ExitStack() as stack:
+            _check_device(args.cuda_device)
             target = Path(args.output_file or os.devnull)
             if target.is_file() or not target.exists():  # not a device or a pipe
                 check_not_an_input(target, [args.archive_file, args.input_file])

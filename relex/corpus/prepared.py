@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ SPLITS = ("train", "dev", "test")
 INFO_FILE = "corpus.json"
 FILE_NAMES = {INFO_FILE, *(f"{split}.json" for split in SPLITS)}
 FORMAT_VERSION = 1
+# In a corpus's origin.
+TEST_ONLY = "test_only"
 
 Splits = dict[str, list[Example]]
 
@@ -77,27 +79,42 @@ class Corpus:
     def load(cls, folder: PathLike) -> "Corpus":
         """A folder without corpus.json, such as TACRED as released, is read too."""
         folder = Path(folder)
-        check_prepared(folder)
         paths = {split: folder / f"{split}.json" for split in SPLITS}
-        splits = {split: Reader(known_format(path)).read(path) for split, path in paths.items()}
-        info = CorpusInfo.beside(folder) or CorpusInfo(
-            name=folder.resolve().name,
-            negative_label=usual_negative({example.label for example in splits["train"]}),
-        )
-        return cls(info, splits)
+        info = CorpusInfo.beside(folder)
+        is_alone = not (paths["train"].exists() or paths["dev"].exists())
+        # A described corpus that has lost its train file is damaged, not a test set.
+        if paths["test"].is_file() and is_alone and (info is None or info.origin.get(TEST_ONLY)):
+            paths = {"test": paths["test"]}
+        check_prepared(folder, tuple(paths))
+        splits: Splits = {split: [] for split in SPLITS}
+        splits |= {split: Reader(known_format(path)).read(path) for split, path in paths.items()}
+        labels = {example.label for example in splits["train"] or splits["test"]}
+        own = CorpusInfo(name=folder.resolve().name)
+        return cls(info or replace(own, negative_label=usual_negative(labels)), splits)
+
+    @property
+    def is_test_only(self) -> bool:
+        return not (self.splits["train"] or self.splits["dev"])
+
+    @property
+    def _saved_splits(self) -> tuple[str, ...]:
+        return ("test",) if self.is_test_only else SPLITS
 
     def save(self, folder: Path) -> None:
         with atomic_path(folder) as draft:
             draft.mkdir()
-            for split, examples in self.splits.items():
+            for split in self._saved_splits:
                 with (draft / f"{split}.json").open("w", encoding="utf-8", newline="") as file:
-                    file.writelines(_file_parts(examples))
-            write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **asdict(self.info)})
+                    file.writelines(_file_parts(self.splits[split]))
+            info = asdict(self.info)
+            if self.is_test_only:
+                info["origin"][TEST_ONLY] = True
+            write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **info})
 
     def hash_when_saved(self) -> str:
         """What `corpus_hash` would give for its folder."""
         digests = []
-        for split in SPLITS:
+        for split in self._saved_splits:
             digests.append(digest := hashlib.sha256())
             for part in _file_parts(self.splits[split]):
                 digest.update(part.encode())
@@ -111,6 +128,11 @@ def _file_parts(examples: list[Example]) -> Iterator[str]:
     yield "\n]\n"
 
 
+def file_names(folder: Path) -> set[str]:
+    """Those that a prepared corpus in this folder would have."""
+    return FILE_NAMES if (folder / "train.json").exists() else {INFO_FILE, "test.json"}
+
+
 def known_format(path: Path) -> str | None:
     """A prepared file is not left to recognition, which its user's own fields could mislead."""
     return "tacred" if path.name in FILE_NAMES and path.with_name(INFO_FILE).is_file() else None
@@ -119,6 +141,10 @@ def known_format(path: Path) -> str | None:
 def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:
     for path in (folder / f"{split}.json" for split in splits):
         if not path.is_file():
+            if (info := CorpusInfo.beside(folder)) and info.origin.get(TEST_ONLY):
+                raise RelexError(
+                    f"{folder} is a test set alone. To train on it, prepare it with --resplit."
+                )
             raise RelexError(
                 f"{path} does not exist. Make it with `relex prepare {folder.name}`, "
                 "adding --from and your files if the corpus is not built in."

@@ -45,6 +45,7 @@ class Options:
     negative_label: str | None = None
     negatives_per_positive: float | None = None
     resplit: dict[str, float] | None = None
+    test_only: bool = False
     seed: int = 0
     patch: list[Path] = field(default_factory=list)
     annotate: str | None = None
@@ -173,7 +174,13 @@ def prepare(name: str, options: Options) -> Corpus:
     if options.resplit:
         splits = {"train": _pooled(splits)}
     given = [split for split in SPLITS if split in splits and not options.resplit]
-    splits = fill_splits(splits, options.resplit or DEFAULT_SHARES, options.seed)
+    is_test_only = options.test_only or given == ["test"]
+    if is_test_only:
+        if options.test_only and given not in (["train"], ["test"]):
+            raise RelexError("--test-only takes the files of one split, and no --resplit.")
+        splits = {"train": [], "dev": [], "test": _pooled(splits)}
+    else:
+        splits = fill_splits(splits, options.resplit or DEFAULT_SHARES, options.seed)
 
     negative = _negative_label(splits, options.negative_label or info.negative_label)
     if options.negatives_per_positive is not None:
@@ -183,7 +190,7 @@ def prepare(name: str, options: Options) -> Corpus:
         "files": [
             {"name": file.name, "sha256": file_hash(file)} for file in [*files, *options.patch]
         ],
-        "made_splits": [split for split in ("dev", "test") if split not in given],
+        "made_splits": [] if is_test_only else [s for s in ("dev", "test") if s not in given],
         "test_as_released": "test" in given
         and not (options.patch or reader.skipped or options.negatives_per_positive is not None)
         and (not earlier or earlier.origin.get("test_as_released", True)),
@@ -226,7 +233,7 @@ def _thinned(splits: Splits, negative: str | None, options: Options, notes: Coun
     thinned = {}
     for split, examples in splits.items():
         kept = thin_negatives(examples, negative, options.negatives_per_positive, options.seed)
-        if not kept:
+        if examples and not kept:
             raise RelexError(f"the {split} split holds only negatives, so thinning empties it.")
         notes[f"negatives left out of {split} by subsampling"] = len(examples) - len(kept)
         thinned[split] = kept

@@ -65,7 +65,8 @@ def _doubts(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]
         if count:
             yield "note", f"{count:,} {note}"
     labels = {str(example.label) for example in examples}
-    if unseen := labels - {example.label for example in corpus.splits["train"]}:
+    unseen = labels - {example.label for example in corpus.splits["train"]}
+    if unseen and not corpus.is_test_only:
         yield "note", f"labels that train lacks count as misses: {', '.join(sorted(unseen))}"
     for message in origin["skipped"][:_LISTED]:
         yield "left out", message
