@@ -12,7 +12,7 @@ from relex.moved import redirect
 if TYPE_CHECKING:
     from probing import report
     from probing.analyses import register_analysis
-    from probing.api import Results, merge, run
+    from probing.api import Results, check, merge, run
     from probing.edits import register_edit, splice
     from probing.probes import ProbeResult, probe
     from probing.results import Metric
@@ -25,6 +25,7 @@ __all__ = [
     "ProbeResult",
     "Results",
     "VectorSource",
+    "check",
     "label",
     "merge",
     "probe",
@@ -39,7 +40,7 @@ __all__ = [
 
 _HOMES = {
     "analyses": ("register_analysis",),
-    "api": ("Results", "merge", "run"),
+    "api": ("Results", "check", "merge", "run"),
     "edits": ("register_edit", "splice"),
     "probes": ("ProbeResult", "probe"),
     "results": ("Metric",),

@@ -2,19 +2,22 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from probing.report.notebook import notebook_view
 from probing.report.tables import terminal_table
 from probing.results import ResultSet, files
+from probing.sources.checking import check_source, few
 from probing.sources.naming import RESULTS, parse_sources
 from probing.store.output import Output
 from probing.tasks.suite import Suite
 from probing.workflow.options import Options, listed
 from probing.workflow.running import run_sources, save
-from relex.corpus import Corpus
+from relex.corpus import Corpus, Example
+from relex.devices import using_device
+from relex.errors import RelexError, located
 from relex.files import PathLike
 from relex.importing import import_users_module
 
@@ -71,6 +74,15 @@ def run(
     layers: str | int | Sequence[int] | None = None,
     unmasked: bool = False,
     overrides: str | Mapping[str, object] = "",
+    max_examples: str | int | None = None,
+    batch_size: str | int | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    pooling: str | None = None,
+    markers: str | Sequence[str] | None = None,
+    labels: PathLike | None = None,
+    base: PathLike | None = None,
+    prompt: PathLike | None = None,
     include_package: str | Sequence[str] = (),
     force: bool = False,
 ) -> Results:
@@ -95,9 +107,43 @@ def run(
         layers=layers,
         unmasked=unmasked,
         overrides=overrides if isinstance(overrides, str) else json.dumps(overrides),
+        max_examples=max_examples,
+        batch_size=batch_size,
+        dtype=dtype,
+        pooling=pooling,
+        markers=markers,
+        labels=labels,
+        base=base,
+        prompt=prompt,
     )
-    results = run_sources(parse_sources(sources), data, options, _output(output, force))
+    with using_device(device):
+        results = run_sources(parse_sources(sources), data, options, _output(output, force))
     return Results.model_construct(**dict(results))
+
+
+def check(
+    source: object,
+    data: PathLike | Corpus,
+    *,
+    plain: Callable[[Example], Any] | None = None,
+    device: str | None = None,
+    **options: Any,
+) -> None:
+    """Raise a `ValueError` unless, on a few test examples, the source is one sound model.
+
+    Each result must be the same alone and in a batch, and `head` over `encode` must be `predict`.
+    `plain` is your own usual call, from one example to what `predict` (or else `encode`) gives for
+    it. Hugging Face sources are set against the library's. `options` are those of `run`.
+    """
+    corpus = data if isinstance(data, Corpus) else Corpus.load(data)
+    test = corpus.splits["test"]
+    with using_device(device):
+        for spec in parse_sources(source):
+            if spec.is_results:
+                raise RelexError("results hold no model to check.")
+            opened = spec.open(Options(**options).for_sources(corpus))
+            with located(spec.name):
+                check_source(opened, [test[row] for row in few(test)], plain)
 
 
 def merge(

@@ -26,11 +26,16 @@ class Settings:
     width: int | None = None
     reduction: str = REDUCTIONS[0]
     seed: int = 0
+    max_examples: int | None = None
 
 
 class Context:
-    def __init__(self, corpus: Corpus, labels: Labels, settings: Settings) -> None:
+    def __init__(
+        self, corpus: Corpus, labels: Labels, settings: Settings, whole: Corpus | None = None
+    ) -> None:
         self.corpus = corpus
+        # What `corpus` is a sample of, or else itself. Training may have seen all of it.
+        self.whole = whole or corpus
         self.labels = labels
         self.settings = settings
         self.targets = {task: Targets.of(splits) for task, splits in labels.items()}
@@ -43,7 +48,7 @@ class Context:
 
     @cached_property
     def baselines(self) -> Baselines:
-        return fit_baselines(self.corpus, self.targets)
+        return {} if self.corpus.is_test_only else fit_baselines(self.corpus, self.targets)
 
     def _bootstrap(self, split: str) -> Bootstrap:
         resamples = RESAMPLES if "intervals" in self.settings.analyses else 0

@@ -87,9 +87,9 @@ def _annotation_read(subject: Subject) -> set[str]:
 
 def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
     edit, caveat = EDITS[name], None
-    orders = {each.head.start < each.tail.start for each in context.corpus.splits["train"]}
+    orders = {each.head.start < each.tail.start for each in context.whole.splits["train"]}
     new_orders = {t.example.head.start < t.example.tail.start for t in edited.trials} - orders
-    if edit.expects == INVERSE and new_orders:
+    if edit.expects == INVERSE and orders and new_orders:
         caveat = "train has the arguments in one order only, so the model never saw the other"
     return EditRecord(
         description=edit.description,

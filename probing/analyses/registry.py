@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from probing.analyses.subject import NEEDS, Finding, Subject
 from probing.results.metrics import CORE, Metric
+from probing.tasks.labelling import NO_TRAIN
 from relex.errors import RelexError, brief
 from relex.registry import Registry
 
@@ -24,6 +25,8 @@ class Analysis:
     metrics: tuple[Metric, ...]
 
     def why_not(self, subject: Subject) -> str | None:
+        if subject.corpus.is_test_only and "encode" in self.needs:
+            return NO_TRAIN
         return next((NEEDS[need] for need in self.needs if not subject.has(need)), None)
 
     def declares(self, metric: object) -> bool:

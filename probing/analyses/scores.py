@@ -7,6 +7,7 @@ from probing.probes.baselines import best_baseline
 from probing.probes.linear import ProbeResult
 from probing.results import metrics
 from probing.results.metrics import RELATION
+from probing.tasks.relation import relation
 
 
 def accuracies(subject: Subject, probes: Mapping[str, ProbeResult]) -> Iterator[Finding]:
@@ -25,6 +26,10 @@ def scores(subject: Subject) -> Iterator[Finding]:
         name = best_baseline(context.baselines, task, context.labels[task].task)
         gain = subject.accuracy(task) - context.accuracy(task, context.baselines[name][task])
         yield subject.finding(task, metrics.BASELINE_GAIN, gain, name)
+        if context.labels[task].task.value is relation:
+            probe = subject.probes[task]
+            f1 = context.relation_score([probe.classes[at] for at in probe.predicted]).f1
+            yield subject.finding(task, metrics.PROBE_F1, f1)
     if subject.has("answers"):
         score = context.relation_score(subject.answers.labels)
         yield subject.finding(RELATION, metrics.PRECISION, score.precision)

@@ -55,7 +55,7 @@ def linear_answers(context: Context, part: str) -> list[str] | None:
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.svm import LinearSVC
 
-    splits = context.corpus.splits
+    splits = context.whole.splits | {"test": context.corpus.splits["test"]}
     gold = {split: [str(example.label) for example in splits[split]] for split in SPLITS}
     has_types = any(example.has("types") for example in splits["train"])
     if len(set(gold["train"])) < 2 or (part == "Types" and not has_types):
@@ -84,6 +84,8 @@ def _is_seen(test: Sequence[Example], train: Sequence[Example], overlap: str) ->
 def analyse(subject: Subject) -> Iterator[Finding]:
     context = subject.context
     own_f1 = context.relation_score(subject.answers.labels).f1 if subject.has("answers") else None
+    if subject.corpus.is_test_only:
+        subject.notes.append("no linear models of the parts: they need a train split")
     for part in _PARTS:
         if (answers := context.shared(linear_answers, part)) is not None:
             f1 = context.relation_score(answers).f1
@@ -96,7 +98,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
 
 def _overlaps(subject: Subject) -> Iterator[Finding]:
     train, test = subject.own_train(), subject.corpus.splits["test"]
-    if train is None:
+    if not train:
         subject.notes.append("no overlap with its train split: those files are not here")
         return
     is_positive = np.array([each.label != subject.corpus.info.negative_label for each in test])

@@ -1,13 +1,13 @@
 """Relation F1 by argument types, by whether train has the arguments' names, and by distance."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from probing.analyses.registry import register_analysis
 from probing.analyses.subject import Finding, Subject
 from probing.results.metrics import F1_BY_DISTANCE, F1_BY_NAMES, F1_BY_TYPES, RELATION, Metric
 from probing.tasks.classes import Bins
-from relex.corpus import Corpus, Example
+from relex.corpus import Example
 
 _TYPE_PAIRS = 15
 _DISTANCE_BINS = 5
@@ -22,30 +22,32 @@ def _types(example: Example) -> str:
     return f"{example.head_type} > {example.tail_type}"
 
 
-def _slicings(corpus: Corpus) -> Iterator[tuple[Metric, list[str], list[str | None]]]:
+def _slicings(
+    train: Sequence[Example], test: Sequence[Example]
+) -> Iterator[tuple[Metric, list[str], list[str | None]]]:
     """Each slicing's metric, its slices in order, and each test example's slice."""
-    train, test = corpus.splits["train"], corpus.splits["test"]
-    if pairs := Counter(_types(example) for example in train if example.has("types")):
+    usual = train or test  # where the slices' bounds come from
+    if pairs := Counter(_types(example) for example in usual if example.has("types")):
         common = [pair for pair, _ in pairs.most_common(_TYPE_PAIRS)]
         yield (
             F1_BY_TYPES,
             [*common, "other"],
             [_types(e) if _types(e) in common else "other" for e in test],
         )
-    seen = {name for example in train for name in _names(example)}
-    yield (
-        F1_BY_NAMES,
-        list(reversed(_NAMES_SEEN)),
-        [_NAMES_SEEN[sum(name in seen for name in _names(example))] for example in test],
-    )
-    bins = Bins.derived([example.distance for example in train], _DISTANCE_BINS)
+    if seen := {name for example in train for name in _names(example)}:
+        yield (
+            F1_BY_NAMES,
+            list(reversed(_NAMES_SEEN)),
+            [_NAMES_SEEN[sum(name in seen for name in _names(example))] for example in test],
+        )
+    bins = Bins.derived([example.distance for example in usual], _DISTANCE_BINS)
     yield F1_BY_DISTANCE, bins.order, [bins(example.distance) for example in test]
 
 
 @register_analysis("slices", needs=["answers"], metrics=[F1_BY_TYPES, F1_BY_NAMES, F1_BY_DISTANCE])
 def analyse(subject: Subject) -> Iterator[Finding]:
     test, negative = subject.corpus.splits["test"], subject.corpus.info.negative_label
-    for metric, names, of_example in _slicings(subject.corpus):
+    for metric, names, of_example in _slicings(subject.context.whole.splits["train"], test):
         for name in names:
             kept = [each == name for each in of_example]
             if any(keep and e.label != negative for keep, e in zip(kept, test, strict=True)):

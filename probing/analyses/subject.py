@@ -101,7 +101,9 @@ class Subject:
         head = self.model.model.head
         if head is None or not self.model.is_bound:
             return head is not None
-        return head(np.array(self.raw["test"])) is not None  # as a VectorSource says "no head"
+        return (
+            bool(self.raw) and head(np.array(self.raw["test"])) is not None
+        )  # as a VectorSource says "no head"
 
     def predict(self, examples: Sequence[Example]) -> Answers:
         if not self.has("predict"):
@@ -114,7 +116,7 @@ class Subject:
     @cached_property
     def answers(self) -> Answers:
         """On test."""
-        if self.model.model.predict is None:
+        if self.model.model.predict is None and self.raw:
             return self.classify(self.raw["test"])
         return self.predict(self.corpus.splits["test"])
 

@@ -9,7 +9,7 @@ from probing.edits.drawing import DRAWS, apply_edit
 from probing.edits.registry import EDITS
 from probing.edits.reparsing import Reparser, lost
 from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
-from relex.corpus.prepared import FILE_NAMES
+from relex.corpus.prepared import file_names
 from relex.errors import RelexError
 from relex.files import PathLike, is_within
 
@@ -23,7 +23,9 @@ def check_destination(folder: Path, in_use: Sequence[PathLike]) -> None:
     if folder.is_dir() and not any(folder.iterdir()):
         return
     if folder.exists():
-        is_corpus = folder.is_dir() and {path.name for path in folder.iterdir()} == FILE_NAMES
+        is_corpus = folder.is_dir() and {path.name for path in folder.iterdir()} == file_names(
+            folder
+        )
         info = CorpusInfo.beside(folder) if is_corpus else None
         if info is None or "edited_from" not in info.origin:
             raise RelexError(f"{folder} holds other files. Give the edits a folder of their own.")

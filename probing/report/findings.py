@@ -43,6 +43,8 @@ def _score(view: View, name: str) -> Iterator[str]:
     if row := view.row(name, RELATION):
         interval = "" if row.low is None else f" ({row.low:.1f} to {row.high:.1f})"
         yield f"It scores an F1 of {row.value:.1f}{interval}."
+    for row in view.rows_of(name, metrics.PROBE_F1):
+        yield f"A linear probe on its vectors finds the relation with an F1 of {row.value:.1f}."
 
 
 def _reliance(view: View, name: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import defaultdict
 
 from tabulate import tabulate
 
@@ -45,8 +46,12 @@ def terminal_table(results: ResultSet | dict) -> str:
                 f"{source}: {unknown.tokens:.1f}% of test tokens are unknown words, and "
                 f"{unknown.arguments:.1f}% of examples have one in an argument."
             )
-    if view.probed or not view.results.tasks:
-        notes += [f"Skipped {task}: {why}." for task, why in view.results.skipped_tasks.items()]
+    skipped = defaultdict(list)
+    for task, why in (
+        view.results.skipped_tasks.items() if view.probed or not view.results.tasks else ()
+    ):
+        skipped[why].append(task)
+    notes += [f"Skipped {', '.join(tasks)}: {why}." for why, tasks in skipped.items()]
     notes += [*view.skipped_analyses(), *view.notes()]
     paragraphs = [
         "\n".join([f"{name}:", *map(_as_item, sentences)])

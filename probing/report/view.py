@@ -109,6 +109,10 @@ class View:
 
     def caption(self) -> str:
         settings, corpus = self.results.settings, self.results.corpus.title
+        if (whole := self.results.corpus.whole_sizes) not in ({}, self.results.corpus.sizes):
+            sizes = self.results.corpus.sizes.items()
+            parts = [f"{size:,} of {whole[split]:,} {split}" for split, size in sizes if size]
+            corpus += f" (a sample: {', '.join(parts)} examples)"
         if not self.tasks:
             return f"Scores in percent on the test split of {corpus}."
         width = f", at width {settings.width} ({settings.reduction})" if settings.width else ""

@@ -36,10 +36,12 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             f"the results are scored differently: {one.corpus.score_description}, and "
             f"{other.corpus.score_description}."
         )
-    for name in ("l2", "width", "reduction", "seed"):
+    for name in ("l2", "width", "reduction", "seed", "max_examples"):
         ours, theirs = (getattr(each.settings, name) for each in (one, other))
         if ours != theirs and (name != "reduction" or one.settings.width):
-            raise RelexError(f"the results differ in --{name}: {ours} and {theirs}.")
+            raise RelexError(
+                f"the results differ in --{name.replace('_', '-')}: {ours} and {theirs}."
+            )
     for name in one.tasks.keys() & other.tasks.keys():
         ours, theirs = (each.tasks[name] for each in (one, other))
         if (ours.classes, ours.labelled) != (theirs.classes, theirs.labelled):

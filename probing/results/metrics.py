@@ -55,6 +55,12 @@ RECALL = Metric(
     "recall", unit=PERCENT, title="Recall", meaning="Recall, by the corpus's own score."
 )
 F1 = Metric("f1", unit=PERCENT, title="F1", meaning="The corpus's own score of the relations.")
+PROBE_F1 = Metric(
+    "probe_f1",
+    unit=PERCENT,
+    title="The relation, read by a probe",
+    meaning="The corpus's own F1, of a linear probe for the relation itself.",
+)
 
 _PAIRED = "This source's minus the other's, on the same resampled sentences."
 ACCURACY_DIFFERENCE = Metric("accuracy_difference", unit=POINTS, meaning=_PAIRED)
@@ -66,7 +72,7 @@ SPREADS = {ACCURACY.name: ACCURACY_SD, F1.name: F1_SD}
 
 # Those that need no analysis.
 CORE = (
-    *(ACCURACY, BALANCED_ACCURACY, BASELINE_GAIN, PRECISION, RECALL, F1),
+    *(ACCURACY, BALANCED_ACCURACY, BASELINE_GAIN, PRECISION, RECALL, F1, PROBE_F1),
     *(ACCURACY_DIFFERENCE, F1_DIFFERENCE, ACCURACY_SD, F1_SD),
 )
 

@@ -34,6 +34,8 @@ class CorpusRecord(Record):
     sizes: dict[str, int]
     score_description: str
     several_roots: int
+    # Larger than `sizes` under --max-examples.
+    whole_sizes: dict[str, int] = {}
     # As it was given. None for a corpus in memory.
     folder: str | None = None
     # The sentence of each test example, which is all that resampling needs of the corpus.
@@ -53,6 +55,7 @@ class SettingsRecord(Record):
     width: int | None
     reduction: str
     seed: int
+    max_examples: int | None = None
     suite: str
     resamples: int
     tolerance: float
@@ -139,6 +142,10 @@ class SourceRecord(Record):
     probed_unmasked: bool = False
     unknown_words: UnknownWords | None = None
     revision: JsonValue = None
+    markers: JsonValue = None
+    base: JsonValue = None
+    dtype: JsonValue = None
+    pooling: JsonValue = None
 
     @property
     def headline_layer(self) -> Layer:

@@ -12,13 +12,13 @@ import torch
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.models.archival import Archive
 
-from probing.probes.solver.features import default_device
 from probing.results.records import Layer, TrainedOn, UnknownWords
 from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.model import Model
 from probing.sources.pooling import pool_layers
 from relex.archives import load_run, stored_facts
 from relex.callbacks import precompute_features
+from relex.checkpoints import weights_hash
 from relex.compat.internals import token_embedders
 from relex.corpus import Corpus, Example
 from relex.corpus.prepared import corpus_hash
@@ -26,13 +26,13 @@ from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.piece_indexer import has_typed_markers
 from relex.data.vocabulary import WORDS
-from relex.embedders.frozen import without_caching
+from relex.devices import find_device
+from relex.embedders.frozen import FrozenFeatures, without_caching
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.encoders.gcn import Gcn
 from relex.errors import RelexError
 from relex.files import value_hash
 from relex.model import RelationClassifier
-from relex.pretrained import weights_hash
 from relex.scoring import Scoring
 
 _BATCH_SIZE = 64
@@ -61,8 +61,9 @@ def open_run(location: str, options: SourceOptions) -> Source:
 
 
 def _load(location: str, options: SourceOptions) -> Archive:
-    device = 0 if default_device().type == "cuda" else -1
-    return load_run(location, cuda_device=device, overrides=options.overrides)
+    archive = load_run(location, overrides=options.overrides)
+    archive.model.to(find_device())
+    return archive
 
 
 def _tuned_transformer(model: RelationClassifier) -> tuple[str, TunedTransformer] | None:
@@ -82,6 +83,11 @@ def _content_hash(archive: Archive) -> str:
 
 class TrainedModel(Source):
     """Its vector is the encoder's pooled output, on the input that the model was trained on."""
+
+    # Frozen features are rounded to half precision.
+    tolerance = 5e-3
+    trial_size = 32
+    likely_faults = None
 
     def __init__(
         self, location: str, options: SourceOptions, archive: Archive, is_reset: bool = False
@@ -117,6 +123,13 @@ class TrainedModel(Source):
             reads.add("tree")
         return sorted(reads)
 
+    @property
+    def name(self) -> str:
+        """With what the archive does not record of its transformers: their rules and libraries."""
+        parts = self._archive.model.modules()
+        outside = [p.fingerprint for p in parts if isinstance(p, FrozenFeatures | TunedTransformer)]
+        return value_hash(super().name, outside)
+
     def train_split(self) -> Sequence[Example] | None:
         try:
             folder = training_corpus(self._location)
@@ -141,9 +154,9 @@ class TrainedModel(Source):
         instances = list(map(self._reader.text_to_instance, examples))
         for instance in instances:
             self._reader.apply_token_indexers(instance)
-        batches = Batches(instances, _BATCH_SIZE)
+        batches = Batches(instances, self._options.batch_size or _BATCH_SIZE)
         batches.index_with(self._model.vocab)
-        batches.set_target_device(default_device())
+        batches.set_target_device(find_device())
         # An edited sentence is met once, and would only crowd the corpus out of the cache.
         is_corpus = any(examples is part for part in self._options.corpus.splits.values())
         with nullcontext() if is_corpus else without_caching(self._model):
@@ -165,7 +178,7 @@ class TrainedModel(Source):
 
     @torch.no_grad()
     def _head(self, vectors: np.ndarray) -> np.ndarray:
-        logits = self._model.classify(torch.as_tensor(vectors, device=default_device()).float())
+        logits = self._model.classify(torch.as_tensor(vectors, device=find_device()).float())
         # In double precision, so that no probability rounds to 0 and no two to a tie.
         return logits.cpu().double().softmax(dim=1).numpy()
 

@@ -30,6 +30,8 @@ class Arrays(Source):
         self._vectors = {split: as_array(vectors[split]) for split in SPLITS}
         for split, rows in self._vectors.items():
             _check_size(rows, options, split, f"the {split} array")
+        for split, kept in (options.sampled_rows or {}).items():
+            self._vectors[split] = self._vectors[split][list(kept)]
 
     def encode(self, examples: Sequence[Example]) -> np.ndarray:
         return self._vectors[self._options.split_of(examples)]
@@ -51,13 +53,17 @@ def _mapped(path: Path, options: SourceOptions, split: str) -> np.ndarray:
         raise RelexError(f"{path} is not an array of numbers from numpy.save: {error}") from None
     _check_size(vectors, options, split, path)
     ids = path.with_suffix(".ids.json")
-    if ids.is_file() and read_json(ids) != [each.id for each in options.corpus.splits[split]]:
+    if ids.is_file() and read_json(ids) != [each.id for each in _all_of(options, split)]:
         raise RelexError(f"{ids} lists other examples than the corpus's {split} split.")
     return vectors
 
 
+def _all_of(options: SourceOptions, split: str) -> Sequence[Example]:
+    return (options.whole or options.corpus).splits[split]
+
+
 def _check_size(vectors: np.ndarray, options: SourceOptions, split: str, what: object) -> None:
-    size = len(options.corpus.splits[split])
+    size = len(_all_of(options, split))
     if vectors.ndim and len(vectors) != size:
         raise RelexError(
             f"{what} has {len(vectors):,} rows, and the {split} split has {size:,} examples. "

@@ -1,6 +1,6 @@
 """A source: a model, with what relex knows of it beyond its functions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -17,6 +17,10 @@ from relex.registry import Registry
 Block = tuple[Sequence[int], dict[Layer, np.ndarray]]
 
 
+REPEAT = "repeat"
+POOLINGS = ("mean", REPEAT)
+
+
 @dataclass(frozen=True)
 class SourceOptions:
     corpus: Corpus
@@ -24,6 +28,16 @@ class SourceOptions:
     layers: str | tuple[int, ...] | None = None
     unmasked: bool = False
     overrides: str = ""
+    dtype: str = "float32"
+    batch_size: int | None = None
+    pooling: str = POOLINGS[0]
+    markers: str | None = None
+    labels: str | None = None
+    base: str | None = None
+    prompt: str | None = None
+    # Where `corpus` is a sample: all of it, and for each split the rows that the sample has.
+    whole: Corpus | None = None
+    sampled_rows: Mapping[str, Sequence[int]] | None = None
 
     def chosen_layers(self, top: int) -> list[int]:
         if self.layers is None or isinstance(self.layers, str):
@@ -31,6 +45,19 @@ class SourceOptions:
         if outside := [layer for layer in self.layers if not -top - 1 <= layer <= top]:
             raise RelexError(f"there is no layer {outside[0]}; the model has 0 to {top}.")
         return sorted({layer % (top + 1) for layer in self.layers})
+
+    def whole_layers(self, lengths: Sequence[int], default: tuple[int, ...] = ()) -> list[int]:
+        """Given each layer's length. A model such as Funnel shortens the sentence in some."""
+        whole = [layer for layer, length in enumerate(lengths) if length == lengths[0]]
+        if self.layers == "all":
+            return whole
+        layers = replace(self, layers=self.layers or default).chosen_layers(len(lengths) - 1)
+        if shortened := [layer for layer in layers if layer not in whole]:
+            raise RelexError(
+                f"layer {shortened[0]} has no state for each word. Choose --layers from "
+                f"{','.join(map(str, whole))}."
+            )
+        return layers
 
     def split_of(self, examples: Sequence[Example]) -> str:
         """For a source that holds vectors of this corpus alone."""
@@ -46,6 +73,14 @@ class Source:
     is_dumped = True
     # Whether it knows only the corpus's own splits, and can take no other sentence.
     is_bound = False
+    # How far two computations of one result may differ, as a share of its largest value.
+    tolerance = 1e-3
+    # The examples on which its speed may be tried. A user's functions may charge for each.
+    trial_size = 0
+    # What to suspect if it scores near chance.
+    likely_faults: str | None = "its labels in another order, or input unlike that of its training"
+    # What a reader should know of how it is measured.
+    notes: Sequence[str] = ()
 
     def __init__(self, model: Model) -> None:
         self.model = model

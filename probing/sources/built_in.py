@@ -9,10 +9,11 @@ from probing.sources.model import Model
 from relex.errors import RelexError, brief
 from relex.importing import import_users_module
 
-RUN = "run"
-PYTHON = "python"
+RUN, VECTORS, PYTHON = "run", "vectors", "python"
+ENCODER, CLASSIFIER, PROMPT = "hf", "classifier", "prompt"
+BUILT_IN = (RUN, VECTORS, PYTHON, ENCODER, CLASSIFIER, PROMPT)
 
-register_source("vectors")(open_files)
+register_source(VECTORS)(open_files)
 
 
 @register_source(RUN)
@@ -22,11 +23,25 @@ def open_run(location: str, options: SourceOptions) -> Source:
     return archive.open_run(location, options)
 
 
-@register_source("hf")
+@register_source(ENCODER)
 def open_encoder(location: str, options: SourceOptions) -> Source:
     from probing.sources import huggingface
 
     return huggingface.open_encoder(location, options)
+
+
+@register_source(CLASSIFIER)
+def open_classifier(location: str, options: SourceOptions) -> Source:
+    from probing.sources import classifier
+
+    return classifier.open_classifier(location, options)
+
+
+@register_source(PROMPT)
+def open_prompted(location: str, options: SourceOptions) -> Source:
+    from probing.sources import prompt
+
+    return prompt.open_prompted(location, options)
 
 
 @register_source(PYTHON)

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class SourceSpec(NamedTuple):
         if isinstance(found, Source):
             return found
         if isinstance(found, Model):
-            return Source(found)
+            return Source(replace(found, batch_size=options.batch_size or found.batch_size))
         if isinstance(found, VectorSource):
             return VectorSourceAdapter(found, options)
         if isinstance(found, Mapping):

@@ -81,7 +81,8 @@ class Output:
     def _is_prepared_again(self, earlier: ResultSet, corpus: CorpusRecord) -> bool:
         """As to parse or correct it. A study itself notices a change, and redoes its jobs."""
         before = earlier.corpus
-        is_alike = before.name == corpus.name and (self.is_study or before.sizes == corpus.sizes)
+        sizes = [each.whole_sizes or each.sizes for each in (before, corpus)]
+        is_alike = before.name == corpus.name and (self.is_study or sizes[0] == sizes[1])
         return is_alike or before.hash == corpus.hash
 
     def check_inputs(self, inputs: Iterable[PathLike], dumped: Sequence[str]) -> None:

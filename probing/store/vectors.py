@@ -30,6 +30,7 @@ class VectorStore:
     def __init__(self, corpus: Corpus) -> None:
         self._splits = corpus.splits
         self._libraries = [version(name) for name in ("relex", "torch", "transformers")]
+        self.passes = 0
         self.contents = {split: _content_hash(corpus.splits[split]) for split in SPLITS}
 
     def fetch(self, source: Source, folder: Path, role: str = "") -> dict[Layer, Vectors]:
@@ -59,6 +60,7 @@ class VectorStore:
         missing = {layer: paths[layer] for layer in layers if not _reuse(keys[layer], paths[layer])}
         if missing:
             _encode(source, examples, split, missing)
+            self.passes += 1
         for layer, path in paths.items():
             write_json(path.with_suffix(_IDS), [example.id for example in examples])
             write_text(path.with_suffix(_KEY), keys[layer])

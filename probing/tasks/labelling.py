@@ -11,6 +11,8 @@ from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError, located
 from relex.files import PathLike
 
+NO_TRAIN = "the corpus is a test set alone, and probes need a train split"
+
 SplitLabels = Mapping[str, Sequence[object]]
 
 
@@ -52,6 +54,9 @@ def label(
         suite = corpus.info.suite
     labels = Labels(suite_name(suite))
     for name, entry in load_suite(suite, tasks).items():
+        if corpus.is_test_only:
+            labels.skipped[name] = NO_TRAIN
+            continue
         with located(f"task {name}"):
             task_labels = _label_task(corpus, entry)
         needs = entry.task.needs

@@ -9,6 +9,7 @@ from typing import Any
 
 import _jsonnet
 
+from probing.tasks import relation
 from probing.tasks.classes import Bins, Classes, as_name
 from probing.tasks.registry import TASKS, Task, Value
 from relex.corpus import Example
@@ -46,6 +47,8 @@ def load_suite(suite: Suite, names: Sequence[str] | None = None) -> dict[str, En
         return entries
     patterns = load_suite("patterns")
     known = {name: Entry(task, None) for name, task in TASKS.items()} | patterns | entries
+    if known[relation.NAME].task.value is relation.relation:  # no class of it is pooled
+        known[relation.NAME] = Entry(known[relation.NAME].task, Classes())
     groups = {"all": [*entries, *patterns], "patterns": list(patterns), "none": []}
     spelling = {name.lower(): [name] for name in known} | groups
     for name in names:

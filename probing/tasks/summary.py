@@ -9,6 +9,9 @@ from relex.corpus.example import ANNOTATIONS
 
 
 def task_lines(corpus: Corpus) -> Iterator[tuple[str, str]]:
+    if corpus.is_test_only:
+        yield "tasks", "none: a test set alone gives the score, edits and slices, but no probes"
+        return
     suite = corpus.info.suite if corpus.info.suite in BUILT_IN else "auto"
     train = corpus.splits["train"]
     lacking = {need for need in ANNOTATIONS if not any(example.has(need) for example in train)}

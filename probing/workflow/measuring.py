@@ -2,29 +2,31 @@
 
 import functools
 import logging
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 from pydantic import ValidationError
 
 from probing.analyses import ANALYSES, DEFAULT
 from probing.analyses.context import Context
+from probing.analyses.doubts import doubts
 from probing.analyses.scores import accuracies, scores
 from probing.analyses.subject import Finding, Subject
 from probing.probes.linear import Vectors
 from probing.results import ResultSet, files
 from probing.results.records import BASELINE, Layer, SourceRecord
 from probing.sources.base import Source
+from probing.sources.checking import batch_fault, few
 from probing.sources.naming import SourceSpec
 from probing.store.output import Output
 from probing.store.vectors import VectorStore
 from probing.workflow.paper import published
 from probing.workflow.recording import Recorder
+from probing.workflow.timing import announce
 from relex.corpus import Example
 from relex.errors import RelexError, brief, located
 from relex.files import atomic_path, value_hash
 from relex.progress import progress
-from relex.scoring import unknown_labels
 
 logger = logging.getLogger(__name__)
 
@@ -50,9 +52,18 @@ class Bench:
     def measure(self, spec: SourceSpec, source: Source) -> Iterator[ResultSet]:
         """A part for each layer."""
         folder, seed = self._output.vectors(spec.name), self._context.settings.seed
-        layers = self._store.fetch(source, folder) if source.model.encode else {None: {}}
+        has_vectors = source.model.encode is not None and not self._context.corpus.is_test_only
+        twin = source.untrained(seed) if has_vectors and "untrained" in self._needs else None
+        for note in source.notes:
+            logger.warning("%s: %s.", spec.name, note)
+        announce(spec.name, source, self._context, vector_passes=has_vectors + (twin is not None))
+        passes = self._store.passes
+        layers = self._store.fetch(source, folder) if has_vectors else {source.layers[-1]: {}}
         record = self._describe(spec, source, layers[source.layers[-1]])
-        twin = source.untrained(seed) if "untrained" in self._needs else None
+        is_new = self._store.passes > passes and not source.is_bound
+        if is_new and (fault := self._check_vectors(source, layers[source.layers[-1]]["test"])):
+            logger.warning("%s: %s.", spec.name, fault)
+            record.notes.append(fault)
 
         @functools.cache
         def twin_layers() -> Mapping[Layer, Vectors]:
@@ -60,7 +71,9 @@ class Bench:
             return self._store.fetch(twin, folder / "untrained", role) if twin else {}
 
         for layer, vectors in progress(layers.items(), f"probing {spec.name}"):
-            key = value_hash(self._key, record.model_dump(mode="json"), spec.name, layer)
+            key = value_hash(
+                self._key, record.model_dump(mode="json", exclude={"notes"}), spec.name, layer
+            )
             kept = self._output.unfinished / key
             if kept.is_dir():
                 yield files.read(kept)
@@ -76,6 +89,11 @@ class Bench:
                     files.write(part, draft)
             yield part
 
+    def _check_vectors(self, source: Source, vectors: np.ndarray) -> str | None:
+        test = self._context.corpus.splits["test"]
+        rows = few(test)
+        return batch_fault(source, [test[row] for row in rows], vectors[rows])
+
     @property
     def _needs(self) -> set[str]:
         chosen = self._context.settings.analyses
@@ -85,9 +103,11 @@ class Bench:
         """A model that does not say otherwise is taken to have been trained on this corpus."""
         if record.trained_on and record.trained_on.hash != self._empty.corpus.hash:
             return source.train_split()
-        return self._context.corpus.splits["train"]
+        return self._context.whole.splits["train"]
 
     def _published(self, variant: list[str] | None) -> dict[str, float]:
+        if self._context.whole is not self._context.corpus:
+            return {}
         return published(self._context.corpus.info, self._context.labels.suite, variant)
 
     def _describe(self, spec: SourceSpec, source: Source, vectors: Vectors) -> SourceRecord:
@@ -97,6 +117,7 @@ class Bench:
             "fingerprint": source.model.fingerprint,
             "layers": list(source.layers),
             "width": vectors["train"].shape[1] if vectors else None,
+            "notes": list(source.notes),
             **source.describe(),
         }
         variant = facts.pop("paper_variant", None)
@@ -122,7 +143,7 @@ class Bench:
         is_headline = layer == record.headline_layer
         recorder = Recorder(results, name, layer, subject)
         recorder.findings(scores(subject))
-        if subject.has("answers") and (note := _unknown_labels(subject)):
+        for note in doubts(subject) if subject.has("answers") else ():
             logger.warning("%s: %s.", name, note)
             subject.notes.append(note)
         for analysis in filter(ANALYSES.__contains__, self._context.settings.analyses):
@@ -148,16 +169,3 @@ def _declared_findings(name: str, subject: Subject) -> Iterator[Finding]:
         if not analysis.declares(finding.metric):
             raise RelexError(f"it gave {brief(finding.metric)}, which is not among its metrics.")
         yield finding
-
-
-def _unknown_labels(subject: Subject) -> str | None:
-    gold = Counter(str(example.label) for example in subject.corpus.splits["test"])
-    if subject.model.model.labels is not None:
-        return unknown_labels(gold, subject.model.model.labels)
-    # Without its list of labels, only its answers can show that it has others.
-    known = {example.label for part in subject.corpus.splits.values() for example in part}
-    foreign = [label for label in subject.answers.labels if label not in known]
-    if not foreign:
-        return None
-    names = brief(sorted(set(foreign)), 200)
-    return f"{len(foreign):,} of its answers on test are no label of this corpus: {names}"

@@ -1,5 +1,6 @@
 """The options of `probing.run`. Each is a flag of `allennlp probe`: its text, or a list."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
@@ -12,8 +13,12 @@ from probing.edits import EDITS, choose_edits
 from probing.probes.linear import DEFAULT_L2, checked_grid
 from probing.probes.width import REDUCTIONS
 from probing.results import ResultSet
+from probing.sources.base import POOLINGS, SourceOptions
 from probing.tasks.suite import INLINE, Suite
+from relex.corpus import Corpus
+from relex.devices import DTYPES
 from relex.errors import RelexError, brief
+from relex.files import PathLike
 
 T = TypeVar("T")
 
@@ -34,6 +39,14 @@ class Options:
     unmasked: bool = False
     overrides: str = ""
     write_edits: Path | None = None
+    max_examples: str | int | None = None
+    batch_size: str | int | None = None
+    dtype: str | None = None
+    pooling: str | None = None
+    markers: str | Sequence[str] | None = None
+    labels: PathLike | None = None
+    base: PathLike | None = None
+    prompt: PathLike | None = None
 
     def like(self, earlier: ResultSet) -> "Options":
         """Options that were not given follow the results that the new ones will join."""
@@ -49,6 +62,7 @@ class Options:
             width=settings.width,
             reduction=settings.reduction,
             seed=settings.seed,
+            max_examples=settings.max_examples,
         )
         return replace(inherited, **{k: v for k, v in vars(self).items() if v is not None})
 
@@ -70,18 +84,47 @@ class Options:
 
     @property
     def settings(self) -> Settings:
-        if self.reduction not in (None, *REDUCTIONS):
-            raise RelexError(f"reduction is {' or '.join(REDUCTIONS)}, not {self.reduction!r}.")
         names = DEFAULT if self.analyses is None else listed(self.analyses, str, "analyses")
         analyses, edits = choose(names), self.edit_names
         return Settings(
             analyses=analyses,
             edits=edits if "edits" in analyses else (),
             l2=checked_grid(DEFAULT_L2 if self.l2 is None else listed(self.l2, float, "l2")),
-            width=None if self.width is None else at_least(1, self.width, "width"),
-            reduction=self.reduction or REDUCTIONS[0],
+            width=_count(self.width, "width"),
+            max_examples=_count(self.max_examples, "max_examples"),
+            reduction=_one_of(REDUCTIONS, self.reduction, "reduction"),
             seed=0 if self.seed is None else at_least(0, self.seed, "seed"),
         )
+
+    def for_sources(self, corpus: Corpus) -> SourceOptions:
+        def text(path: PathLike | None) -> str | None:
+            return None if path is None else os.path.expanduser(path)
+
+        markers = self.markers
+        return SourceOptions(
+            corpus,
+            self.layer_numbers,
+            self.unmasked,
+            self.overrides,
+            dtype=_one_of(list(DTYPES), self.dtype, "dtype"),
+            batch_size=_count(self.batch_size, "batch_size"),
+            pooling=_one_of(POOLINGS, self.pooling, "pooling"),
+            markers=markers if markers is None or isinstance(markers, str) else ",".join(markers),
+            labels=text(self.labels),
+            base=text(self.base),
+            prompt=text(self.prompt),
+        )
+
+
+def _one_of(choices: Sequence[str], given: str | None, option: str) -> str:
+    """The first is the default."""
+    if given not in (None, *choices):
+        raise RelexError(f"{option} is {' or '.join(choices)}, not {given!r}.")
+    return given or choices[0]
+
+
+def _count(given: object, option: str) -> int | None:
+    return None if given is None else at_least(1, given, option)
 
 
 def listed(given: object, convert: Callable[[str], T], option: str) -> list[T]:

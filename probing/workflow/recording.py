@@ -13,13 +13,13 @@ import torch
 from probing.analyses.context import Context
 from probing.analyses.subject import Finding, Subject, sentence_of
 from probing.probes.linear import NO_LABEL, ProbeResult
-from probing.probes.solver.features import default_device
 from probing.probes.solver.path import TOLERANCE
 from probing.results import RELATION, ResultSet, Row, records
 from probing.results.records import Layer, TableKey
 from probing.results.tables import PREDICTIONS, make_table
 from probing.stats.bootstrap import RESAMPLES
 from relex.corpus import SPLITS
+from relex.devices import find_device
 from relex.files import value_hash
 
 _MISTAKES_SHOWN = 3
@@ -28,7 +28,7 @@ _MISTAKES_SHOWN = 3
 def empty_results(context: Context, corpus_hash: str, folder: str | None = None) -> ResultSet:
     corpus, labels = context.corpus, context.labels
     examples = [example for split in SPLITS for example in corpus.splits[split]]
-    in_train = {example.folded_text for example in corpus.splits["train"]}
+    in_train = {example.folded_text for example in context.whole.splits["train"]}
     libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
     return ResultSet(
         corpus=records.CorpusRecord(
@@ -40,6 +40,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             score_description=corpus.info.scoring.description,
             several_roots=sum(bool(e.tree and e.tree.has_several_roots) for e in examples),
             folder=folder,
+            whole_sizes={s: len(part) for s, part in context.whole.splits.items()},
             test_in_train=sum(each.folded_text in in_train for each in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),
@@ -49,7 +50,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
         environment={
             **libraries,
             "python": platform.python_version(),
-            "device": default_device().type,
+            "device": find_device().type,
             "threads": torch.get_num_threads(),
         },
         tasks={

@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,20 +14,31 @@ from probing.results import ResultSet
 from probing.results.merging import check_comparable, is_same_model, join
 from probing.results.records import Layer, SourceRecord
 from probing.sources.base import SourceOptions
-from probing.sources.built_in import RUN
+from probing.sources.built_in import BUILT_IN, CLASSIFIER, ENCODER, PROMPT, RUN
 from probing.sources.naming import SourceSpec
 from probing.store.output import Output
-from probing.tasks import label
+from probing.tasks import Labels, label, relation
+from probing.tasks.labelling import NO_TRAIN
 from probing.workflow.data import find_data
 from probing.workflow.earlier import read_earlier
 from probing.workflow.measuring import Bench
 from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
+from probing.workflow.sampling import sampled_rows
 from relex.corpus import Corpus
 from relex.errors import RelexError, located
 from relex.files import PathLike
 
 logger = logging.getLogger(__name__)
+
+_ONLY_FOR = {
+    "markers": (CLASSIFIER,),
+    "labels": (CLASSIFIER,),
+    "base": (CLASSIFIER, PROMPT),
+    "prompt": (PROMPT,),
+    "pooling": (ENCODER,),
+    "dtype": (ENCODER, CLASSIFIER, PROMPT),
+}
 
 
 class _Outline(NamedTuple):
@@ -55,8 +67,11 @@ def run_sources(
         options = options.like(earlier[0])
     settings, layers = options.settings, options.layer_numbers
     runs = [spec.location for spec in fresh if spec.prefix == RUN]
-    corpus, corpus_hash, folder = find_data(data, runs, earlier)
-    context = Context(corpus, label(corpus, options.suite, options.task_names), settings)
+    whole, corpus_hash, folder = find_data(data, runs, earlier)
+    source_options = _sampled(options.for_sources(whole), settings.max_examples, settings.seed)
+    corpus = source_options.corpus
+    _warn_of_unused(options, fresh)
+    context = Context(corpus, _labels(corpus, options, fresh), settings, whole)
     empty = empty_results(context, corpus_hash, folder)
     for results in earlier:
         check_comparable(results, empty)
@@ -66,16 +81,17 @@ def run_sources(
 
     # Open each before the long work, so that a mistake in the last costs no time. One at a time,
     # since many models would not fit in memory together; the first stays open.
-    source_options = SourceOptions(corpus, layers, options.unmasked, options.overrides)
     outlines = {}
     for spec in reversed(fresh):
         source = spec.open(source_options)
+        if corpus.is_test_only and not source.can_predict:
+            raise RelexError(f"{spec.name} gives only vectors, but {NO_TRAIN}.")
         outlines[spec.name] = _Outline(
             source.model.fingerprint, list(source.layers), source.is_dumped
         )
     _check_names(outlines, earlier)
     if layers and all(outline.layers == [None] for outline in outlines.values()):
-        logger.warning("--layers needs an hf: source or a fine-tuned transformer, and found none.")
+        logger.warning("--layers needs a transformer that is not frozen, and found none.")
 
     with ExitStack() as stack:
         if output:
@@ -100,6 +116,33 @@ def run_sources(
         if output:
             output.save(results)
     return results
+
+
+def _sampled(options: SourceOptions, most: int | None, seed: int) -> SourceOptions:
+    whole = options.corpus
+    if most is None or all(len(part) <= most for part in whole.splits.values()):
+        return options
+    rows = {split: sampled_rows(part, most, seed) for split, part in whole.splits.items()}
+    splits = {split: [whole.splits[split][row] for row in kept] for split, kept in rows.items()}
+    return replace(options, corpus=Corpus(whole.info, splits), whole=whole, sampled_rows=rows)
+
+
+def _labels(corpus: Corpus, options: Options, specs: Sequence[SourceSpec]) -> Labels:
+    """A bare encoder has no F1 of its own, so by default the relation is probed too."""
+    labels = label(corpus, options.suite, options.task_names)
+    if options.tasks is None and any(spec.prefix == ENCODER for spec in specs):
+        more = label(corpus, options.suite, [relation.NAME])
+        labels.update(more)
+        labels.skipped |= more.skipped
+    return labels
+
+
+def _warn_of_unused(options: Options, specs: Sequence[SourceSpec]) -> None:
+    for name, prefixes in _ONLY_FOR.items():
+        is_used = any(spec.prefix in prefixes or spec.prefix not in BUILT_IN for spec in specs)
+        if getattr(options, name) is not None and not is_used:
+            kinds = " and ".join(f"{prefix}:" for prefix in prefixes)
+            logger.warning("--%s is for %s sources, and there is none.", name, kinds)
 
 
 def save(results: ResultSet, output: Output | None) -> ResultSet:

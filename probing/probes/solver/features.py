@@ -5,12 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from relex.devices import find_device
+
 _CHUNK_VALUES = 2**21
 _EMPTY_AXIS = 1e-6
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Apple's GPUs have no double precision, which standardising needs."""
+    device = find_device()
+    return torch.device("cpu") if device.type == "mps" else device
 
 
 def chunks(vectors: np.ndarray, device: torch.device) -> Iterator[torch.Tensor]:

@@ -1,0 +1,237 @@
+"""A fine-tuned Hugging Face sequence classifier, on sentences marked as it was trained."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from probing.results.records import Layer
+from probing.sources import classifier_loading as loading
+from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.checking import check_source, few
+from probing.sources.model import Model
+from probing.sources.pooling import pool_layers, span_masks
+from probing.sources.windows import fitted
+from relex import checkpoints
+from relex.corpus import Example
+from relex.corpus.markers import Marked, Markers
+from relex.devices import DTYPES, find_device
+from relex.errors import RelexError, located
+from relex.files import value_hash
+from relex.pretrained import accepted, of_equal_length
+
+
+class _Input:
+    """From examples to what the tokenizer gives for their marked text."""
+
+    def __init__(self, tokenizer: Any, markers: Markers, limit: int) -> None:
+        self.tokenizer, self.markers, self._limit = tokenizer, markers, limit
+        self._added = {token.casefold(): token for token in tokenizer.get_added_vocab()}
+        self._vocabulary = tokenizer.get_vocab()
+
+    def _respelled(self, marker: str) -> str:
+        """As the tokenizer holds it, if it differs only in case."""
+        return marker if marker in self._vocabulary else self._added.get(marker.casefold(), marker)
+
+    def mark(self, example: Example) -> Marked:
+        return self.markers.mark(example, self._respelled)
+
+    def encode(self, examples: Sequence[Example], offsets: bool) -> list[tuple[Marked, dict]]:
+        marked = list(map(self.mark, examples))
+        found = self.tokenizer(
+            [m.text for m in marked], return_offsets_mapping=offsets, verbose=False
+        )
+        result = []
+        for at, example in enumerate(examples):
+            if len(found["input_ids"][at]) <= self._limit:
+                result.append((marked[at], {key: values[at] for key, values in found.items()}))
+            else:
+                result += self.encode([fitted(example, self._fits)], offsets)
+        return result
+
+    def _fits(self, example: Example) -> bool:
+        return (
+            len(self.tokenizer(self.mark(example).text, verbose=False)["input_ids"]) <= self._limit
+        )
+
+
+class _Pass(NamedTuple):
+    logits: torch.Tensor
+    vectors: torch.Tensor
+    states: Sequence[torch.Tensor]
+
+
+class _Network:
+    """A classifier, cut in two where its last top-level module, the head, begins."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model.to(find_device())
+        if model.config.pad_token_id is None:
+            # A decoder wants one before it takes a batch. No batch here is padded.
+            vars(model.config)["pad_token_id"] = -1
+        self._head: Any = None
+        self._takes_sequences = False
+
+    @torch.no_grad()
+    def run(self, inputs: dict[str, Any], with_states: bool = False) -> _Pass:
+        calls: list[tuple[Any, torch.Tensor, torch.Tensor]] = []
+        parts = [part for part in self.model.children() if part is not self.model.base_model]
+        hooks = [
+            part.register_forward_hook(
+                lambda part, given, result: calls.append((part, given[0], result))
+            )
+            for part in parts
+        ]
+        tensors = {
+            key: torch.tensor(value, device=self.model.device) for key, value in inputs.items()
+        }
+        try:
+            output = self.model(**accepted(self.model, tensors), output_hidden_states=with_states)
+        finally:
+            for hook in hooks:
+                hook.remove()
+        if not calls:
+            raise RelexError("it has no head beside its base model.")
+        self._head, entering, leaving = calls[-1]
+        if leaving.dim() == 3:  # a decoder scores every piece, and then picks one
+            picked = (leaving == output.logits[:, None]).all(dim=2).int().argmax(dim=1)
+            entering = entering[torch.arange(len(entering)), picked]
+        elif entering.dim() == 3:  # the head itself takes the first piece
+            entering, self._takes_sequences = entering[:, 0], True
+        states = output.get("hidden_states") or output.get("encoder_hidden_states") or ()
+        return _Pass(output.logits, entering, states)
+
+    @torch.no_grad()
+    def head(self, vectors: np.ndarray) -> np.ndarray:
+        rows = torch.as_tensor(vectors, device=self.model.device, dtype=self.model.dtype)
+        logits = self._head(rows[:, None] if self._takes_sequences else rows)
+        return logits.cpu().double().softmax(dim=1).numpy()
+
+
+def open_classifier(location: str, options: SourceOptions) -> Source:
+    with located(location):
+        checkpoint = loading.load_classifier(location, options.base, DTYPES[options.dtype])
+        model, tokenizer = checkpoint.loaded.model, checkpoint.tokenizer
+        if fault := checkpoints.tokenizer_fault(tokenizer, model):
+            raise RelexError(f"{fault}.")
+        with checkpoints.running():
+            sentence = accepted(model, tokenizer(checkpoints.SENTENCES[0], return_tensors="pt"))
+            if fault := checkpoints.weights_fault(
+                checkpoint.loaded, lambda: model(**sentence).logits
+            ):
+                raise RelexError(
+                    f"{fault}. For a model without a head, write hf:{location}; for one with a "
+                    "head of its own, wrap it in a probing.Model."
+                )
+        labels = loading.choose_labels(options.labels, model.config, options.corpus)
+        if checkpoint.base:
+            loading.check_base(checkpoint.base, model, tokenizer)
+        convention, markers = loading.choose_markers(options.markers, tokenizer)
+        fingerprint = value_hash(checkpoints.fingerprint(model, tokenizer), convention, labels)
+        shown = _Input(tokenizer, markers, checkpoints.input_limit(tokenizer, model.config))
+        facts = {"revision": checkpoints.commit_of(location), "markers": convention}
+        facts |= {"dtype": options.dtype, "base": checkpoint.base}
+        with checkpoints.running():
+            source = Classifier(model, shown, options, labels, fingerprint, facts)
+            source.prove()
+    return source
+
+
+class Classifier(Source):
+    """Its vector is what enters its classification head."""
+
+    trial_size = 32
+    likely_faults = (
+        "other markers than it was trained with (--markers), its labels in another order "
+        "(--labels), or head and tail the other way round"
+    )
+
+    def __init__(
+        self,
+        model: Any,
+        shown: _Input,
+        options: SourceOptions,
+        labels: list[str],
+        fingerprint: str,
+        facts: dict[str, Any],
+        layers: list[int] | None = None,
+    ) -> None:
+        reads = ["types"] if shown.markers.are_typed else []
+        super().__init__(
+            Model(
+                encode=self.encode,
+                head=self._head,
+                labels=labels,
+                fingerprint=fingerprint,
+                reads=reads,
+            )
+        )
+        self._network, self._input, self._options = _Network(model), shown, options
+        self._labels, self._facts = labels, facts
+        self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
+        self._layers = self._choose_layers() if layers is None else layers
+        self.layers = [*self._layers, None]
+
+    def _head(self, vectors: np.ndarray) -> np.ndarray:
+        return self._network.head(vectors)
+
+    def _choose_layers(self) -> list[int]:
+        if self._options.layers is None:
+            return []
+        if not self._input.tokenizer.is_fast:
+            raise RelexError("its tokenizer gives no character offsets, which --layers needs.")
+        inputs = self._input.tokenizer([checkpoints.SENTENCES[0]])
+        states = self._network.run(dict(inputs), with_states=True).states
+        return self._options.whole_layers([layer.shape[1] for layer in states])
+
+    def describe(self) -> dict[str, Any]:
+        return dict(self._facts)
+
+    def untrained(self, seed: int) -> Source | None:
+        if not (base := self._facts["base"]):
+            return None
+        tokenizer = self._input.tokenizer
+        model = loading.load_base(base, self._network.model, seed)
+        fingerprint = value_hash(self.model.fingerprint, checkpoints.fingerprint(model, tokenizer))
+        return Classifier(
+            model, self._input, self._options, self._labels, fingerprint, {}, self._layers
+        )
+
+    def prove(self) -> None:
+        """Against the plain call on a few of the test sentences, one at a time."""
+        model, tokenizer = self._network.model, self._input.tokenizer
+
+        @torch.no_grad()
+        def plain(example: Example) -> torch.Tensor:
+            ((marked, _),) = self._input.encode([example], offsets=False)
+            inputs = tokenizer(marked.text, return_tensors="pt").to(model.device)
+            return model(**accepted(model, inputs)).logits[0].float().softmax(dim=0)
+
+        test = self._options.corpus.splits["test"]
+        # Twice each, since only sentences of one length share a batch.
+        check_source(self, [test[row] for row in few(test)] * 2, plain)
+
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        encoded = self._input.encode(examples, offsets=bool(self._layers))
+        lengths = [len(pieces["input_ids"]) for _, pieces in encoded]
+        for rows in of_equal_length(lengths, self._options.batch_size):
+            inputs = {key: [encoded[row][1][key] for row in rows] for key in encoded[0][1]}
+            offsets = inputs.pop("offset_mapping", [])
+            result = self._network.run(inputs, with_states=bool(self._layers))
+            vectors: dict[Layer, np.ndarray] = {None: result.vectors.float().cpu().numpy()}
+            if self._layers:
+                marked = [encoded[row][0] for row in rows]
+                words = torch.tensor(list(map(_piece_words, marked, offsets)))
+                masks = span_masks([(each.head, each.tail) for each in marked], words)
+                vectors |= pool_layers(result.states, self._layers, words, *masks)
+            yield rows, vectors
+
+
+def _piece_words(marked: Marked, offsets: Sequence[tuple[int, int]]) -> list[int]:
+    """For each piece its part, counted from 1; 0 for a special token or a marker."""
+    ends = [end - 1 for end in accumulate(len(part) + 1 for part in marked.parts)]
+    parts = ((bisect.bisect_left(ends, end), end) for _, end in offsets)
+    return [part + 1 if end and not marked.is_marker[part] else 0 for part, end in parts]

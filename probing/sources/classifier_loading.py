@@ -1,0 +1,160 @@
+"""A sequence classifier from its checkpoint or its PEFT adapter, with its markers and labels."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from relex import checkpoints
+from relex.checkpoints import Loaded
+from relex.corpus import Corpus
+from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
+from relex.corpus.preparing.spelling import plain
+from relex.errors import RelexError, brief
+from relex.files import read_json, read_text
+
+_CLASSIFIER = transformers.AutoModelForSequenceClassification
+_HEAD_WEIGHT = re.compile(
+    r"\.(classifier|score|classification_head|logits_proj)(\.out_proj)?\.weight$"
+)
+
+
+class Checkpoint(NamedTuple):
+    loaded: Loaded
+    tokenizer: Any
+    # The checkpoint that an adapter says it was tuned from.
+    base: str | None
+
+
+def _file(name: str, file: str) -> str | None:
+    with checkpoints.loading(name):
+        return transformers.utils.cached_file(
+            name, file, _raise_exceptions_for_missing_entries=False
+        )
+
+
+def load_classifier(name: str, base: str | None, dtype: torch.dtype) -> Checkpoint:
+    if adapter := _file(name, "adapter_config.json"):
+        return _load_adapter(
+            name, base or read_json(Path(adapter))["base_model_name_or_path"], dtype
+        )
+    return Checkpoint(
+        checkpoints.load_model(_CLASSIFIER, name, dtype), checkpoints.load_tokenizer(name), base
+    )
+
+
+def _load_adapter(name: str, base: str, dtype: torch.dtype) -> Checkpoint:
+    try:
+        import peft
+    except ImportError:
+        raise RelexError("it is a PEFT adapter, which needs `pip install peft`.") from None
+    with checkpoints.loading(name):
+        weights = peft.load_peft_weights(name, device="cpu")
+    heads = [len(tensor) for key, tensor in weights.items() if _HEAD_WEIGHT.search(key)]
+    # The adapter's folder may hold its own config and tokenizer; otherwise they are the base's.
+    config = checkpoints.load_config(name if _file(name, "config.json") else base)
+    if heads and heads[-1] != config.num_labels:
+        config.num_labels = heads[-1]
+    tokenizer = checkpoints.load_tokenizer(name if _file(name, "tokenizer_config.json") else base)
+    config.vocab_size = checkpoints.load_config(base).vocab_size
+    loaded = checkpoints.load_model(_CLASSIFIER, base, dtype, config=config)
+    new_rows = _grow_embeddings(loaded.model, tokenizer, weights)
+    with checkpoints.loading(name), warnings.catch_warnings():
+        warnings.filterwarnings("error", "Found missing adapter keys")
+        adapted = peft.PeftModel.from_pretrained(loaded.model, name, torch_device="cpu")
+    if adapted.active_peft_config.is_prompt_learning:
+        raise RelexError("its adapter adds virtual tokens. Wrap it in a probing.Model instead.")
+    supplied = {key.removeprefix("base_model.model.").replace(".base_layer", "") for key in weights}
+    missing = [key for key in (*loaded.missing, *new_rows) if key not in supplied]
+    if any("trainable_tokens" in key for key in supplied):
+        missing = [key for key in missing if key not in new_rows]
+    return Checkpoint(Loaded(adapted.merge_and_unload().eval(), missing, []), tokenizer, base)
+
+
+def _grow_embeddings(model: Any, tokenizer: Any, weights: dict[str, torch.Tensor]) -> list[str]:
+    """Make room for added markers. Returns the table's name, if it has new rows."""
+    table = model.get_input_embeddings()
+    name = next(key for key, value in model.named_parameters() if value is table.weight)
+    stored = (len(v) for k, v in weights.items() if k.replace(".base_layer", "").endswith(name))
+    rows = max(len(tokenizer), *stored, 0)
+    if rows <= table.num_embeddings:
+        return []
+    with checkpoints.seeded(0), checkpoints.quiet():
+        model.resize_token_embeddings(rows)
+    return [name]
+
+
+def load_base(name: str, tuned: Any, seed: int) -> Any:
+    """The checkpoint before tuning. Its head, and its rows for added markers, are drawn anew."""
+    config = checkpoints.load_config(name, num_labels=tuned.config.num_labels)
+    model = checkpoints.load_model(
+        _CLASSIFIER, name, tuned.dtype, config=config, ignore_mismatched_sizes=True
+    ).model
+    with checkpoints.seeded(seed), checkpoints.quiet():
+        model.resize_token_embeddings(tuned.get_input_embeddings().num_embeddings)
+    return model.eval()
+
+
+def check_base(name: str, tuned: Any, tokenizer: Any) -> None:
+    config, words = checkpoints.load_config(name), checkpoints.load_tokenizer(name).get_vocab()
+    for key in ("model_type", "hidden_size", "num_hidden_layers"):
+        if getattr(config, key, None) != getattr(tuned.config, key, None):
+            raise RelexError(f"it was not tuned from {name}, which has another {key}.")
+    if not words.items() <= tokenizer.get_vocab().items():
+        raise RelexError(f"it was not tuned from {name}, which has other word pieces.")
+
+
+def choose_markers(given: str | None, tokenizer: Any) -> tuple[str, Markers]:
+    found = conventions_among(tokenizer.get_added_vocab())
+    if given is None and len(found) != 1:
+        own = [
+            t for t in tokenizer.get_added_vocab() if t not in tokenizer.special_tokens_map.values()
+        ]
+        raise RelexError(
+            f"its tokenizer's added tokens ({brief(own, 120) if own else 'none'}) do not say how "
+            f"it marks the arguments. Give --markers: {', '.join(CONVENTIONS)}, or four strings, "
+            'as in "[E1],[/E1],[E2],[/E2]".'
+        )
+    name = given or found[0]
+    markers = Markers.parse(name)
+    if markers is CONVENTIONS["opennre"]:
+        # They are in the vocabulary, but a tokenizer would cut them up like any text.
+        if not set(markers.strings) <= tokenizer.get_vocab().keys():
+            raise RelexError("its vocabulary has no [unused0] to [unused3].")
+        tokenizer.add_tokens(list(markers.strings), special_tokens=True)
+    return name, markers
+
+
+def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:
+    """The names of its outputs, as the corpus spells them."""
+    if config.num_labels < 2 or config.problem_type == "multi_label_classification":
+        raise RelexError("its outputs are not one choice among labels. Wrap it in a probing.Model.")
+    remedy = (
+        f"Give --labels FILE, with its {config.num_labels} outputs' names in order, one a line."
+    )
+    names: Sequence[str] = [str(config.id2label[at]) for at in range(config.num_labels)]
+    if file is not None:
+        names = [line.strip() for line in read_text(Path(file)).splitlines() if line.strip()]
+        if len(names) != config.num_labels:
+            raise RelexError(f"{file} has {len(names)} labels. {remedy}")
+    own = {str(example.label) for part in corpus.splits.values() for example in part}
+    spellings = {_bare(label): label for label in sorted(own)}
+    labels = [name if name in own else spellings.get(_bare(name), name) for name in names]
+    foreign, lacking = sorted(set(labels) - own), sorted(own - set(labels))
+    if foreign and all(re.fullmatch(r"LABEL_\d+", name) for name in names):
+        raise RelexError(f"its config calls its outputs LABEL_0 and so on. {remedy}")
+    # Each side having names of its own looks like one label under two names.
+    if len(foreign) == len(labels) or (foreign and lacking and file is None):
+        raise RelexError(
+            f"its labels {brief(foreign, 150)} are not the corpus's, which has "
+            f"{brief(lacking, 150)}. {remedy}"
+        )
+    return labels
+
+
+def _bare(label: str) -> str:
+    return "".join(plain(label).split())

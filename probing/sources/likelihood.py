@@ -1,0 +1,118 @@
+"""How likely a generative model finds each of several answers to one prompt."""
+
+import copy
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+Ids = list[int]
+
+
+def shared_length(sequences: Sequence[Ids]) -> int:
+    columns = zip(*sequences, strict=False)
+    return sum(1 for _ in takewhile(lambda pieces: len(set(pieces)) == 1, columns))
+
+
+def _total(logits: torch.Tensor, answers: Sequence[Ids]) -> torch.Tensor:
+    """`logits[i, t]` predicts piece `t` of answer `i`."""
+    totals = [
+        rows[: len(answer)].float().log_softmax(dim=1)[range(len(answer)), answer].sum()
+        for rows, answer in zip(logits, answers, strict=True)
+    ]
+    return torch.stack(totals)
+
+
+class Decoder:
+    """Runs a prompt once for all its answers, and the `stem` of every prompt only once."""
+
+    def __init__(self, model: Any, stem: Ids, batch_size: int | None) -> None:
+        self._model, self._stem, self._batch_size = model, stem, batch_size
+        self._stem_cache = self._run(stem).past_key_values if stem else None
+
+    def _tensor(self, sequences: Sequence[Ids]) -> torch.Tensor:
+        """Padded at the end, where no piece that counts can see it."""
+        return pad_sequence([torch.tensor(ids) for ids in sequences], batch_first=True).to(
+            self._model.device
+        )
+
+    @torch.no_grad()
+    def _run(self, ids: Ids, cache: Any = None, **options: Any) -> Any:
+        return self._model(
+            self._tensor([ids]), past_key_values=cache, use_cache=True, logits_to_keep=1, **options
+        )
+
+    def _after_stem(self, ids: Ids, **options: Any) -> Any:
+        if len(ids) > len(self._stem) and ids[: len(self._stem)] == self._stem:
+            return self._run(ids[len(self._stem) :], copy.deepcopy(self._stem_cache), **options)
+        return self._run(ids, **options)
+
+    def states(self, prompt: Ids) -> list[torch.Tensor]:
+        """Each layer's, before the answer."""
+        return [
+            layer[0, -1]
+            for layer in self._after_stem(prompt, output_hidden_states=True).hidden_states
+        ]
+
+    @torch.no_grad()
+    def scores(self, prompt: Ids, answers: Sequence[Ids]) -> torch.Tensor:
+        output, totals = self._after_stem(prompt), []
+        step = self._batch_size or len(answers)
+        for start in range(0, len(answers), step):
+            batch = answers[start : start + step]
+            logits = output.logits[:, -1:].expand(len(batch), -1, -1)
+            if max(map(len, batch)) > 1:  # an answer's last piece predicts nothing
+                cache = copy.deepcopy(output.past_key_values)
+                cache.batch_repeat_interleave(len(batch))
+                later = self._model(
+                    self._tensor(batch)[:, :-1], past_key_values=cache, use_cache=True
+                )
+                logits = torch.cat([logits, later.logits], dim=1)
+            totals.append(_total(logits, batch))
+        return torch.cat(totals)
+
+    @torch.no_grad()
+    def plain_score(self, prompt: Ids, answer: Ids) -> torch.Tensor:
+        logits = self._model(self._tensor([prompt + answer])).logits
+        return _total(logits[:, len(prompt) - 1 :], [answer])[0]
+
+
+class EncoderDecoder:
+    """Encodes a prompt once for all answers."""
+
+    def __init__(self, model: Any, batch_size: int | None) -> None:
+        self._model, self._batch_size = model, batch_size
+
+    def _tensor(self, sequences: Sequence[Ids]) -> torch.Tensor:
+        """-100 is the padding that the library's loss leaves out."""
+        rows = [torch.tensor(ids) for ids in sequences]
+        return pad_sequence(rows, batch_first=True, padding_value=-100).to(self._model.device)
+
+    @torch.no_grad()
+    def states(self, prompt: Ids) -> list[torch.Tensor]:
+        output = self._model(
+            self._tensor([prompt]), labels=self._tensor([[0]]), output_hidden_states=True
+        )
+        return [layer[0, 0] for layer in output.decoder_hidden_states]
+
+    @torch.no_grad()
+    def scores(self, prompt: Ids, answers: Sequence[Ids]) -> torch.Tensor:
+        encoded, totals = self._model.get_encoder()(self._tensor([prompt]))[0], []
+        step = self._batch_size or len(answers)
+        for start in range(0, len(answers), step):
+            batch = answers[start : start + step]
+            shared = (encoded.expand(len(batch), -1, -1),)
+            totals.append(
+                _total(
+                    self._model(encoder_outputs=shared, labels=self._tensor(batch)).logits, batch
+                )
+            )
+        return torch.cat(totals)
+
+    @torch.no_grad()
+    def plain_score(self, prompt: Ids, answer: Ids) -> torch.Tensor:
+        return _total(
+            self._model(self._tensor([prompt]), labels=self._tensor([answer])).logits, [answer]
+        )[0]

@@ -1,0 +1,187 @@
+"""A generative model, asked by a prompt. Labels are scored by likelihood, and no text is parsed."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from probing.results.records import Layer
+from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.likelihood import Decoder, EncoderDecoder, Ids, shared_length
+from probing.sources.model import Model
+from probing.sources.prompt_file import Prompt
+from relex import checkpoints
+from relex.corpus import Example, Span
+from relex.devices import DTYPES, find_device
+from relex.errors import RelexError, brief, located
+from relex.files import value_hash
+
+
+def open_prompted(location: str, options: SourceOptions) -> Source:
+    if options.prompt is None and options.corpus.info.name != "semeval":
+        raise RelexError(f"prompt:{location} needs --prompt FILE, with a wording for each label.")
+    prompt = Prompt.load(options.prompt or "semeval")
+    gold = {str(example.label) for example in options.corpus.splits["test"]}
+    if lacking := sorted(gold - prompt.labels.keys()):
+        raise RelexError(f"the prompt has no wording for the labels {brief(lacking, 200)}.")
+    return _load(location, prompt, options)
+
+
+def _load(location: str, prompt: Prompt, options: SourceOptions) -> "Prompted":
+    with located(location):
+        is_two_part = checkpoints.load_config(location).is_encoder_decoder
+        kind = (
+            transformers.AutoModelForSeq2SeqLM if is_two_part else transformers.AutoModelForCausalLM
+        )
+        loaded = checkpoints.load_model(kind, location, DTYPES[options.dtype])
+        tokenizer = checkpoints.load_tokenizer(location)
+        ids = torch.tensor([[1, 2]])
+        with checkpoints.running():
+            fault = checkpoints.tokenizer_fault(tokenizer, loaded.model)
+            fault = fault or checkpoints.weights_fault(
+                loaded, lambda: loaded.model(ids, labels=ids).logits
+            )
+            if fault:
+                raise RelexError(f"{fault}.")
+            source = Prompted(loaded.model.to(find_device()), tokenizer, prompt, options, location)
+            source.prove()
+    return source
+
+
+class Prompted(Source):
+    """Its vector is the state before the answer. The answers follow from more than that, so it
+    has no head."""
+
+    trial_size = 2
+    likely_faults = (
+        "wordings of unequal length or frequency, a prompt without examples, or a model that is "
+        "too small for the task"
+    )
+
+    def __init__(
+        self, model: Any, tokenizer: Any, prompt: Prompt, options: SourceOptions, location: str
+    ) -> None:
+        self._network, self._tokenizer, self._prompt = model, tokenizer, prompt
+        self._options, self._location = options, location
+        self._is_chat = prompt.chat and bool(tokenizer.chat_template)
+        self._limit = checkpoints.input_limit(tokenizer, model.config)
+        self.tolerance = checkpoints.tolerance(model.dtype)
+        # A chat template may hold today's date, so the hash is of what it makes.
+        sample = self.text(_sample("a"))
+        fingerprint = value_hash(
+            checkpoints.fingerprint(model, tokenizer), prompt.model_dump(), sample
+        )
+        reads = ["types"] if prompt.placeholders & {"head_type", "tail_type"} else []
+        functions = Model(
+            predict=self._probabilities,
+            encode=self.encode,
+            labels=list(prompt.labels),
+            fingerprint=fingerprint,
+            reads=reads,
+            batch_size=4,
+        )
+        super().__init__(functions)
+        top = len(self._scorer.states(self._ids(sample))) - 1
+        self._layers = options.chosen_layers(top)
+        self.layers = [*self._layers, None]
+
+    @cached_property
+    def _scorer(self) -> Decoder | EncoderDecoder:
+        if self._network.config.is_encoder_decoder:
+            return EncoderDecoder(self._network, self._options.batch_size)
+        prompts = [self._ids(self.text(_sample(word))) for word in ("a", "Z")]
+        # Less one piece, which may join with whatever follows it.
+        stem = prompts[0][: max(0, shared_length(prompts) - 1)]
+        return Decoder(self._network, stem, self._options.batch_size)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "revision": checkpoints.commit_of(self._location),
+            "dtype": self._options.dtype,
+            "base": self._options.base,
+            "prompt": self._prompt.model_dump() | {"chat": self._is_chat},
+        }
+
+    def untrained(self, seed: int) -> Source | None:
+        base = self._options.base
+        return _load(base, self._prompt, self._options) if base else None
+
+    def text(self, example: Example) -> str:
+        """All that comes before the answer."""
+        turns = self._prompt.turns(example)
+        if self._is_chat:
+            roles = ("user", "assistant")
+            messages = [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]
+            return self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+        solved = [f"{q}\nAnswer: {a}" for q, a in zip(turns[:-1:2], turns[1::2], strict=True)]
+        return "\n\n".join([*solved, f"{turns[-1]}\nAnswer:"])
+
+    def _ids(self, text: str) -> Ids:
+        if self._network.config.is_encoder_decoder:
+            return self._tokenizer(text, verbose=False)["input_ids"]
+        ids = self._tokenizer(text, add_special_tokens=not self._is_chat, verbose=False)[
+            "input_ids"
+        ]
+        ends_itself = not self._is_chat and ids[-1] in (
+            self._tokenizer.eos_token_id,
+            self._tokenizer.sep_token_id,
+        )
+        return ids[:-1] if ends_itself else ids
+
+    def pieces(self, example: Example) -> tuple[Ids, list[Ids]]:
+        """The prompt's, and each label's after it."""
+        text, wordings = self.text(example), self._prompt.wordings(example)
+        prompt = self._ids(text)
+        if self._network.config.is_encoder_decoder:
+            answers = self._tokenizer(text_target=wordings)["input_ids"]
+            longest = len(prompt)
+        else:
+            # Each whole, since the first piece of an answer may take in the end of the prompt.
+            gap = "" if self._is_chat else " "
+            wholes = [self._ids(text + gap + wording) for wording in wordings]
+            prompt = prompt[: shared_length([prompt, *wholes])]
+            answers, longest = [whole[len(prompt) :] for whole in wholes], max(map(len, wholes))
+        if longest > self._limit:
+            raise RelexError(
+                f"example {example.id}: its prompt has {longest:,} pieces, and the model takes "
+                f"{self._limit:,}. Shorten the prompt."
+            )
+        return prompt, answers
+
+    def _probabilities(self, examples: Sequence[Example]) -> np.ndarray:
+        scores = torch.stack([self._scorer.scores(*self.pieces(example)) for example in examples])
+        return scores.cpu().double().softmax(dim=1).numpy()
+
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        for row, example in enumerate(examples):
+            states = self._scorer.states(self.pieces(example)[0])
+            chosen: dict[Layer, torch.Tensor] = {layer: states[layer] for layer in self._layers}
+            chosen[None] = states[-1]
+            yield (
+                [row],
+                {layer: state[None].float().cpu().numpy() for layer, state in chosen.items()},
+            )
+
+    def prove(self) -> None:
+        """The shortest and the longest answer, against a plain pass over prompt and answer."""
+        prompt, answers = self.pieces(self._options.corpus.splits["test"][0])
+        ours = self._scorer.scores(prompt, answers)
+        order = sorted(range(len(answers)), key=lambda at: len(answers[at]))
+        ends = [order[0], order[-1]]
+        plain = torch.stack([self._scorer.plain_score(prompt, answers[at]) for at in ends])
+        if not checkpoints.agree(ours[ends], plain, self._network.dtype):
+            raise RelexError(
+                "its scores over a shared prompt are not those of a plain pass. If it is no "
+                "decoder, write hf: or classifier:."
+            )
+
+
+def _sample(word: str) -> Example:
+    return Example(
+        id="", tokens=(word, word), head=Span(0, 1), tail=Span(1, 2), head_type=word, tail_type=word
+    )

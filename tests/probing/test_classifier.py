@@ -1,0 +1,302 @@
+"""Hugging Face classifiers and encoders, as people hold them."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import peft
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+from sklearn.metrics import f1_score
+
+import probing
+from probing.sources import SourceOptions
+from probing.sources.naming import parse_sources
+from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
+from relex.errors import RelexError
+from tests.helpers import allennlp, example, read_rows, values
+
+Classifier = transformers.AutoModelForSequenceClassification
+MARKERS = ["<e1>", "</e1>", "<e2>", "</e2>"]
+
+
+def marked(each):
+    words = list(each.words)
+    for span, opening, closing in ((each.head, *MARKERS[:2]), (each.tail, *MARKERS[2:])):
+        words[span.start] = f"{opening} {words[span.start]}"
+        words[span.end - 1] += f" {closing}"
+    return " ".join(words)
+
+
+def logits_of(model, tokenizer, examples):
+    return model(**tokenizer(list(map(marked, examples)), padding=True, return_tensors="pt")).logits
+
+
+def new_classifier(corpus):
+    labels = sorted({each.label for each in corpus.splits["train"]})
+    tokenizer = transformers.AutoTokenizer.from_pretrained("bert")
+    tokenizer.add_tokens(MARKERS, special_tokens=True)
+    torch.manual_seed(0)
+    model = Classifier.from_pretrained("bert", id2label=dict(enumerate(labels)))
+    model.resize_token_embeddings(len(tokenizer))
+    return model, tokenizer, labels
+
+
+def fit(model, tokenizer, labels, examples, steps):
+    optimizer = torch.optim.Adam(
+        [each for each in model.parameters() if each.requires_grad], lr=0.01
+    )
+    targets = torch.tensor([labels.index(each.label) for each in examples])
+    for _ in range(steps):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(
+            logits_of(model.eval(), tokenizer, examples), targets
+        ).backward()
+        optimizer.step()
+
+
+@pytest.fixture(scope="module")
+def tuned(pretrained, corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classifier") / "tuned"
+    model, tokenizer, labels = new_classifier(corpus)
+    fit(model, tokenizer, labels, corpus.splits["train"], 80)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def copied(tuned, tmp_path):
+    return shutil.copytree(tuned, tmp_path / "copy")
+
+
+def opened(source, corpus, **options):
+    return parse_sources(source)[0].open(SourceOptions(corpus, **options))
+
+
+def quick(source, **options):
+    return probing.run(
+        {"m": source}, "data/tiny", **{"tasks": "none", "analyses": "none"} | options
+    )
+
+
+def test_one_command_gives_its_own_f1_and_all_three_answers(tuned, corpus, tmp_path):
+    allennlp(
+        "probe",
+        f"classifier:{tuned}",
+        "--base",
+        "bert",
+        "--data",
+        "data/tiny",
+        "--layers",
+        "all",
+        "-o",
+        tmp_path,
+    )
+    results = probing.Results.load(tmp_path)
+    model, tokenizer = (
+        Classifier.from_pretrained(tuned),
+        transformers.AutoTokenizer.from_pretrained(tuned),
+    )
+    test, entering = corpus.splits["test"], []
+    model.classifier.register_forward_hook(lambda _, given, __: entering.append(given[0]))
+    predicted = [
+        model.config.id2label[at] for at in logits_of(model, tokenizer, test).argmax(1).tolist()
+    ]
+    positives = list(set(model.config.id2label.values()) - {"no_relation"})
+    expected = 100 * f1_score([e.label for e in test], predicted, labels=positives, average="micro")
+    assert values(results)["tuned", "relation", "f1"] == pytest.approx(expected) and expected > 20
+    assert {each.question for each in results.verdicts} == {"readable", "trained", "used", "relies"}
+    np.testing.assert_allclose(
+        np.load(tmp_path / "vectors/tuned/test.npy"), entering[0].detach(), atol=1e-4
+    )
+
+    # A layer's head part is the mean between the markers; the control's is the base model's.
+    inputs = tokenizer(marked(test[3]), return_tensors="pt")
+    start, end = (
+        inputs.input_ids[0].tolist().index(tokenizer.convert_tokens_to_ids(m)) for m in MARKERS[:2]
+    )
+    base = transformers.AutoModel.from_pretrained("bert")
+    base.resize_token_embeddings(len(tokenizer))
+    for network, folder, layer in ((model, "layer-1", 1), (base, "untrained/layer-0", 0)):
+        states = network(**inputs, output_hidden_states=True).hidden_states[layer][0]
+        found = np.load(tmp_path / f"vectors/tuned/{folder}/test.npy")[3, :16]
+        np.testing.assert_allclose(found, states[start + 1 : end].mean(0).detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("convention", "text"),
+    [
+        ("brackets", "[E2] Acme [/E2] hired [E1] Ann Lee [/E1]"),
+        ("tags", "<e2> Acme </e2> hired <e1> Ann Lee </e1>"),
+        ("RBERT", "# Acme # hired $ Ann Lee $"),
+        ("punctuation", "# ^ big org ^ Acme # hired @ * per * Ann Lee @"),
+        (
+            "pure",
+            "<obj_start=big_org> Acme <obj_end=big_org> hired <subj_start=per> Ann Lee <subj_end=per>",
+        ),
+        ("opennre", "[unused2] Acme [unused3] hired [unused0] Ann Lee [unused1]"),
+        ("klue", "<obj> Acme </obj> hired <subj> Ann Lee </subj>"),
+        ("placeholders", "@BIG_ORG$ hired @PER$"),
+        ("none", "Acme hired Ann Lee"),
+        ("[{type}{x}, ],{,}", "{ Acme } hired [Per{x} Ann Lee ]"),
+    ],
+)
+def test_conventions(convention, text):
+    each = example("Acme hired Ann Lee", (2, 4), (0, 1), head_type="Per", tail_type="BIG_ORG")
+    found = Markers.parse(convention).mark(each)
+    assert found.text == text
+    assert " ".join(found.parts[slice(*found.head)]) == (
+        "@PER$" if convention == "placeholders" else "Ann Lee"
+    )
+
+
+def test_added_tokens_settle_the_convention():
+    assert conventions_among(["[CLS]", "[e1]", "[/e1]", "[e2]", "[/e2]"]) == ["brackets"]
+    assert conventions_among(
+        [f"<{role}_{end}=PER>" for role in ("SUBJ", "OBJ") for end in ("START", "END")]
+    ) == ["pure"]
+    assert conventions_among(["@DRUG$"]) == ["placeholders"]
+    assert conventions_among(["[CLS]", "<e1>", "<e2>"]) == []
+    nested = CONVENTIONS["tags"].mark(example("a b c", (1, 2), (0, 2)))
+    assert nested.text == "<e2> a <e1> b </e1> </e2> c"
+
+
+def test_opennres_markers_are_single_pieces(pretrained, corpus, tmp_path):
+    model, tokenizer, _ = new_classifier(corpus)
+    words = transformers.AutoTokenizer.from_pretrained("bert").get_vocab()
+    transformers.BertTokenizer(
+        vocab=words | {f"[unused{n}]": len(words) + n for n in range(4)}
+    ).save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path)
+    with pytest.raises(RelexError, match="Give --markers"):
+        opened(f"classifier:{tmp_path}", corpus)
+    test = corpus.splits["test"][:5]
+    found = opened(f"classifier:{tmp_path}", corpus, markers="opennre").predict(test).probabilities
+    np.testing.assert_allclose(
+        found, logits_of(model.eval(), tokenizer, test).softmax(1).detach(), atol=1e-6
+    )
+
+
+def test_labels_need_the_corpuss_names(copied, tuned, tmp_path, caplog):
+    config = json.loads((copied / "config.json").read_text())
+    labels, expected = list(config["id2label"].values()), values(quick(f"classifier:{tuned}"))
+
+    def rename(names):
+        changed = config | {"id2label": dict(enumerate(names)), "label2id": None}
+        (copied / "config.json").write_text(json.dumps(changed))
+
+    rename([label.upper().replace("_", " ") for label in labels])
+    assert values(quick(f"classifier:{copied}")) == expected
+    rename(["NA" if label == "no_relation" else label for label in labels])
+    with pytest.raises(
+        RelexError, match=r"\['NA'\] are not the corpus's.*no_relation.*--labels FILE"
+    ):
+        quick(f"classifier:{copied}")
+    rename([f"LABEL_{at}" for at in range(len(labels))])
+    with pytest.raises(RelexError, match=r"LABEL_0.*--labels FILE, with its 9 outputs"):
+        quick(f"classifier:{copied}")
+    file = tmp_path / "labels.txt"
+    file.write_bytes(("\ufeff" + " \r\n".join(labels) + "\r\n\r\n").encode())
+    assert values(quick(f"classifier:{copied}", labels=file)) == expected
+    assert "near chance" not in caplog.text
+    file.write_text("\n".join(labels[4:] + labels[:4]))
+    assert "labels in another order" in str(quick(f"classifier:{copied}", labels=file))
+    file.write_text("\n".join(labels[1:]))
+    with pytest.raises(RelexError, match="has 8 labels"):
+        quick(f"classifier:{copied}", labels=file)
+
+
+@pytest.mark.parametrize("prefix", ["hf", "classifier"])
+def test_a_checkpoint_that_did_not_come_whole_is_refused(copied, prefix):
+    weights = load_file(copied / "model.safetensors")
+    save_file(
+        {f"wrapped.{key}": value for key, value in weights.items()},
+        copied / "model.safetensors",
+        {"format": "pt"},
+    )
+    with pytest.raises(RelexError, match=r"would stay random.*wrapped\."):
+        quick(f"{prefix}:{copied}")
+    save_file(weights, copied / "model.safetensors", {"format": "pt"})
+    for file in copied.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(RelexError, match="no tokenizer files"):
+        quick(f"{prefix}:{copied}")
+
+
+def test_each_prefix_points_to_the_other(tuned):
+    with pytest.raises(RelexError, match=r"classifier\.bias.*write hf:bert"):
+        quick("classifier:bert")
+    assert f"write classifier:{tuned}" in str(quick(f"hf:{tuned}"))
+    assert "classifier:" not in str(quick("hf:bert"))
+    with pytest.raises(RelexError, match="not tuned from roberta"):
+        quick(f"classifier:{tuned}", base="roberta")
+
+
+@pytest.mark.parametrize("saves_embeddings", [True, False])
+def test_an_adapter_is_its_model(pretrained, corpus, tmp_path, saves_embeddings):
+    model, tokenizer, labels = new_classifier(corpus)
+    adapted = peft.get_peft_model(
+        model, peft.LoraConfig(task_type="SEQ_CLS", r=2, target_modules=["query", "value"])
+    )
+    fit(adapted, tokenizer, labels, corpus.splits["dev"], 5)
+    adapted.save_pretrained(tmp_path, save_embedding_layers=saves_embeddings)
+    tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "labels.txt").write_text("\n".join(labels))
+    options, test = {"labels": str(tmp_path / "labels.txt")}, corpus.splits["test"]
+    if not saves_embeddings:
+        with pytest.raises(RelexError, match=r"stay random, such as .*word_embeddings"):
+            opened(f"classifier:{tmp_path}", corpus, **options)
+        return
+    source = opened(f"classifier:{tmp_path}", corpus, **options)
+    expected = logits_of(adapted, tokenizer, test).softmax(1).detach()
+    np.testing.assert_allclose(source.predict(test).probabilities, expected, atol=1e-5)
+    assert not np.allclose(source.untrained(0).encode(test), source.encode(test), atol=1e-4)
+
+
+def test_a_long_sentence_is_cut_around_its_arguments_and_named(tuned, corpus, caplog):
+    source, each = opened(f"classifier:{tuned}", corpus), corpus.splits["test"][0]
+    far = probing.splice(each, (0, 0), ["the"] * 300)
+    near = probing.splice(each, (0, 0), ["the"] * 200)
+    np.testing.assert_array_equal(source.encode([far]), source.encode([near]))
+    assert f"example {each.id} has" in caplog.text
+    with pytest.raises(RelexError, match="too far apart"):
+        source.encode([replace(far, head=far.head._replace(start=0, end=1))])
+
+
+def test_half_precision_and_batch_size_change_little(tuned, corpus):
+    test = corpus.splits["test"]
+    exact, single, half = (
+        opened(f"classifier:{tuned}", corpus, **options).encode(test)
+        for options in ({}, {"batch_size": 1}, {"dtype": "bfloat16"})
+    )
+    np.testing.assert_allclose(single, exact, atol=1e-5)
+    assert 0 < np.abs(half - exact).mean() < 0.03
+
+
+def test_an_encoder_is_asked_for_the_relation(pretrained, tmp_path):
+    results = probing.run("hf:bert", "data/tiny", analyses="intervals", output=tmp_path)
+    rows = [
+        row for row in read_rows(tmp_path / "predictions/bert.csv") if row["task"] == "Relation"
+    ]
+    gold, predicted = ([row[key] for row in rows] for key in ("gold", "predicted"))
+    expected = f1_score(
+        gold, predicted, labels=list({*gold, *predicted} - {"no_relation"}), average="micro"
+    )
+    assert values(results)["bert", "Relation", "probe_f1"] == pytest.approx(100 * expected)
+
+
+def test_on_a_decoder_the_repeated_head_has_seen_the_tail(pretrained, corpus, tmp_path):
+    config = transformers.GPT2Config(vocab_size=900, n_embd=16, n_layer=2, n_head=2)
+    transformers.GPT2Model(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained("roberta").save_pretrained(tmp_path)
+    pair = [example(f"Ann founded {name}", (0, 1), (2, 3)) for name in ("Acme", "Lumen")]
+    plain, repeated = (
+        opened(f"hf:{tmp_path}", corpus, pooling=each) for each in ("mean", "repeat")
+    )
+    assert "--pooling repeat" in plain.notes[0] and not repeated.notes
+    assert np.allclose(*plain.encode(pair)[:, :16], atol=1e-6)
+    assert not np.allclose(*repeated.encode(pair)[:, :16], atol=1e-4)

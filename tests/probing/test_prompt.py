@@ -1,0 +1,181 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import probing
+from probing.sources import SourceOptions
+from probing.sources.naming import parse_sources
+from probing.sources.prompt_file import Prompt
+from relex.corpus import Corpus, CorpusInfo
+from relex.errors import RelexError
+from tests.helpers import SHARED, example, read_rows
+
+CHAT = "{% for m in messages %}<{{ m.role }}>{{ m.content }}</s>{% endfor %}<assistant>"
+SHOWN = [{"text": "<e1>Ann</e1> wed <e2>Bo</e2>", "label": "married_to"}]
+
+
+@pytest.fixture
+def prompt(corpus):
+    labels = sorted({each.label for each in corpus.splits["train"]})
+    wordings = {label: f"{{head}} {label.replace('_', ' ')}." for label in labels}
+    return {
+        "instruction": "Relate them.",
+        "question": "{sentence} ({head}; {tail})",
+        "labels": wordings,
+        "examples": SHOWN,
+    }
+
+
+def generative(kind, folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained("roberta")
+    tokenizer.chat_template = CHAT if kind == "chat" else None
+    torch.manual_seed(0)
+    if kind == "t5":
+        config = transformers.T5Config(
+            vocab_size=900,
+            d_model=16,
+            d_kv=8,
+            d_ff=32,
+            num_layers=2,
+            num_heads=2,
+            decoder_start_token_id=0,
+        )
+        model = transformers.T5ForConditionalGeneration(config)
+    elif kind == "chat":
+        config = transformers.LlamaConfig(
+            vocab_size=900,
+            hidden_size=16,
+            intermediate_size=32,
+            num_hidden_layers=2,
+            num_attention_heads=2,
+            initializer_range=0.5,
+        )
+        model = transformers.LlamaForCausalLM(config)
+    else:
+        config = transformers.GPT2Config(
+            vocab_size=900, n_embd=16, n_layer=2, n_head=2, initializer_range=0.5
+        )
+        model = transformers.GPT2LMHeadModel(config)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model.eval(), tokenizer
+
+
+@torch.no_grad()
+def plain_scores(model, tokenizer, before, answers, **options):
+    """By the library's own loss, over each whole text."""
+    scores = []
+    for answer in answers:
+        if model.config.is_encoder_decoder:
+            inputs, labels = (
+                tokenizer(text, return_tensors="pt").input_ids for text in (before, answer)
+            )
+        else:
+            start = tokenizer.bos_token if not options else ""
+            inputs = tokenizer(
+                start + before + answer, add_special_tokens=False, return_tensors="pt"
+            ).input_ids
+            labels = inputs.clone()
+            labels[:, : len(tokenizer(start + before, add_special_tokens=False).input_ids)] = -100
+        scores.append(-model(inputs, labels=labels).loss * (labels != -100).sum())
+    return torch.stack(scores).double().log_softmax(0)
+
+
+@pytest.mark.parametrize("batch_size", [None, 4])
+@pytest.mark.parametrize("kind", ["chat", "plain", "t5"])
+def test_label_scores_are_a_plain_passs(kind, batch_size, pretrained, prompt, corpus, tmp_path):
+    model, tokenizer = generative(kind, tmp_path)
+    (tmp_path / "p.json").write_text(json.dumps(prompt))
+    options = SourceOptions(corpus, prompt=str(tmp_path / "p.json"), batch_size=batch_size)
+    source = parse_sources(f"prompt:{tmp_path}")[0].open(options)
+    each = example("Cy {tail} founded Acme", (0, 1), (3, 4))
+    first, second = "Relate them.\n\nAnn wed Bo (Ann; Bo)", "Cy {tail} founded Acme (Cy; Acme)"
+    answers = [wording.replace("{head}", "Cy") for wording in prompt["labels"].values()]
+    if kind == "chat":
+        before = f"<user>{first}</s><assistant>Ann married to.</s><user>{second}</s><assistant>"
+        expected = plain_scores(model, tokenizer, before, answers, is_chat=True)
+        state = model(
+            **tokenizer(before, add_special_tokens=False, return_tensors="pt"),
+            output_hidden_states=True,
+        )
+        np.testing.assert_allclose(
+            source.encode([each])[0], state.hidden_states[-1][0, -1].detach(), atol=1e-4
+        )
+    else:
+        before = f"{first}\nAnswer: Ann married to.\n\n{second}\nAnswer:"
+        expected = plain_scores(
+            model, tokenizer, before, [a if kind == "t5" else f" {a}" for a in answers]
+        )
+    found = np.log(source.predict([corpus.splits["test"][0], each]).probabilities[1])
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_a_prompted_model_gets_probes_and_edits(pretrained, prompt, tmp_path):
+    generative("chat", tmp_path / "lm")
+    (tmp_path / "p.json").write_text(json.dumps(prompt))
+    options = {
+        "prompt": tmp_path / "p.json",
+        "tasks": "ArgOrd",
+        "edits": "Direction",
+        "max_examples": 12,
+        "layers": "1",
+    }
+    results = probing.run(
+        f"prompt:{tmp_path}/lm",
+        "data/tiny",
+        base=tmp_path / "lm",
+        output=tmp_path / "out",
+        **options,
+    )
+    assert {"f1", "accuracy", "gain", "changed_answers"} <= {
+        row["metric"] for row in read_rows(tmp_path / "out/results.csv")
+    }
+    assert results.sources["lm"].skipped.keys() == {"swap"}
+    with pytest.raises(RelexError, match="needs --prompt FILE"):
+        probing.run(f"prompt:{tmp_path}/lm", "data/tiny")
+    with pytest.raises(RelexError, match="no wording for the labels"):
+        probing.run(f"prompt:{tmp_path}/lm", "data/tiny", prompt="semeval")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"question": "{sentence} {subject}"}, r"no \{subject\}"),
+        ({"question": "{head}?"}, "must hold"),
+        ({"labels": {"married_to": "wed", "b": "wed later"}}, "begins that of b"),
+        ({"labels": {"a": "x", "b": "y"}}, "'married_to', has no wording"),
+        ({"label": {}}, "label: Extra inputs"),
+    ],
+)
+def test_a_faulty_prompt_is_explained(prompt, tmp_path, change, message):
+    (tmp_path / "p.json").write_text(json.dumps(prompt | change))
+    with pytest.raises(RelexError, match=message):
+        Prompt.load(str(tmp_path / "p.json"))
+
+
+@pytest.mark.shared("data")
+def test_the_shipped_prompt_has_semevals_labels():
+    text = (SHARED / "data/semeval/TRAIN_FILE.TXT").read_text()
+    assert Prompt.load("semeval").labels.keys() == set(text.splitlines()[1::4])
+
+
+@pytest.mark.hub
+def test_a_real_chat_model_scores_as_a_plain_pass_does():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    each = example("The flood caused great damage .", (1, 2), (4, 5), label="Cause-Effect(e1,e2)")
+    corpus = Corpus(CorpusInfo(name="semeval"), {"train": [], "dev": [], "test": [each]})
+    source = parse_sources(f"prompt:{name}")[0].open(SourceOptions(corpus))
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    answers = Prompt.load("semeval").wordings(each)[:3]
+    expected = plain_scores(
+        model,
+        transformers.AutoTokenizer.from_pretrained(name),
+        source.text(each),
+        answers,
+        is_chat=True,
+    )
+    found = torch.tensor(source.predict([each]).probabilities[0, :3]).log().log_softmax(0)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
