@@ -37,4 +37,6 @@ def stateless_elmo(options_file: str, weights_file: str) -> Any:
 
     network = _ElmoBiLm(options_file, weights_file)
     network._elmo_lstm.stateful = False
+    # It would still keep its last states, and fail on a batch larger than any before.
+    network._elmo_lstm._update_states = lambda *_: None
     return network
