@@ -156,7 +156,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
     def losses(trial: _Trial, split: str, codes: Sequence[np.ndarray], size: int) -> list[_Loss]:
         return [trial.loss(fits[split].places(each, size)) for each in codes]
 
-    unsteady = []
+    incomplete, unsteady = [], []
     for task, targets in progress(context.targets.items(), "swapping"):
         generator, classes = np.random.default_rng(seed), targets.known + 1
         codes = _codes(targets, "train")
@@ -170,10 +170,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
             continue
         trial = _Trial(subject, head, swaps)
         if left_out := context.size(task) - trial.size:
-            subject.notes.append(
-                f"the swap of {task} leaves out {left_out:,} test examples, whose value train "
-                "lacks, or never has beside another in one relation"
-            )
+            incomplete.append(f"{left_out:,} for {task}")
         real, *nulls = losses(trial, "train", [codes, *shuffles], classes)
         drop = _beyond([each.probability for each in (real, *nulls)], trial.size)
         yield Finding(task, metrics.SWAP_DROP, drop)
@@ -199,6 +196,11 @@ def analyse(subject: Subject) -> Iterator[Finding]:
             tie = fits["train"].correlation(codes, _codes(theirs, "train")) if other != task else 0
             if tie >= _NAMED_CORRELATION:
                 yield subject.finding(task, metrics.PROPERTY_CORRELATION, tie, other, len(codes))
+    if incomplete:
+        subject.notes.append(
+            "the swap leaves out test examples whose value train cannot set against another: "
+            + ", ".join(incomplete)
+        )
     if unsteady:
         subject.notes.append(
             f"fitted on dev, the swap gives another drop for {', '.join(unsteady)}"

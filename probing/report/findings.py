@@ -10,6 +10,7 @@ from probing.stats.verdicts import OPPOSITE, SMALL, UNDECIDED, UNTESTABLE, YES
 
 # The share of test, in percent, from which sentences that train holds too deserve a warning.
 _WORRYING_OVERLAP = 1.0
+_PROPERTIES_NAMED = 3
 _SHORTCUTS = {"Names": "the names", "Types": "the types", "Between": "the words between"}
 
 
@@ -56,6 +57,12 @@ def _reliance(view: View, name: str) -> Iterator[str]:
 
     if relied := things(YES, with_drops=True):
         yield f"By the F1 that edits cost, it relies on {_listed(relied)}."
+    names, invented = (
+        view.row(name, "Names", metrics.EDIT_DROP),
+        view.row(name, "NewNames", metrics.CHANGED),
+    )
+    if names and invented and view.answer_on(names) == YES and invented.value == 0:
+        yield "Invented names change no answer, so of the names it uses only their length or tags."
     if ignored := things(SMALL):
         yield f"It does not rely on {_listed(ignored, 'or')}."
     if helped := [row.task for row in _judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
@@ -95,11 +102,14 @@ def _probes(view: View, name: str) -> Iterator[str]:
 
 def _use(view: View, name: str) -> Iterator[str]:
     used = []
-    for row in _judged(view, name, metrics.SWAP_DROP, YES):
+    found = _judged(view, name, metrics.SWAP_DROP, YES)
+    for row in found[:_PROPERTIES_NAMED]:
         ties = view.rows_of(name, metrics.PROPERTY_CORRELATION)
         others = [str(tie.versus) for tie in ties if tie.task == row.task]
         company = f"; it travels with {_listed(others)}" if others else ""
         used.append(f"{row.task} ({row.value:.1f}{company})")
+    if len(found) > _PROPERTIES_NAMED:
+        used.append(f"{len(found) - _PROPERTIES_NAMED} more")
     unused = _judged(view, name, metrics.SWAP_DROP, SMALL)
     unclear = [row.task for row in _judged(view, name, metrics.SWAP_DROP, UNDECIDED)]
     fixed = [task for task in view.tasks if view.answer(name, task, metrics.USED) == UNTESTABLE]

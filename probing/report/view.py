@@ -143,7 +143,8 @@ class View:
     def notes(self) -> list[str]:
         """What each model's analyses left out or doubt."""
         sources = self.results.sources
-        return [f"{name}: {note}." for name in self.models for note in sources[name].notes]
+        own = [f"{name}: {note}." for name in self.models for note in sources[name].notes]
+        return [*self.results.notes, *own]
 
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""
