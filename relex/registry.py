@@ -22,6 +22,10 @@ class Registry(dict[str, T]):
         self._may_override = may_override
         self._modules: dict[str, str | None] = {}
 
+    def owner(self, name: str) -> str | None:
+        """The module that registered it."""
+        return self._modules.get(name)
+
     def add_default(self, name: str, entry: T) -> None:
         """An entry that any module may replace, since its name was once free."""
         self.setdefault(name, entry)

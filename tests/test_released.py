@@ -33,7 +33,7 @@ MOVED = {
         "summary": "summarise",
         "text": "split_tagged",
     },
-    "probing": {"solver": "solve", "probes": "DEFAULT_L2", "sources": "SourceOptions"},
+    "probing": {"solver": "solve", "probes": "DEFAULT_L2", "sources.base": "VectorSource"},
 }
 
 
@@ -61,6 +61,14 @@ def check_predictions(run, sentences, expected, tolerance=1e-5):
         assert ours == theirs
 
 
+def is_kept(old, new):
+    if isinstance(old, dict):
+        return all(is_kept(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_kept, old, new))
+    return old == new
+
+
 def check_results(folder):
     """Every row and verdict is kept, through saving in today's format too."""
     stored = json.loads(Path(folder, "results.json").read_text())
@@ -68,10 +76,8 @@ def check_results(folder):
     probing.Results.load(folder).save("saved")
     saved = json.loads(Path("saved/results.json").read_text())
     assert Path("saved/results.csv").read_bytes() == Path(folder, "results.csv").read_bytes()
-    for key in ("rows", "probes", "verdicts"):
-        assert all(
-            old.items() <= new.items() for old, new in zip(stored[key], saved[key], strict=True)
-        )
+    for key in ("rows", "probes", "verdicts", "tasks", "sources", "corpus", "settings"):
+        assert is_kept(stored[key], saved[key]), key
     assert Path("saved/report.html").read_text() == page
     assert "F1 by distance" in page and "Compression" in page
     assert "relation F1" in probing.report.terminal_table(stored)

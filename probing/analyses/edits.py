@@ -1,6 +1,6 @@
 """What does the model rely on? Change the sentence, and ask it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from random import Random
 
@@ -17,6 +17,7 @@ from probing.edits.registry import INVERSE
 from probing.edits.reparsing import PARSED, Reparser, lost
 from probing.results import metrics, tables
 from probing.results.records import EditRecord, Flip
+from relex.corpus import Example
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.text import tagged
 from relex.progress import progress
@@ -65,7 +66,7 @@ def _reparser(context: Context) -> Reparser:
 
 
 def _annotation_read(subject: Subject) -> set[str]:
-    """As the model declares it. Otherwise types, and whatever its answers change without."""
+    """As the model declares it. Otherwise whatever its answers change without."""
     if (declared := subject.model.model.reads) is not None:
         return set(declared)
     examples = subject.corpus.splits["test"][:_EXAMPLES_TO_TRY]
@@ -81,8 +82,8 @@ def _annotation_read(subject: Subject) -> set[str]:
             return plain.labels != bare.labels
         return not np.allclose(plain.probabilities, bare.probabilities, atol=_NOTICEABLE)
 
-    present = (name for name in PARSED if any(each.has(name) for each in examples))
-    return {"types", *filter(is_read, present)}
+    present = (name for name in ANNOTATIONS if any(each.has(name) for each in examples))
+    return set(filter(is_read, present))
 
 
 def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
@@ -91,6 +92,8 @@ def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
     new_orders = {t.example.head.start < t.example.tail.start for t in edited.trials} - orders
     if edit.expects == INVERSE and orders and new_orders:
         caveat = "train has the arguments in one order only, so the model never saw the other"
+    elif edit.expects == INVERSE and orders and _has_new_roles(edited, context):
+        caveat = "train never has some of these types in the traded roles"
     return EditRecord(
         description=edit.description,
         relies_on=edit.relies_on,
@@ -99,6 +102,13 @@ def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
         caveat=caveat,
         left_out=dict(edited.left_out),
     )
+
+
+def _has_new_roles(edited: Edited, context: Context) -> bool:
+    def roles(examples: Iterable[Example]) -> set[tuple[str, str | None]]:
+        return {each for e in examples for each in (("head", e.head_type), ("tail", e.tail_type))}
+
+    return not roles(t.example for t in edited.trials) <= roles(context.whole.splits["train"])
 
 
 def _cells(trial: Trial) -> tuple[object, ...]:

@@ -27,7 +27,7 @@ class Analysis:
     def why_not(self, subject: Subject) -> str | None:
         if subject.corpus.is_test_only and "encode" in self.needs:
             return NO_TRAIN
-        return next((NEEDS[need] for need in self.needs if not subject.has(need)), None)
+        return next(filter(None, map(subject.why_not, self.needs)), None)
 
     def declares(self, metric: object) -> bool:
         names = [each.name for each in self.metrics]

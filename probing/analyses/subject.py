@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from relex.errors import RelexError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+# In percent of the answers. Rounding can tip a few.
+_MOST_DISAGREEMENT = 2
 # What an analysis may need -> why a source can lack it
 NEEDS = {
     "answers": "it gives no relation labels",
@@ -85,25 +88,36 @@ class Subject:
         return self.source
 
     def has(self, need: str) -> bool:
+        return self.why_not(need) is None
+
+    def why_not(self, need: str) -> str | None:
         """`need` is a key of `NEEDS`."""
         if need == "encode":
-            return bool(self.raw)
-        if need == "untrained":
-            return self.untrained is not None
-        if self.source is None:
-            return False
-        if need == "predict":
-            return self.source.can_predict
-        return self._has_head or (need == "answers" and self.source.can_predict)
+            is_met = bool(self.raw)
+        elif need == "untrained":
+            is_met = self.untrained is not None
+        elif self.source is None:
+            is_met = False
+        elif need == "head":
+            return self._head_fault
+        else:
+            is_met = self.source.can_predict or (need == "answers" and not self._head_fault)
+        return None if is_met else NEEDS[need]
 
     @cached_property
-    def _has_head(self) -> bool:
-        head = self.model.model.head
-        if head is None or not self.model.is_bound:
-            return head is not None
-        return (
-            bool(self.raw) and head(np.array(self.raw["test"])) is not None
-        )  # as a VectorSource says "no head"
+    def _head_fault(self) -> str | None:
+        functions = self.model.model
+        if functions.head is None or not self.raw:
+            return NEEDS["head"]
+        if self.model.is_bound:  # a VectorSource says "no head" by classifying to None
+            return NEEDS["head"] if functions.head(np.array(self.raw["test"])) is None else None
+        if functions.predict is None:
+            return None
+        pairs = zip(self.classify(self.raw["test"]).labels, self.answers.labels, strict=True)
+        share = 100 * fmean(one != other for one, other in pairs)
+        if share <= _MOST_DISAGREEMENT:
+            return None
+        return f"its head over encode disagrees with predict on {share:.0f}% of test"
 
     def predict(self, examples: Sequence[Example]) -> Answers:
         if not self.has("predict"):

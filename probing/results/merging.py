@@ -44,9 +44,10 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             )
     for name in one.tasks.keys() & other.tasks.keys():
         ours, theirs = (each.tasks[name] for each in (one, other))
-        if (ours.classes, ours.labelled) != (theirs.classes, theirs.labelled):
+        hashes = {ours.labels_hash, theirs.labels_hash} - {None}  # format 1 has none
+        if len(hashes) > 1 or (ours.classes, ours.labelled) != (theirs.classes, theirs.labelled):
             raise RelexError(
-                f"the results have different classes for {name}. Probe both with one --suite."
+                f"the results have different labels for {name}. Probe both with one --suite."
             )
 
 
@@ -90,12 +91,16 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
         whole.tasks |= part.tasks
         whole.skipped_tasks |= part.skipped_tasks
         whole.metrics |= part.metrics
+        failures = [f"{job} failed: {why}" for job, why in (part.failed_jobs or {}).items()]
+        whole.notes = list(dict.fromkeys([*whole.notes, *part.notes, *failures]))
         for name, source in part.sources.items():
             whole.sources[name] = _joined_source(name, whole.sources.get(name), source)
         for key, table in part.tables.items():
             _add_table(whole, key, table)
     whole.skipped_tasks = {t: why for t, why in whole.skipped_tasks.items() if t not in whole.tasks}
-    whole.rows = _latest((row for part in parts for row in part.rows), "metric", "versus")
+    rows = [row for part in parts for row in part.rows]
+    # A row with an interval is never replaced by one without.
+    whole.rows = _latest([*rows, *(row for row in rows if row.low is not None)], "metric", "versus")
     whole.probes = _latest(probe for part in parts for probe in part.probes)
     _note_missing_predictions(whole, parts)
     add_differences(whole)

@@ -40,6 +40,7 @@ class CorpusRecord(Record):
     folder: str | None = None
     # The sentence of each test example, which is all that resampling needs of the corpus.
     test_sentences: list[str] = []
+    test_ids_hash: str | None = None
     # Test examples whose sentence train holds too, ignoring case.
     test_in_train: int = 0
 
@@ -72,6 +73,7 @@ class TaskRecord(Record):
     labelled: dict[str, int]
     # reason -> split -> ids
     unlabelled: dict[str, dict[str, list[str]]]
+    labels_hash: str | None = None
 
 
 class EditRecord(Record):
@@ -234,6 +236,7 @@ class ResultSet(Record):
     rows: list[Row] = []
     probes: list[ProbeRecord] = []
     verdicts: list[Verdict] = []
+    notes: list[str] = []
     # job -> why it failed. None unless these are a study's results.
     failed_jobs: dict[str, str] | None = None
     # A row for each example. They are CSV files beside results.json, which does without them.
@@ -249,8 +252,8 @@ class ResultSet(Record):
         return [row for row in self.rows if (row.layer, row.seed) == places[row.source]]
 
     def judge(self) -> None:
-        """Give a verdict for each headline row that answers a question."""
-        rows = self.headline_rows() if self.settings.has_intervals else []
+        """Give a verdict for each headline row that answers a question, and has an interval."""
+        rows = [row for row in self.headline_rows() if row.low is not None]
         asked = [(row, question) for row in rows if (question := self.metrics[row.metric].question)]
         decisions = decide([row.estimate for row, _ in asked])
         sentences = len(set(self.corpus.test_sentences)) or self.corpus.sizes["test"]
@@ -263,7 +266,7 @@ class ResultSet(Record):
                 answer=answer,
                 metric=row.metric,
                 more_sentences=None if growth is None else more_sentences(growth, sentences),
-                is_past_settling=answer == UNDECIDED and growth is None and row.low is not None,
+                is_past_settling=answer == UNDECIDED and growth is None,
             )
             for (row, question), (answer, growth) in zip(asked, decisions, strict=True)
         ]

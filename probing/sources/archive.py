@@ -1,7 +1,7 @@
 """A model trained with `allennlp train`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -25,6 +25,7 @@ from relex.corpus.prepared import corpus_hash
 from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.piece_indexer import has_typed_markers
+from relex.data.tokens import expecting_unseen
 from relex.data.vocabulary import WORDS
 from relex.devices import find_device
 from relex.embedders.frozen import FrozenFeatures, without_caching
@@ -151,15 +152,17 @@ class TrainedModel(Source):
         return TrainedModel(self._location, self._options, self._archive, is_reset=True)
 
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
-        instances = list(map(self._reader.text_to_instance, examples))
-        for instance in instances:
-            self._reader.apply_token_indexers(instance)
-        batches = Batches(instances, self._options.batch_size or _BATCH_SIZE)
-        batches.index_with(self._model.vocab)
-        batches.set_target_device(find_device())
-        # An edited sentence is met once, and would only crowd the corpus out of the cache.
-        is_corpus = any(examples is part for part in self._options.corpus.splits.values())
-        with nullcontext() if is_corpus else without_caching(self._model):
+        with ExitStack() as stack:
+            # An edited sentence is met once, and would only crowd the corpus out of the cache.
+            if not any(examples is part for part in self._options.corpus.splits.values()):
+                stack.enter_context(without_caching(self._model))
+                stack.enter_context(expecting_unseen())
+            instances = list(map(self._reader.text_to_instance, examples))
+            for instance in instances:
+                self._reader.apply_token_indexers(instance)
+            batches = Batches(instances, self._options.batch_size or _BATCH_SIZE)
+            batches.index_with(self._model.vocab)
+            batches.set_target_device(find_device())
             precompute_features(self._model, batches)
             for rows, batch in batches.in_length_order():
                 yield rows, self._encode(batch)

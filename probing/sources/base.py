@@ -1,5 +1,6 @@
 """A source: a model, with what relex knows of it beyond its functions."""
 
+import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -162,3 +163,10 @@ def register_source(prefix: str) -> Callable[[F], F]:
         return opener
 
     return add
+
+
+def __getattr__(name: str) -> object:
+    """The released home of these two, which now import this module."""
+    if name in ("VectorSource", "StreamedSource"):
+        return getattr(importlib.import_module("probing.sources.vector_source"), name)
+    raise AttributeError(name)

@@ -23,6 +23,8 @@ def few(examples: Sequence[Example]) -> list[int]:
 
 def gap(one: np.ndarray, other: np.ndarray) -> float:
     """The largest difference, as a share of the largest value."""
+    if one.shape != other.shape:
+        return np.inf
     return float(np.abs(1.0 * one - other).max() / max(np.abs(other).max(), 1e-9))
 
 

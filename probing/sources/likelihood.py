@@ -1,6 +1,7 @@
 """How likely a generative model finds each of several answers to one prompt."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
@@ -30,7 +31,10 @@ class Decoder:
 
     def __init__(self, model: Any, stem: Ids, batch_size: int | None) -> None:
         self._model, self._stem, self._batch_size = model, stem, batch_size
-        self._stem_cache = self._run(stem).past_key_values if stem else None
+        # transformers has renamed it.
+        takes_cache = "cache" in inspect.signature(model.forward).parameters
+        self._keyword = "cache" if takes_cache else "past_key_values"
+        self._stem_cache = self._run(stem)[self._keyword] if stem else None
 
     def _tensor(self, sequences: Sequence[Ids]) -> torch.Tensor:
         """Padded at the end, where no piece that counts can see it."""
@@ -41,7 +45,11 @@ class Decoder:
     @torch.no_grad()
     def _run(self, ids: Ids, cache: Any = None, **options: Any) -> Any:
         return self._model(
-            self._tensor([ids]), past_key_values=cache, use_cache=True, logits_to_keep=1, **options
+            self._tensor([ids]),
+            use_cache=True,
+            **{self._keyword: cache},
+            logits_to_keep=1,
+            **options,
         )
 
     def _after_stem(self, ids: Ids, **options: Any) -> Any:
@@ -64,10 +72,10 @@ class Decoder:
             batch = answers[start : start + step]
             logits = output.logits[:, -1:].expand(len(batch), -1, -1)
             if max(map(len, batch)) > 1:  # an answer's last piece predicts nothing
-                cache = copy.deepcopy(output.past_key_values)
+                cache = copy.deepcopy(output[self._keyword])
                 cache.batch_repeat_interleave(len(batch))
                 later = self._model(
-                    self._tensor(batch)[:, :-1], past_key_values=cache, use_cache=True
+                    self._tensor(batch)[:, :-1], use_cache=True, **{self._keyword: cache}
                 )
                 logits = torch.cat([logits, later.logits], dim=1)
             totals.append(_total(logits, batch))

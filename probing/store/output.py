@@ -1,5 +1,6 @@
 """The folder after -o. One command writes to it at a time, and replaces only relex's own files."""
 
+import logging
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,6 +15,8 @@ from probing.results.records import CorpusRecord
 from probing.store.vectors import strangers_dump
 from relex.errors import RelexError
 from relex.files import PathLike, is_within, sweep_drafts
+
+logger = logging.getLogger(__name__)
 
 _FOLDERS = ("vectors", "figures", *tables.COLUMNS)
 
@@ -81,9 +84,13 @@ class Output:
     def _is_prepared_again(self, earlier: ResultSet, corpus: CorpusRecord) -> bool:
         """As to parse or correct it. A study itself notices a change, and redoes its jobs."""
         before = earlier.corpus
-        sizes = [each.whole_sizes or each.sizes for each in (before, corpus)]
-        is_alike = before.name == corpus.name and (self.is_study or sizes[0] == sizes[1])
-        return is_alike or before.hash == corpus.hash
+        if before.hash == corpus.hash or (self.is_study and before.name == corpus.name):
+            return True
+        old, new = ((each.name, each.whole_sizes or each.sizes) for each in (before, corpus))
+        return old == new and before.test_ids_hash in (None, corpus.test_ids_hash)
+
+    def takes(self, path: Path) -> bool:
+        return any(is_within(path, self.folder / name) for name in (*_FOLDERS, ".unfinished"))
 
     def check_inputs(self, inputs: Iterable[PathLike], dumped: Sequence[str]) -> None:
         for given in inputs:
@@ -129,6 +136,8 @@ class Output:
         """Returns the report's path. Call it under the lock."""
         earlier = self.earlier()
         old_tables = list(files.table_files(earlier, self.folder)) if earlier else []
+        if earlier and earlier.corpus.hash != results.corpus.hash and not self.force:
+            logger.warning("%s held results on an earlier version of this corpus.", self.folder)
         files.write(results, self.folder)
         current = {
             tables.table_path(self.folder, key, results.sources[key.source])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from probing.results import ResultSet
-from relex.corpus import Corpus, CorpusInfo
+from relex.corpus import SPLITS, Corpus, CorpusInfo
 from relex.corpus.prepared import corpus_hash
 from relex.errors import RelexError
 from relex.files import PathLike
@@ -23,6 +23,9 @@ def find_data(
 ) -> Data:
     """By default that of the earlier results, or else the one that the runs were trained on."""
     if isinstance(given, Corpus):
+        needed = ("test",) if given.is_test_only else SPLITS
+        if empty := [split for split in needed if not given.splits.get(split)]:
+            raise RelexError(f"the corpus's {empty[0]} split is empty.")
         return Data(given, given.hash_when_saved(), None)
     folder = Path(given).expanduser() if given else _earlier_folder(earlier) or _common(runs)
     corpus = Corpus.load(folder)

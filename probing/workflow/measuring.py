@@ -4,7 +4,6 @@ import functools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 from pydantic import ValidationError
 
 from probing.analyses import ANALYSES, DEFAULT
@@ -12,6 +11,7 @@ from probing.analyses.context import Context
 from probing.analyses.doubts import doubts
 from probing.analyses.scores import accuracies, scores
 from probing.analyses.subject import Finding, Subject
+from probing.edits import EDITS
 from probing.probes.linear import Vectors
 from probing.results import ResultSet, files
 from probing.results.records import BASELINE, Layer, SourceRecord
@@ -60,10 +60,9 @@ class Bench:
         passes = self._store.passes
         layers = self._store.fetch(source, folder) if has_vectors else {source.layers[-1]: {}}
         record = self._describe(spec, source, layers[source.layers[-1]])
-        is_new = self._store.passes > passes and not source.is_bound
-        if is_new and (fault := self._check_vectors(source, layers[source.layers[-1]]["test"])):
-            logger.warning("%s: %s.", spec.name, fault)
-            record.notes.append(fault)
+        if has_vectors and not source.is_bound:
+            was_cached = self._store.passes == passes
+            record.notes += self._check_vectors(spec, source, layers, was_cached)
 
         @functools.cache
         def twin_layers() -> Mapping[Layer, Vectors]:
@@ -75,7 +74,7 @@ class Bench:
                 self._key, record.model_dump(mode="json", exclude={"notes"}), spec.name, layer
             )
             kept = self._output.unfinished / key
-            if kept.is_dir():
+            if kept.is_dir() and self._is_repeatable:
                 yield files.read(kept)
                 continue
             is_headline = layer == record.headline_layer
@@ -84,15 +83,33 @@ class Bench:
             if twin and layer in twin.layers:
                 subject.untrained = functools.partial(lambda at: twin_layers()[at], layer)
             part = self._analyse(spec.name, record, layer, subject)
-            if record.fingerprint:  # without one, the next command may hold another model
+            if record.fingerprint and self._is_repeatable:
                 with atomic_path(kept) as draft:
                     files.write(part, draft)
             yield part
 
-    def _check_vectors(self, source: Source, vectors: np.ndarray) -> str | None:
+    def _check_vectors(
+        self, spec: SourceSpec, source: Source, layers: Mapping[Layer, Vectors], was_cached: bool
+    ) -> list[str]:
+        """A few sentences again, each alone."""
         test = self._context.corpus.splits["test"]
-        rows = few(test)
-        return batch_fault(source, [test[row] for row in rows], vectors[rows])
+        rows, vectors = few(test), layers[source.layers[-1]]["test"]
+        fault = batch_fault(source, [test[row] for row in rows], vectors[rows])
+        if fault and was_cached and type(source) is Source:
+            raise RelexError(
+                f"the vectors kept under the fingerprint {source.model.fingerprint!r} are not "
+                "those that it gives now. Give it a fingerprint of its own, or none."
+            )
+        if fault:
+            logger.warning("%s: %s.", spec.name, fault)
+        return [fault] if fault else []
+
+    @property
+    def _is_repeatable(self) -> bool:
+        """The user's own analysis or edit may be another one by the next command."""
+        settings = self._context.settings
+        owners = [*map(ANALYSES.owner, settings.analyses), *map(EDITS.owner, settings.edits)]
+        return all(owner is None or owner.startswith("probing.") for owner in owners)
 
     @property
     def _needs(self) -> set[str]:

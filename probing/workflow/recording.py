@@ -40,6 +40,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             score_description=corpus.info.scoring.description,
             several_roots=sum(bool(e.tree and e.tree.has_several_roots) for e in examples),
             folder=folder,
+            test_ids_hash=value_hash([example.id for example in context.whole.splits["test"]]),
             whole_sizes={s: len(part) for s, part in context.whole.splits.items()},
             test_in_train=sum(each.folded_text in in_train for each in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
@@ -60,6 +61,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
                 classes=task.classes,
                 labelled={s: sum(each is not None for each in task[s]) for s in SPLITS},
                 unlabelled=task.unlabelled,
+                labels_hash=value_hash(task),
             )
             for name, task in labels.items()
         },

@@ -59,9 +59,13 @@ def run_sources(
         output.check()
     earlier = read_earlier([spec for spec in specs if spec.is_results])
     fresh = [spec for spec in specs if not spec.is_results]
-    if not fresh and options.write_edits:
-        raise RelexError("--write-edits needs a model among the sources, not only results.")
     if not fresh:
+        given = {"data": data, **vars(options)}.items()
+        if name := next((name for name, value in given if value not in (None, False, "")), None):
+            raise RelexError(
+                f"--{name.replace('_', '-')} needs a model among the sources. Results are only "
+                "joined, not measured again."
+            )
         return save(join(earlier), output)
     if earlier:
         options = options.like(earlier[0])
@@ -77,6 +81,10 @@ def run_sources(
         check_comparable(results, empty)
     if options.write_edits:
         in_use = [folder, output and output.folder, *(spec.location for spec in specs)]
+        if output and output.takes(options.write_edits):
+            raise RelexError(
+                f"the report uses {options.write_edits}. Give the edits another folder."
+            )
         check_destination(options.write_edits, [path for path in in_use if path])
 
     # Open each before the long work, so that a mistake in the last costs no time. One at a time,

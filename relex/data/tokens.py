@@ -2,7 +2,8 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from allennlp.data import Token
@@ -55,6 +56,17 @@ def to_tokens(example: Example) -> list[Token]:
         roles = tuple(role for span, role in arguments if index in span.indices)
         tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example.id, False)
     return tokens
+
+
+@contextmanager
+def expecting_unseen() -> Iterator[None]:
+    """For sentences that relex itself has edited, where a new type is no fault of the data."""
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
+        warn_of_unseen.cache_clear()
 
 
 @functools.cache  # once for each

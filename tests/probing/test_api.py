@@ -132,15 +132,35 @@ def test_functions_are_cached_only_under_a_fingerprint(model, corpus, tmp_path, 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     calls = []
 
-    def calls_of(**options):
+    def passes_of(encode=model.encode, **options):
         calls.clear()
-        counted = probing.Model(encode=lambda e: calls.append(1) or model.encode(e), **options)
+        counted = probing.Model(encode=lambda e: calls.append(len(e)) or encode(e), **options)
         probing.run(counted, corpus, tasks="none")
-        return len(calls)
+        return sum(size > 1 for size in calls)
 
-    assert calls_of() == calls_of() == 3
+    assert passes_of() == passes_of() == 3
     assert list(tmp_path.iterdir()) == []
-    assert [calls_of(fingerprint=each) for each in "aab"] == [3, 0, 3]
+    assert [passes_of(fingerprint=each) for each in "aab"] == [3, 0, 3]
+    for other in (lambda e: 2 * model.encode(e), lambda e: model.encode(e)[:, :3]):
+        with pytest.raises(RelexError, match="a fingerprint of its own"):
+            passes_of(other, fingerprint="a")
+
+
+def test_a_head_that_is_not_the_models_is_not_analysed(model, corpus):
+    turned = replace(model, head=lambda vectors: model.head(vectors)[:, ::-1])
+    results = probing.run(turned, corpus, analyses="swap,erasure", **FEW)
+    assert "Skipped erasure, swap for model: its head over encode disagrees" in str(results)
+
+
+def test_a_rerun_after_a_failure_takes_the_users_new_edit(model, corpus, tmp_path):
+    def rows(word, second, **options):
+        probing.register_edit("Mine")(lambda e: probing.splice(e, (0, 0), [word] * 9))
+        sources = {"a": replace(model, fingerprint="resumed"), "b": second}
+        return probing.run(sources, corpus, tasks="none", edits="Mine", **options).rows
+
+    with pytest.raises(ZeroDivisionError):
+        rows("the", probing.Model(predict=lambda _: 1 / 0), output=tmp_path)
+    assert rows("married", model, output=tmp_path) == rows("married", model) != rows("the", model)
 
 
 def test_flags_are_keywords_as_text_or_lists(model, corpus):

@@ -76,7 +76,7 @@ def test_one_name_is_one_model(models, apart, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"seed": 4}, "differ in --seed"), ({"width": 2}, "differ in --width"), ({"suite": {"SentLen": {"bins": [[1, 12], [13, 99]]}}, "tasks": None}, "different classes for SentLen")],
+    [({"seed": 4}, "differ in --seed"), ({"width": 2}, "differ in --width"), ({"suite": {"SentLen": {"bins": [[1, 12], [13, 99]]}}, "tasks": None}, "different labels for SentLen")],
 )  # fmt: skip
 def test_results_that_do_not_compare_are_refused(models, apart, change, message):
     other = probing.run({"other": models["words"]}, "data/tiny", **OPTIONS | change)
@@ -106,3 +106,26 @@ def test_damaged_results_are_explained(apart, tmp_path, damage, message):
     (tmp_path / "results.json").write_text(json.dumps(stored))
     with pytest.raises(RelexError, match=message):
         probing.Results.load(tmp_path)
+
+
+def test_a_task_that_only_looks_the_same_is_refused(models):
+    parts = []
+    for name, size in (("a", 10), ("b", 14)):
+        probing.register_task("Long")(lambda example, size=size: len(example.tokens) > size)
+        options = {"suite": {"Long": {"classes": "all"}}, "analyses": "none"}
+        parts.append(probing.run({name: models["words"]}, "data/tiny", **options))
+    with pytest.raises(RelexError, match="different labels for Long"):
+        probing.merge(parts)
+
+
+def test_rows_without_intervals_get_no_verdict_and_replace_none(models, apart):
+    bare = probing.run(models, "data/tiny", **OPTIONS | {"analyses": "none"})
+    bare.failed_jobs = {"gcn seed 2": "no memory"}
+    merged = probing.merge([apart / "words", bare])
+    assert merged.verdicts == probing.Results.load(apart / "words").verdicts
+    assert "gcn seed 2 failed: no memory" in str(merged)
+
+
+def test_options_for_results_alone_are_refused(apart):
+    with pytest.raises(RelexError, match="--analyses needs a model"):
+        probing.run(f"results:{apart}/words", analyses="all")

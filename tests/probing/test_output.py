@@ -59,7 +59,8 @@ def test_another_corpus_replaces_a_report_only_by_force(model, corpus, tmp_path)
         replace(corpus.info, name="other"), corpus.splits | {"test": corpus.splits["test"][::-1]}
     )
     smaller = Corpus(corpus.info, corpus.splits | {"test": corpus.splits["test"][1:]})
-    for other in (renamed, smaller):
+    turned = Corpus(corpus.info, renamed.splits)
+    for other in (renamed, smaller, turned):
         with pytest.raises(RelexError, match="another corpus"):
             probing.run(model, other, output=tmp_path, **QUICK)
     assert contents(tmp_path) == before

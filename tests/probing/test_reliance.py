@@ -219,6 +219,8 @@ def test_written_edits_are_a_corpus_that_scores_alike_and_keeps_test_apart(
     ):
         with pytest.raises(RelexError, match=message):
             probing.run(cnn_run, write_edits=folder)
+    with pytest.raises(RelexError, match="the report uses"):
+        probing.run(cnn_run, output=tmp_path / "new", write_edits=tmp_path / "new/edits")
 
 
 def test_the_worked_edits(larger):
