@@ -51,7 +51,7 @@ AWKWARD = [
 def test_the_study_has_all_its_variants():
     names = {path.stem for path in CONFIGS}
     for corpus in ("semeval", "tacred"):
-        for row in read_rows(ROOT / f"probing/published/{corpus}.csv"):
+        for row in read_rows(ROOT / f"probing/workflow/published/{corpus}.csv"):
             masked = "_masked" * (row["masked"] == "true")
             assert not row["F1"] or f"{corpus}_{row['model']}_{row['embedding']}{masked}" in names
 
@@ -101,7 +101,7 @@ def check_whole_path(run, corpus, tmp_path):
         "--output-file",
         tmp_path / "out",
     )
-    allennlp("probe", run, "--tasks", "ArgOrd", "-o", tmp_path / "probe")
+    allennlp("probe", run, "--tasks", "ArgOrd", "--edits", "Names", "-o", tmp_path / "probe")
     predicted = [json.loads(line)["label"] for line in (tmp_path / "out").read_text().splitlines()]
     probed = read_rows(tmp_path / "probe/predictions/run.csv")
     assert predicted == [row["predicted"] for row in probed if row["task"] == "relation"]
