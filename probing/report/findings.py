@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from probing.report.view import View
 from probing.results import RELATION, Row, metrics
+from probing.results.answers import OPPOSITE, SMALL, UNDECIDED, UNTESTABLE, YES
 from probing.results.metrics import Metric
 from probing.results.records import ResultSet
-from probing.stats.verdicts import OPPOSITE, SMALL, UNDECIDED, UNTESTABLE, YES
 
 # The share of test, in percent, from which sentences that train holds too deserve a warning.
 _WORRYING_OVERLAP = 1.0
