@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import torch
@@ -39,8 +41,12 @@ def loading(name: str) -> Iterator[None]:
         if isinstance(error, RelexError) or is_out_of_memory(error):
             raise
         reason = " ".join(str(error).split("\n\n")[0].split())[:400]
-        if "sentencepiece" in str(error).lower():
-            reason = "its tokenizer needs `pip install sentencepiece protobuf`."
+        # Without sentencepiece, transformers takes such a file for tiktoken's, and asks for that.
+        if re.search("sentencepiece|tiktoken", str(error), re.I) and not find_spec("sentencepiece"):
+            reason = (
+                "its tokenizer needs `pip install sentencepiece protobuf` "
+                "(or `pip install tiktoken`, if its vocabulary is a tiktoken file)."
+            )
         raise RelexError(
             f"cannot load the transformer {name!r}, as a folder or from huggingface.co: {reason}"
         ) from None

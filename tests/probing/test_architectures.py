@@ -1,6 +1,7 @@
 """Each architecture, built tiny from its config, gives what the library's plain call gives."""
 
 import inspect
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -137,3 +138,13 @@ def test_a_layer_without_a_state_for_each_word_is_refused(pretrained, corpus, tm
     with pytest.raises(RelexError, match=r"no state for each word\. Choose --layers from 0,1"):
         opened(f"hf:{tmp_path}", corpus)
     assert opened(f"hf:{tmp_path}", corpus, layers="all").layers == [0, 1]
+
+
+@pytest.mark.skipif(find_spec("sentencepiece") is not None, reason="sentencepiece is installed")
+def test_a_tokenizer_that_needs_sentencepiece_says_so(corpus, tmp_path):
+    config = transformers.T5Config(vocab_size=200, **T5)
+    transformers.T5EncoderModel(config).save_pretrained(tmp_path)
+    (tmp_path / "spiece.model").write_bytes(b"\n\x0e\n\x05<unk>")
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "T5Tokenizer"}')
+    with pytest.raises(RelexError, match="pip install sentencepiece"):
+        parse_sources(f"hf:{tmp_path}")[0].open(SourceOptions(corpus))
