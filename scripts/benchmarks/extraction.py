@@ -15,7 +15,7 @@ from relex.corpus import Corpus
 from relex.corpus.markers import CONVENTIONS
 
 BASE, TUNED = "sentence-transformers/all-MiniLM-L6-v2", "runs/minilm"
-BATCH_SIZE, REPEATS = 64, 3
+BATCH_SIZE, REPEATS = 64, 5
 
 corpus = Corpus.load("data/semeval")
 test = corpus.splits["test"]
@@ -55,4 +55,8 @@ for spec, loop in {
     source = parse_sources(spec)[0].open(SourceOptions(corpus))
     times = [(seconds(loop), seconds(lambda s=source: s.encode(test))) for _ in range(REPEATS)]
     theirs, ours = map(median, zip(*times, strict=True))
-    print(f"{spec}: plain {theirs:.1f} s, relex {ours:.1f} s, {theirs / ours:.2f} of its speed")
+    ratios = sorted(plain / own for plain, own in times)
+    print(
+        f"{spec}: plain {theirs:.1f} s, relex {ours:.1f} s, {theirs / ours:.2f} of its speed "
+        f"(single rounds: {ratios[0]:.2f} to {ratios[-1]:.2f})"
+    )
