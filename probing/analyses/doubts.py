@@ -30,6 +30,8 @@ def _other_labels(subject: Subject, gold: list[str]) -> str | None:
 
 def _near_chance(subject: Subject, gold: list[str]) -> str | None:
     """Chance is what its own answers would score if they were dealt out at random."""
+    if subject.model.likely_faults is None:
+        return None
     scoring, answers = subject.corpus.info.scoring, subject.answers.labels
     at_random = {
         (truth, answer): times * count / len(gold)
@@ -37,7 +39,7 @@ def _near_chance(subject: Subject, gold: list[str]) -> str | None:
         for answer, count in Counter(answers).items()
     }
     f1, chance = scoring(Counter(zip(gold, answers, strict=True))).f1, scoring(at_random).f1
-    if subject.model.likely_faults is None or f1 > chance + _NEAR_CHANCE:
+    if f1 > chance + _NEAR_CHANCE:
         return None
     return (
         f"its F1 of {f1:.1f} is near chance ({chance:.1f}). Suspect {subject.model.likely_faults}"

@@ -87,28 +87,34 @@ def _annotation_read(subject: Subject) -> set[str]:
 
 
 def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
-    edit, caveat = EDITS[name], None
-    orders = {each.head.start < each.tail.start for each in context.whole.splits["train"]}
-    new_orders = {t.example.head.start < t.example.tail.start for t in edited.trials} - orders
-    if edit.expects == INVERSE and orders and new_orders:
-        caveat = "train has the arguments in one order only, so the model never saw the other"
-    elif edit.expects == INVERSE and orders and _has_new_roles(edited, context):
-        caveat = "train never has some of these types in the traded roles"
+    edit = EDITS[name]
     return EditRecord(
         description=edit.description,
         relies_on=edit.relies_on,
         expects=edit.expects,
         has_sham=edit.has_sham,
-        caveat=caveat,
+        caveat=_unseen_in_train(edited, context) if edit.expects == INVERSE else None,
         left_out=dict(edited.left_out),
     )
 
 
-def _has_new_roles(edited: Edited, context: Context) -> bool:
+def _unseen_in_train(edited: Edited, context: Context) -> str | None:
+    """Why a model may never have learned what traded roles mean."""
+
+    def orders(examples: Iterable[Example]) -> set[bool]:
+        return {each.head.start < each.tail.start for each in examples}
+
     def roles(examples: Iterable[Example]) -> set[tuple[str, str | None]]:
         return {each for e in examples for each in (("head", e.head_type), ("tail", e.tail_type))}
 
-    return not roles(t.example for t in edited.trials) <= roles(context.whole.splits["train"])
+    train, traded = context.whole.splits["train"], [trial.example for trial in edited.trials]
+    if not train:
+        return None
+    if orders(traded) - orders(train):
+        return "train has the arguments in one order only, so the model never saw the other"
+    if roles(traded) - roles(train):
+        return "train never has some of these types in the traded roles"
+    return None
 
 
 def _cells(trial: Trial) -> tuple[object, ...]:

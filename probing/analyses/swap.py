@@ -171,13 +171,14 @@ def analyse(subject: Subject) -> Iterator[Finding]:
         trial = _Trial(subject, head, swaps)
         if left_out := context.size(task) - trial.size:
             incomplete.append(f"{left_out:,} for {task}")
-        real, *nulls = losses(trial, "train", [codes, *shuffles], classes)
+        places = fits["train"].places(codes, classes)
+        real, nulls = trial.loss(places), losses(trial, "train", shuffles, classes)
         drop = _beyond([each.probability for each in (real, *nulls)], trial.size)
         yield Finding(task, metrics.SWAP_DROP, drop)
         yield Finding(
             task, metrics.SWAP_F1_DROP, _beyond([e.f1 for e in (real, *nulls)], trial.size)
         )
-        at_random = trial.loss(fits["train"].places(codes, classes), generator).probability
+        at_random = trial.loss(places, generator).probability
         yield subject.finding(task, metrics.RANDOM_MOVE_DROP, at_random, n=trial.size)
 
         dev_codes = _codes(targets, "dev")
