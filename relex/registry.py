@@ -1,6 +1,7 @@
 """Names for the parts that users add: formats, sources, tasks, edits and analyses."""
 
 import logging
+from collections.abc import Iterable
 from typing import TypeVar
 
 from relex.errors import RelexError
@@ -46,3 +47,14 @@ class Registry(dict[str, T]):
 def summary_of(function: object) -> str:
     """The first paragraph of a docstring, on one line."""
     return " ".join((function.__doc__ or "").strip().split("\n\n")[0].split())
+
+
+def chosen_among(
+    known: Iterable[str], names: Iterable[str], kind: str, hint: str
+) -> tuple[str, ...]:
+    """In the order and spelling of `known`. `names` may differ in case, or hold "all"."""
+    spellings = {name.lower(): name for name in known}
+    chosen = {name.lower() for name in names}
+    if unknown := sorted(chosen - {*spellings, "all"}):
+        raise RelexError(f"there is no {kind} {unknown[0]!r}. Choose from {hint}.")
+    return tuple(name for key, name in spellings.items() if chosen & {key, "all"})

@@ -9,7 +9,7 @@ from probing.analyses.subject import NEEDS, Finding, Subject
 from probing.results.metrics import CORE, Metric
 from probing.tasks.labelling import NO_TRAIN
 from relex.errors import RelexError, brief
-from relex.registry import Registry
+from relex.registry import Registry, chosen_among
 
 INTERVALS = "intervals"
 DEFAULT = (INTERVALS, "untrained", "edits", "swap")
@@ -66,13 +66,7 @@ def register_analysis(
 
 def choose(names: Sequence[str]) -> tuple[str, ...]:
     """In the order of registration. Every analysis brings intervals with it."""
-    known = {name.lower(): name for name in (INTERVALS, *ANALYSES)}
-    chosen = {name.lower() for name in names} - {"none"}
-    if unknown := sorted(chosen - {*known, "all"}):
-        raise RelexError(
-            f"there is no analysis {unknown[0]!r}. Choose from {', '.join(known.values())}, "
-            "all or none."
-        )
-    if chosen:
-        chosen.add(INTERVALS)
-    return tuple(name for key, name in known.items() if chosen & {key, "all"})
+    known, asked = (INTERVALS, *ANALYSES), [name for name in names if name.lower() != "none"]
+    if not asked:
+        return ()
+    return chosen_among(known, [INTERVALS, *asked], "analysis", f"{', '.join(known)}, all or none")

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from relex.corpus import Example
 from relex.errors import RelexError, brief
-from relex.registry import Registry, summary_of
+from relex.registry import Registry, chosen_among, summary_of
 
 # What an edit expects of the label.
 SAME, INVERSE, NO_RELATION = "same", "inverse", "no relation"
@@ -77,8 +77,4 @@ def register_edit(name: str, *, expects: str = SAME) -> Callable[[F], F]:
 
 
 def choose_edits(names: Sequence[str]) -> tuple[str, ...]:
-    known = {name.lower(): name for name in EDITS}
-    chosen = {name.lower() for name in names}
-    if unknown := sorted(chosen - {*known, "all"}):
-        raise RelexError(f"there is no edit {unknown[0]!r}. Choose from {', '.join(EDITS)} or all.")
-    return tuple(name for key, name in known.items() if chosen & {key, "all"})
+    return chosen_among(EDITS, names, "edit", f"{', '.join(EDITS)} or all")
