@@ -20,11 +20,15 @@ def uses_relex(config: Any) -> bool:
     return any(name in known and is_relex(known[name][0]) for name in _types(reader))
 
 
-def _types(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        if isinstance(value.get("type"), str):
+def values_within(value: Any) -> Iterator[Any]:
+    """A part of a config, and all that it holds at any depth."""
+    yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from values_within(inner)
+
+
+def _types(config: Any) -> Iterator[str]:
+    for value in values_within(config):
+        if isinstance(value, dict) and isinstance(value.get("type"), str):
             yield value["type"]
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from _types(inner)

@@ -5,14 +5,14 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from relex.compat.patching import after_import, wrap
-from relex.compat.scope import uses_relex
+from relex.compat.scope import uses_relex, values_within
 from relex.compat.terminal import is_ours, quietly, relex_command
 from relex.errors import RelexError
 from relex.files import is_draft, is_within, naming
@@ -80,7 +80,7 @@ def _is_relex_config(params: Any, args: Any) -> bool:
 
 
 def _check_is_only_a_run(folder: Path, inputs: Any) -> None:
-    for text in _strings(inputs):
+    for text in (value for value in values_within(inputs) if isinstance(value, str)):
         # A bare word, such as a part's type, may be the run's own name.
         is_path = os.path.isfile(text) or (os.path.isdir(text) and len(Path(text).parts) > 1)
         if is_path and is_within(text, folder):
@@ -97,14 +97,6 @@ def _check_is_only_a_run(folder: Path, inputs: Any) -> None:
             )
     if (folder / "config.json").is_file() and not (folder / "meta.json").is_file():
         raise RelexError(f"{folder} holds no run, and --force would empty it. Choose another -s.")
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
 
 
 def _rehearse(train: Callable[..., None], args: Any) -> None:
