@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from probing.report.view import FULL_SHADE, View
 from probing.results import metrics
+from probing.results.answers import YES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -176,7 +177,7 @@ def _edits(figure: "Figure", view: View) -> None:
                 y,
                 row.value,
                 height=0.65,
-                color=_LIGHT_BLUE if view.answer_on(row) == "yes" else _LIGHT_GREY,
+                color=_LIGHT_BLUE if view.answer_on(row) == YES else _LIGHT_GREY,
             )
             if row.low is not None and row.high is not None:
                 axes.hlines(y, row.low, row.high, color="black", lw=1)

@@ -65,6 +65,12 @@ class SourceOptions:
         return next(split for split, part in self.corpus.splits.items() if part is examples)
 
 
+def in_order(blocks: Iterator[Block], layer: Layer) -> np.ndarray:
+    """One layer's vectors, a row for each example."""
+    rows, parts = zip(*((at, vectors[layer]) for at, vectors in blocks), strict=True)
+    return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
+
+
 class Source:
     """As it stands, the adapter of a user's functions. The other adapters derive from it."""
 
@@ -128,9 +134,7 @@ class Source:
         return Answers.joined(parts)
 
     def encode(self, examples: Sequence[Example]) -> np.ndarray:
-        blocks = [(rows, vectors[self.layers[-1]]) for rows, vectors in self.blocks(examples)]
-        rows, parts = zip(*blocks, strict=True)
-        return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
+        return in_order(self.blocks(examples), self.layers[-1])
 
     def classify(self, vectors: np.ndarray) -> Answers:
         if self.model.head is None:

@@ -159,24 +159,21 @@ class Classifier(Source):
         facts: dict[str, Any],
         layers: list[int] | None = None,
     ) -> None:
+        self._network, self._input, self._options = _Network(model), shown, options
         reads = ["types"] if shown.markers.are_typed else []
         super().__init__(
             Model(
                 encode=self.encode,
-                head=self._head,
+                head=self._network.head,
                 labels=labels,
                 fingerprint=fingerprint,
                 reads=reads,
             )
         )
-        self._network, self._input, self._options = _Network(model), shown, options
         self._labels, self._facts = labels, facts
         self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
         self._layers = self._choose_layers() if layers is None else layers
         self.layers = [*self._layers, None]
-
-    def _head(self, vectors: np.ndarray) -> np.ndarray:
-        return self._network.head(vectors)
 
     def _choose_layers(self) -> list[int]:
         if self._options.layers is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from probing.results.records import Layer
-from probing.sources.base import Block, Source, SourceOptions
+from probing.sources.base import Block, Source, SourceOptions, in_order
 from probing.sources.model import Model
 from relex.corpus import Example
 
@@ -61,9 +61,7 @@ class StreamedSource(VectorSource):
     def blocks(self, split: str) -> Iterator[Block]: ...
 
     def vectors(self, split: str) -> np.ndarray:
-        layer = self.layers()[-1]
-        rows, parts = zip(*((at, each[layer]) for at, each in self.blocks(split)), strict=True)
-        return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
+        return in_order(self.blocks(split), self.layers()[-1])
 
 
 class VectorSourceAdapter(Source):

@@ -14,7 +14,7 @@ from probing.analyses.subject import Finding, Subject
 from probing.edits import EDITS
 from probing.probes.linear import Vectors
 from probing.results import ResultSet, files
-from probing.results.records import BASELINE, Layer, SourceRecord
+from probing.results.records import BASELINE, Layer, SourceRecord, TrainedOn
 from probing.sources.base import Source
 from probing.sources.checking import batch_fault, few
 from probing.sources.naming import SourceSpec
@@ -116,9 +116,14 @@ class Bench:
         chosen = self._context.settings.analyses
         return {need for name in chosen if name in ANALYSES for need in ANALYSES[name].needs}
 
+    def _other_corpus(self, record: SourceRecord) -> TrainedOn | None:
+        """What it was trained on, if that is not the corpus probed."""
+        trained_on = record.trained_on
+        return trained_on if trained_on and trained_on.hash != self._empty.corpus.hash else None
+
     def _own_train(self, source: Source, record: SourceRecord) -> Sequence[Example] | None:
         """A model that does not say otherwise is taken to have been trained on this corpus."""
-        if record.trained_on and record.trained_on.hash != self._empty.corpus.hash:
+        if self._other_corpus(record):
             return source.train_split()
         return self._context.whole.splits["train"]
 
@@ -143,8 +148,8 @@ class Bench:
         except ValidationError as error:
             first = error.errors()[0]
             raise RelexError(f"its {first['loc'][0]} will not do: {first['msg']}.") from None
-        if record.trained_on and record.trained_on.hash != self._empty.corpus.hash:
-            note = f"trained on other files ({record.trained_on.name}) than those probed"
+        if other := self._other_corpus(record):
+            note = f"trained on other files ({other.name}) than those probed"
             advice = "Make sure that it never saw these test sentences."
             logger.warning("%s was %s. %s", spec.name, note, advice)
             record.notes.append(note)
