@@ -181,7 +181,20 @@ def test_opennres_markers_are_single_pieces(pretrained, corpus, tmp_path):
     )
 
 
-def test_labels_need_the_corpuss_names(copied, tuned, tmp_path, caplog):
+def worst_rotation(labels, folder, examples):
+    """The tiny tokenizer differs from run to run, and a fixed order may then be partly right."""
+    model = Classifier.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    outputs = logits_of(model, tokenizer, examples).argmax(dim=1).tolist()
+
+    def hits(order):
+        pairs = zip(outputs, examples, strict=True)
+        return sum(order[at] == each.label != "no_relation" for at, each in pairs)
+
+    return min((labels[by:] + labels[:by] for by in range(1, len(labels))), key=hits)
+
+
+def test_labels_need_the_corpuss_names(copied, tuned, corpus, tmp_path, caplog):
     config = json.loads((copied / "config.json").read_text())
     labels, expected = list(config["id2label"].values()), values(quick(f"classifier:{tuned}"))
 
@@ -203,7 +216,7 @@ def test_labels_need_the_corpuss_names(copied, tuned, tmp_path, caplog):
     file.write_bytes(("\ufeff" + " \r\n".join(labels) + "\r\n\r\n").encode())
     assert values(quick(f"classifier:{copied}", labels=file)) == expected
     assert "near chance" not in caplog.text
-    file.write_text("\n".join(labels[4:] + labels[:4]))
+    file.write_text("\n".join(worst_rotation(labels, tuned, corpus.splits["test"])))
     assert "labels in another order" in str(quick(f"classifier:{copied}", labels=file))
     file.write_text("\n".join(labels[1:]))
     with pytest.raises(RelexError, match="has 8 labels"):
