@@ -22,7 +22,8 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except RelexError as error:
-        raise RelexError(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise error from None
 
 
 def brief(value: object, limit: int = 60) -> str:

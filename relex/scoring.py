@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,15 +44,29 @@ class Scorer(NamedTuple):
         return Score(*(each if shape else float(each) for each in scores))
 
 
-_DIRECTION = re.compile(r"\(e[12],e[12]\)$")
+_DIRECTION = re.compile(r"\s*\(\s*(e[12])\s*,\s*(e[12])\s*\)$", re.IGNORECASE)
 
 SCORERS = {
     "micro": Scorer("micro F1", lambda label: ""),
+    "macro": Scorer("macro F1 (over labels)", lambda label: label),
     "semeval": Scorer(
         "official SemEval macro F1 (over relations; a hit needs the right direction)",
         lambda label: _DIRECTION.sub("", label),
     ),
+    "ddi": Scorer("official DDI 2013 micro F1", lambda label: ""),
 }
+
+
+def with_plain_direction(label: str) -> str:
+    """`Cause-Effect(e1,e2)` for `Cause-Effect (E1, E2)`."""
+    return _DIRECTION.sub(lambda match: f"({match[1]},{match[2]})".lower(), label)
+
+
+def true_score(name: str, labels: Iterable[str | None], negative_label: str | None) -> str:
+    """Without directions, SemEval's scorer gives a plain macro F1, which is not the official."""
+    positives = [label for label in labels if label not in (None, negative_label)]
+    is_undirected = positives and not any(_DIRECTION.search(str(label)) for label in positives)
+    return "macro" if name == "semeval" and is_undirected else name
 
 
 def describe(name: str, negative_label: str | None) -> str:

@@ -5,7 +5,7 @@ import logging
 import sys
 from importlib.metadata import version
 
-from relex.commands import init, prepare
+from relex.commands import init, inspect, prepare
 from relex.errors import one_message
 from relex.progress import tolerate_any_text
 
@@ -20,6 +20,7 @@ def main(arguments: list[str] | None = None) -> None:
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     init.add_parser(commands)
     prepare.add_parser(commands)
+    inspect.add_parser(commands)
     args = parser.parse_args(arguments)
     tolerate_any_text()
     logging.basicConfig(format="%(levelname)s: %(message)s")

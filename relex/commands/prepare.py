@@ -9,7 +9,10 @@ from pathlib import Path
 
 from relex.corpus import SPLITS, prepared, word_vectors
 from relex.corpus.formats import FORMATS
-from relex.corpus.preparing import downloads
+from relex.corpus.formats.fields import ROLES
+from relex.corpus.formats.settings import ENDS, UNITS
+from relex.corpus.markers import CONVENTIONS
+from relex.corpus.preparing import downloads, hub
 from relex.corpus.preparing.preparation import Options, prepare
 from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
@@ -22,14 +25,21 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("prepare", help=summary, description=summary)
     parser.set_defaults(run=_run)
     add = parser.add_argument
-    add("name", help="sample, semeval, tacred, crossre, glove, elmo, or a name for your corpus")
+    add("name", help="sample, semeval, tacred, ddi, crossre, glove, elmo, or a name of your own")
     add("--from", dest="sources", nargs="+", action="extend", type=Path, default=[], metavar="PATH",
-        help="files or folders; semeval, glove and elmo are downloaded without it")  # fmt: skip
+        help="files, folders, a zip file or hf:DATASET; semeval, ddi, glove and elmo are "
+        "downloaded without it")  # fmt: skip
     add("-o", "--output", type=Path, metavar="DIR", help="default: data/NAME")
     add("--force", action="store_true", help="replace what was prepared there before")
 
     add = parser.add_argument_group("reading").add_argument
     add("--format", help=f"{', '.join(FORMATS)}; by default it is recognised")
+    add("--fields", nargs="+", action="extend", default=[], metavar="ROLE=NAME",
+        help=f"which field or column has which role: {', '.join(ROLES)}")  # fmt: skip
+    add("--markers", help=f"how the text marks arguments: {', '.join(CONVENTIONS)}, or four "
+        'strings, as in "[E1],[/E1],[E2],[/E2]"')  # fmt: skip
+    add("--offsets", choices=UNITS, help="what offsets count, if the files do not show it")
+    add("--ends", choices=ENDS, help="whether an end offset is part of its argument")
     add("--encoding", default=Options.encoding, help="default: UTF-8")
     add("--skip-invalid", action="store_true", help="leave bad examples out, and list them")
     add("--patch", nargs="+", action="extend", type=Path, default=[], metavar="FILE",
@@ -39,6 +49,13 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
     add = parser.add_argument_group("labels and splits").add_argument
     add("--negative-label", metavar="LABEL", help="the label that F1 ignores")
+    add("--labels", metavar="FILE", help="names for numbered labels, one a line; or `semeval`")
+    add("--score", choices=("micro", "macro", "semeval"), help="which F1 (default: micro)")
+    add("--pair-types", nargs="+", action="extend", default=[], metavar="HEAD:TAIL",
+        help="keep only the pairs of these argument types")  # fmt: skip
+    add("--symmetric", nargs="+", action="extend", default=[], metavar="LABEL",
+        help="relations that hold in either order, or `all`")  # fmt: skip
+    add("--group", metavar="FIELD", help="keep its examples in one split (default: the document)")
     add("--negatives-per-positive", type=_ratio, metavar="N", help="subsample, in every split")
     add("--resplit", nargs="?", const="70/10/20", type=_shares, metavar="TRAIN/DEV/TEST",
         help="pool the given splits and draw new ones (default: 70/10/20)")  # fmt: skip
@@ -74,7 +91,7 @@ def _run(args: argparse.Namespace) -> None:
             "`relex prepare mine --from FILE`."
         )
     for source in args.sources:
-        if not source.exists():
+        if not (source.exists() or hub.is_on_hub(source)):
             raise RelexError(f"{source} does not exist. Check the path after --from.")
     folder = args.output or Path("data") / args.name
     {"glove": _glove, "elmo": _elmo}.get(args.name, _corpus)(args, folder)

@@ -1,6 +1,7 @@
 """The one form of a sentence with two arguments."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -71,12 +72,18 @@ class Example:
     @property
     def sentence_id(self) -> str:
         """The same for every example of one sentence, however it was cut into tokens."""
-        return hashlib.sha256("".join(self.words).encode()).hexdigest()[:16]
+        return hashlib.sha256(self.joined_text.encode()).hexdigest()[:16]
+
+    @property
+    def joined_text(self) -> str:
+        """The words without spaces, in one Unicode normal form."""
+        text = "".join(self.tokens)
+        return unicodedata.normalize("NFC", "".join(self.words) if "-" in text else text)
 
     @property
     def folded_text(self) -> str:
         """The same for two sentences that differ only in letter case and tokenisation."""
-        return "".join(self.words).casefold()
+        return self.joined_text.casefold()
 
     @property
     def between(self) -> range:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from relex.corpus.example import Example, Span
 from relex.errors import RelexError
 
-_TYPE = "{type}"
+TYPE = "{type}"
 
 
 class Marked(NamedTuple):
@@ -47,7 +47,7 @@ class Markers:
 
     @property
     def are_typed(self) -> bool:
-        return any(_TYPE in each for each in self.strings)
+        return any(TYPE in each for each in self.strings)
 
     def around(self, example: Example) -> list[str]:
         """The four strings, with this example's types."""
@@ -58,7 +58,7 @@ class Markers:
             )
         types = [example.head_type] * 2 + [example.tail_type] * 2
         spelled = (self.spell_type(each or "") for each in types)
-        return [each.replace(_TYPE, kind) for each, kind in zip(self.strings, spelled, strict=True)]
+        return [each.replace(TYPE, kind) for each, kind in zip(self.strings, spelled, strict=True)]
 
     def mark(self, example: Example, respell: Callable[[str], str] = str) -> Marked:
         strings = list(map(respell, self.around(example)))
@@ -86,8 +86,8 @@ class Markers:
         folded = [token.casefold() for token in tokens]
 
         def is_there(marker: str) -> bool:
-            start, _, end = marker.casefold().partition(_TYPE)
-            if _TYPE not in marker:
+            start, _, end = marker.casefold().partition(TYPE)
+            if TYPE not in marker:
                 return start in folded
             return any(token.startswith(start) and token.endswith(end) for token in folded)
 
@@ -110,6 +110,7 @@ CONVENTIONS = {
     ),
     "opennre": Markers(("[unused0]", "[unused1]", "[unused2]", "[unused3]")),
     "klue": Markers(("<subj>", "</subj>", "<obj>", "</obj>")),
+    "scibert": Markers(("[[", "]]", "<<", ">>")),
     "placeholders": Markers(("@{type}$", "", "@{type}$", ""), str.upper, are_placeholders=True),
     "none": Markers(("", "", "", "")),
 }

@@ -9,7 +9,8 @@ from typing import Any
 
 from relex.corpus.example import Example
 from relex.corpus.formats.reading import Reader
-from relex.corpus.formats.tacred import to_record
+from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.tacred import COUNTING, to_record
 from relex.corpus.preparing.spelling import plain
 from relex.errors import RelexError, located
 from relex.files import (
@@ -21,7 +22,7 @@ from relex.files import (
     value_hash,
     write_json,
 )
-from relex.scoring import SCORERS, Scoring
+from relex.scoring import SCORERS, Scoring, true_score
 
 SPLITS = ("train", "dev", "test")
 INFO_FILE = "corpus.json"
@@ -29,6 +30,7 @@ FILE_NAMES = {INFO_FILE, *(f"{split}.json" for split in SPLITS)}
 FORMAT_VERSION = 1
 # In a corpus's origin.
 TEST_ONLY = "test_only"
+SYMMETRIC = "symmetric"
 
 Splits = dict[str, list[Example]]
 
@@ -87,10 +89,12 @@ class Corpus:
             paths = {"test": paths["test"]}
         check_prepared(folder, tuple(paths))
         splits: Splits = {split: [] for split in SPLITS}
-        splits |= {split: Reader(known_format(path)).read(path) for split, path in paths.items()}
+        splits |= {split: reader_of(path).read(path) for split, path in paths.items()}
         labels = {example.label for example in splits["train"] or splits["test"]}
-        own = CorpusInfo(name=folder.resolve().name)
-        return cls(info or replace(own, negative_label=usual_negative(labels)), splits)
+        info = info or CorpusInfo(name=folder.resolve().name, negative_label=usual_negative(labels))
+        if (score := true_score(info.score, labels, info.negative_label)) != info.score:
+            info = replace(info, score=score, origin=info.origin | {"test_as_released": False})
+        return cls(info, splits)
 
     @property
     def is_test_only(self) -> bool:
@@ -138,6 +142,12 @@ def known_format(path: Path) -> str | None:
     return "tacred" if path.name in FILE_NAMES and path.with_name(INFO_FILE).is_file() else None
 
 
+def reader_of(path: Path, needs_labels: bool = True) -> Reader:
+    name = known_format(path)
+    settings = Settings(counting=COUNTING if name else None)
+    return Reader(name, needs_labels=needs_labels, settings=settings)
+
+
 def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:
     for path in (folder / f"{split}.json" for split in splits):
         if not path.is_file():
@@ -157,10 +167,11 @@ def corpus_hash(folder: Path) -> str:
 
 
 def usual_negative(labels: set[str | None]) -> str | None:
-    """The label that means "no relation" by its name; `Other` only if there is no clearer one."""
+    """The label that means "no relation" by its name; `Other` or `false` only for want of one."""
     names = sorted(filter(None, labels))
     found = [name for name in names if plain(name) in _USUAL_NEGATIVES]
     found = found or [name for name in names if plain(name) == "other"]
+    found = found or [name for name in names if plain(name) == "false"]
     if len(found) > 1:
         raise RelexError(
             f"both {found[0]!r} and {found[1]!r} look like the label for no relation. "

@@ -36,10 +36,7 @@ class Tree:
             while depths[token] is None:
                 chain.append(token)
                 if len(chain) > len(governors):
-                    raise RelexError(
-                        f"its governors form a cycle through token {token + 1}. "
-                        "Correct the parse, or leave the example out with --skip-invalid."
-                    )
+                    raise RelexError(f"its governors form a cycle through token {token + 1}.")
                 token = governors[token]
             depth = depths[token]
             while chain:

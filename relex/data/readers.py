@@ -12,13 +12,13 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 
 from relex.corpus import SPLITS, CorpusInfo, Example
 from relex.corpus.example import ANNOTATIONS
-from relex.corpus.formats.reading import Reader
-from relex.corpus.prepared import check_prepared, corpus_hash, known_format, usual_negative
+from relex.corpus.prepared import check_prepared, corpus_hash, reader_of, usual_negative
 from relex.data.fields import CorpusFacts, RelationField
 from relex.data.masking import check_masked_alike, feature_of, unwrapped
 from relex.data.tokens import to_tokens
 from relex.errors import RelexError, located
 from relex.files import PathLike, file_hash
+from relex.scoring import Scoring, true_score
 
 _NEEDED_BY_FEATURE = {"tag_": "pos", "ent_type_": "entities"}
 
@@ -55,13 +55,13 @@ class RelationReader(DatasetReader):
         path = Path(file_path)
         if path.stem in SPLITS and path.suffix == ".json":
             check_prepared(path.parent, (path.stem,))
-        examples = Reader(known_format(path), needs_labels=False).read(path)
+        examples = reader_of(path, needs_labels=False).read(path)
         corpus = self._corpus_facts(path, examples)
         info = CorpusInfo.beside(path.absolute().parent)
         with located(path):
             for example in examples:
                 instance = self.text_to_instance(example, corpus)
-                instance["gold"].scoring = info and info.scoring
+                instance["gold"].scoring = info and Scoring(corpus.score, corpus.negative_label)
                 yield instance
 
     def _corpus_facts(self, path: Path, examples: list[Example]) -> CorpusFacts:
@@ -72,7 +72,8 @@ class RelationReader(DatasetReader):
             negative_label=usual_negative({example.label for example in examples}),
         )
         content = corpus_hash(folder) if path.stem in SPLITS else file_hash(path)
-        return CorpusFacts(info.title, info.score, info.negative_label, str(folder), content)
+        score = true_score(info.score, {each.label for each in examples}, info.negative_label)
+        return CorpusFacts(info.title, score, info.negative_label, str(folder), content)
 
     def text_to_instance(self, example: Example, corpus: CorpusFacts | None = None) -> Instance:
         for need in self.needs:

@@ -1,6 +1,21 @@
 """File formats, a module each. Subclass `Format` and `register` it to add one."""
 
-from relex.corpus.formats import entities, opennre, semeval, table, tacred, tagged  # noqa: F401
+from relex.corpus.formats import (  # noqa: F401
+    annotation_tools,
+    brat,
+    ddi,
+    docred,
+    entities,
+    fewrel,
+    flair,
+    opennre,
+    pubtator,
+    semeval,
+    table,
+    tacred,
+    tagged,
+    triples,
+)
 from relex.corpus.formats.base import FORMATS, Format, JsonFormat, register
 
 __all__ = ["FORMATS", "Format", "JsonFormat", "register"]

@@ -1,13 +1,16 @@
 """What a format offers, and the JSON container that several of them share."""
 
+import copy
 import json
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from relex.corpus.example import Example
+from relex.corpus.formats.offsets import Survey
+from relex.corpus.formats.settings import Settings
 from relex.errors import RelexError, brief
 from relex.registry import Registry
 
@@ -16,6 +19,8 @@ Record = dict[str, Any]
 # What a format calls a pair that has no relation; `--negative-label` renames it.
 UNRELATED = "no_relation"
 MAX_NESTING = 100
+# A format is tried only if none of an earlier rank takes the file, so a user's own comes first.
+OWN, PRESET, GENERAL = range(3)
 
 
 class Format(ABC):
@@ -25,6 +30,19 @@ class Format(ABC):
     """
 
     implies_negatives = False
+    rank = OWN
+    settings = Settings()
+
+    def using(self, settings: Settings) -> Self:
+        if "settings" in vars(self) and not isinstance(self.settings, Settings):
+            return self  # a user's format with an attribute of that name
+        twin = copy.copy(self)
+        twin.settings = settings
+        return twin
+
+    def survey(self, records: Iterable[Any]) -> Survey | None:
+        """What a file's first records show of its offsets, if the format leaves that open."""
+        return None
 
     @abstractmethod
     def recognises(self, text: str) -> bool: ...
@@ -45,6 +63,16 @@ F = TypeVar("F", bound=type[Format])
 def register(name: str) -> Callable[[F], F]:
     def add(format_class: F) -> F:
         FORMATS.add(name, format_class(), format_class)
+        return format_class
+
+    return add
+
+
+def preset(name: str) -> Callable[[F], F]:
+    """Registers a built-in format whose name a user's own may take without a word."""
+
+    def add(format_class: F) -> F:
+        FORMATS.add_default(name, format_class())
         return format_class
 
     return add
@@ -77,7 +105,7 @@ class JsonFormat(Format):
         return self.convert(record, notes)
 
 
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[{\]]|$))')
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*(\[\s*[\[{\]"]|[{\]]|$))')
 _GAP = re.compile(r"[\s,]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 

@@ -1,29 +1,20 @@
-"""Sentences or documents with lists of entities and relations: CrossRE, DyGIE and SpERT.
-
-Every ordered pair of a sentence's entities becomes an example. A pair that no relation lists is a
-negative; a pair that several list takes the first.
-"""
+"""Sentences or documents with lists of entities and relations: CrossRE, DyGIE and SpERT."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import permutations
-from typing import Any, NamedTuple
+from typing import Any
 
-from relex.corpus.example import Example, Span, check_length
+from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
-from relex.corpus.formats.base import UNRELATED, JsonFormat, Record, register
+from relex.corpus.formats.base import JsonFormat, Record, register
+from relex.corpus.formats.documents import name_of
+from relex.corpus.formats.fields import DOCUMENT
+from relex.corpus.formats.pairs import CROSSING, Sentence, pairs
+from relex.corpus.formats.pairs import MAX_PAIRS as MAX_PAIRS
 from relex.errors import RelexError, brief
 
-MAX_PAIRS = 50_000
-
-_KEYS = {"doc_key", "id", "orig_id", "sentence", "sentences", "tokens"}
-_KEYS |= {"ner", "entities", "relations"}
-
-
-class _Sentence(NamedTuple):
-    tokens: tuple[str, ...]
-    entities: list[tuple[Span, str]]
-    relations: list[tuple[Span, Span, str]]
+_SENTENCE_KEYS = ("sentence", "sentences", "tokens")
+_KEYS = {"doc_key", "id", "orig_id", *_SENTENCE_KEYS, "ner", "entities", "relations"}
 
 
 @register("entities")
@@ -31,7 +22,8 @@ class Entities(JsonFormat):
     implies_negatives = True
 
     def fits(self, record: Record) -> bool:
-        return "relations" in record and ("ner" in record or "entities" in record)
+        has_tokens = any(isinstance(record.get(key), list) for key in _SENTENCE_KEYS)
+        return has_tokens and "relations" in record and ("ner" in record or "entities" in record)
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
         name = values.name(record, "doc_key", "id", "orig_id")
@@ -41,12 +33,14 @@ class Entities(JsonFormat):
             if not isinstance(value, list | dict)
         }
         sentences = _document(record, notes) if "sentences" in record else [_sentence(record)]
+        if len(sentences) > 1:
+            fields.setdefault(DOCUMENT, name_of(name, str(record["sentences"])))
         for number, sentence in enumerate(sentences):
             prefix = f"{name}:{number}" if name and len(sentences) > 1 else name
-            yield from _pairs(sentence, prefix, fields, notes)
+            yield from pairs(sentence, prefix, fields, notes)
 
 
-def _sentence(record: Record) -> _Sentence:
+def _sentence(record: Record) -> Sentence:
     tokens = values.strings(values.required(record, "sentence", "tokens"), "the sentence")
     relations = values.listed(record.get("relations") or [], "'relations'")
     if "entities" not in record:
@@ -62,7 +56,7 @@ def _sentence(record: Record) -> _Sentence:
         if head not in spans or tail not in spans:
             raise RelexError(f"the relation {brief(relation)} names an entity that is not listed.")
         links.append((spans[head], spans[tail], label))
-    return _Sentence(tokens, entities, links)
+    return Sentence(tokens, entities, links)
 
 
 def _spert_values(item: Any, first: str, second: str) -> tuple[int, int, str]:
@@ -72,7 +66,7 @@ def _spert_values(item: Any, first: str, second: str) -> tuple[int, int, str]:
     return one, other, kind
 
 
-def _document(record: Record, notes: Counter[str]) -> list[_Sentence]:
+def _document(record: Record, notes: Counter[str]) -> list[Sentence]:
     """DyGIE: one list per sentence, with offsets that count through the document."""
     sentences, entities, relations = (
         values.listed(values.required(record, key), repr(key))
@@ -93,13 +87,13 @@ def _document(record: Record, notes: Counter[str]) -> list[_Sentence]:
             if start >= 0 and end <= len(tokens):
                 inside.append(relation)
             else:
-                notes["relations that cross sentences (left out)"] += 1
+                notes[CROSSING] += 1
         result.append(sentence._replace(relations=inside))
         offset += len(tokens)
     return result
 
 
-def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: int) -> _Sentence:
+def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: int) -> Sentence:
     """Rows of inclusive offsets followed by a name."""
 
     def parse(row: Any, span_count: int) -> tuple[Any, ...]:
@@ -109,48 +103,8 @@ def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: i
         at = [number - offset for number in values.integers(row[:width], "an offset")]
         return (*(Span(at[i], at[i + 1] + 1) for i in range(0, width, 2)), row[width].strip())
 
-    return _Sentence(
+    return Sentence(
         tokens,
         [parse(row, 1) for row in values.listed(entities, "'ner'")],
         [parse(row, 2) for row in values.listed(relations, "'relations'")],
     )
-
-
-def _pairs(
-    sentence: _Sentence, prefix: str | None, fields: Record, notes: Counter[str]
-) -> Iterator[Example]:
-    types: dict[Span, str | None] = {}
-    for span, kind in sentence.entities:
-        if types.setdefault(span, kind) != kind:
-            notes["entities with several types (the first is kept)"] += 1
-    labels: dict[tuple[Span, Span], str] = {}
-    for head, tail, label in sentence.relations:
-        if labels.setdefault((head, tail), label) != label:
-            notes["further labels of a pair (the first is kept)"] += 1
-        types.setdefault(head, None)
-        types.setdefault(tail, None)
-    if len(types) * (len(types) - 1) > MAX_PAIRS:
-        raise RelexError(f"{len(types):,} entities make more than {MAX_PAIRS:,} pairs, the limit.")
-    pairs = [*permutations(sorted(types), 2), *(pair for pair in labels if pair[0] == pair[1])]
-    if not pairs:
-        notes["sentences with fewer than two entities (no pairs)"] += 1
-        return
-    check_length(len(sentence.tokens))
-    tags = ["O"] * len(sentence.tokens)
-    for span, kind in sentence.entities:
-        if not 0 <= span.start < span.end <= len(tags):
-            raise RelexError(f"an entity of type {kind} is out of range in {len(tags)} tokens.")
-        tags[span.start : span.end] = [kind] * len(span.indices)
-    entity_tags = tuple(tags)
-    for head, tail in pairs:
-        yield Example(
-            id=f"{prefix}:{head.start}-{head.end}:{tail.start}-{tail.end}" if prefix else "",
-            tokens=sentence.tokens,
-            head=head,
-            tail=tail,
-            label=labels.get((head, tail), UNRELATED),
-            head_type=types[head],
-            tail_type=types[tail],
-            entity_tags=entity_tags,
-            fields=fields,
-        )

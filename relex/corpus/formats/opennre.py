@@ -1,13 +1,19 @@
 """OpenNRE's JSON Lines: "h" and "t" hold [start, end) in tokens, or in characters of "text"."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
 from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.formats.text import split_text
+from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
+from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.formats.text import letters, split_text
 from relex.errors import RelexError, brief
+
+MISNAMED = "arguments whose name is not the text at their offsets (offsets used)"
 
 _KEYS = {"id", "token", "tokens", "text", "h", "t", *values.LABEL_KEYS}
 
@@ -15,15 +21,28 @@ _KEYS = {"id", "token", "tokens", "text", "h", "t", *values.LABEL_KEYS}
 @register("opennre")
 class OpenNre(JsonFormat):
     def fits(self, record: Record) -> bool:
-        return "h" in record and "t" in record
+        return all(isinstance(record.get(key), dict) and "pos" in record[key] for key in "ht")
+
+    def survey(self, records: Iterable[Any]) -> Survey | None:
+        sightings: list[Sighting] = []
+        for record in records:
+            with suppress(RelexError):  # it is reported when it is converted
+                sightings += _sightings(record)
+        unit = CHARACTERS if sightings and sightings[0].tokens is None else TOKENS
+        return survey(sightings, self.settings, Counting(unit, EXCLUSIVE))
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
-        head_offsets, tail_offsets = _offsets(record, "h"), _offsets(record, "t")
+        counting = self.settings.counting or Counting(TOKENS, EXCLUSIVE)
+        head_offsets, tail_offsets = (
+            (start - counting.first, end - counting.first + (counting.ends == INCLUSIVE))
+            for start, end in (_offsets(record, "h"), _offsets(record, "t"))
+        )
         sentence = values.required(record, "token", "tokens", "text")
-        if isinstance(sentence, str):
+        if isinstance(sentence, str) and self.settings.unit != TOKENS:
             tokens, head, tail = split_text(sentence, head_offsets, tail_offsets)
         else:
-            tokens = values.strings(sentence, "'token'")
+            words = sentence.split() if isinstance(sentence, str) else sentence
+            tokens = values.strings(words, "'token'")
             head, tail = Span(*head_offsets), Span(*tail_offsets)
         example = Example(
             id=values.name(record, "id") or "",
@@ -36,9 +55,9 @@ class OpenNre(JsonFormat):
             fields=values.others(record, _KEYS),
         )
         for key, span in (("h", head), ("t", tail)):
-            given = values.name(record[key], "name")
-            if given and _letters(given) != _letters(example.text_of(span)):
-                notes["arguments whose name is not the text at their offsets (offsets used)"] += 1
+            given, found = values.name(record[key], "name"), example.text_of(span)
+            if given and given != found and letters(given) != letters(found):
+                notes[MISNAMED] += 1
         yield example
 
 
@@ -49,5 +68,12 @@ def _offsets(record: Record, key: str) -> tuple[int, int]:
     return values.pair(values.required(argument, "pos"), f"'{key}.pos'")
 
 
-def _letters(text: str) -> str:
-    return "".join(text.casefold().split())
+def _sightings(record: Record) -> list[Sighting]:
+    sentence = values.required(record, "token", "tokens", "text")
+    text = sentence if isinstance(sentence, str) else None
+    tokens = None if isinstance(sentence, str) else values.strings(sentence, "'token'")
+    offsets = {key: _offsets(record, key) for key in "ht"}
+    return [
+        Sighting(Argument(values.name(record[key], "name"), *offsets[key]), text, tokens)
+        for key in "ht"
+    ]

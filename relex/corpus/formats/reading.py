@@ -1,19 +1,35 @@
-"""From a file in any registered format to examples, with every fault placed."""
+"""From files in any registered format to examples, with every fault placed."""
 
 import gc
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from relex.corpus.example import Example
-from relex.corpus.formats import FORMATS, Format
-from relex.corpus.formats.base import UNRELATED, is_json, json_records
+from relex.corpus.formats import FORMATS, Format, JsonFormat, brat, containers
+from relex.corpus.formats.base import GENERAL, UNRELATED
+from relex.corpus.formats.class_names import ClassNames
+from relex.corpus.formats.containers import File
+from relex.corpus.formats.fields import roles_among
+from relex.corpus.formats.offsets import Survey
+from relex.corpus.formats.recognising import Opened, Recogniser
+from relex.corpus.formats.settings import INCLUSIVE, Counting, Settings
 from relex.errors import RelexError, brief, located
-from relex.files import read_text
+
+PLACES_NAMED = 3
+_RECORDS_SURVEYED = 2_000
+_ASSUMED_ENDS = (
+    "files whose ends are taken to be inclusive, as is usual in their layout (if the arguments "
+    "shown are a token too long, give --ends exclusive)"
+)
+
+
+class InvalidExample(RelexError):
+    """A fault in one record, which `skip_invalid` would pass over."""
 
 
 @dataclass
@@ -27,32 +43,111 @@ class Reader:
     unrelated_label: str = UNRELATED
     skipped: list[str] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
+    settings: Settings = field(default_factory=Settings)
+    # For each note, the first records that gave rise to it.
+    places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def read(self, path: Path) -> list[Example]:
-        return self.parse(read_text(path, self.encoding), path)
+        return self._read_alone(path, self.open(path))
 
     def parse(self, text: str, path: Path) -> list[Example]:
+        with located(path):
+            opened = Recogniser(self.format, self.settings, {}).open_text(text)
+        return self._read_alone(path, opened)
+
+    def _read_alone(self, path: Path, opened: Opened) -> list[Example]:
+        examples = self.examples(path, self.settled([(path, opened)])[0])
+        if not examples:
+            raise self.nothing_in(path)
+        return examples
+
+    def nothing_in(self, source: object) -> RelexError:
+        last = f" The last one left out: {self.skipped[-1]}" if self.skipped else ""
+        counted = "".join(
+            f" It has {count:,} {note}." for note, count in self.notes.items() if count
+        )
+        return RelexError(f"{source}: the file holds no examples.{last}{counted}")
+
+    def open(self, file: File, class_names: ClassNames | None = None) -> Opened:
+        """Recognise a file's format."""
+        recogniser = Recogniser(self.format, self.settings, class_names or {})
+        with located(file), collector_paused():
+            if file.suffix.lower() == brat.SUFFIX and self.format in (None, "brat"):
+                return self._open_brat(file)
+            held = containers.contents(file, self.encoding, self.settings, self.notes)
+            if isinstance(held, str):
+                return recogniser.open_text(held)
+            return recogniser.open_records(lambda: iter(held))
+
+    def _open_brat(self, file: File) -> Opened:
+        text_file = containers.folder_of(file) / f"{file.stem}{brat.TEXT_SUFFIX}"
+        if not text_file.is_file():
+            raise RelexError(f"brat's annotations need their text, {text_file.name}, beside them.")
+        text, annotations = (containers.text_of(each, self.encoding) for each in (text_file, file))
+        record = {"name": file.stem, "text": text, "annotations": annotations}
+        return Opened(brat.Brat(), lambda: iter([("the document", record)]))
+
+    def settled(self, files: Sequence[tuple[File, Opened]]) -> list[Opened]:
+        """Each with the meaning of its offsets: as it shows, or else as its fellows do."""
+        if self.settings.counting:
+            return [opened for _, opened in files]
+        surveys = []
+        for file, (file_format, records) in files:
+            with located(file):
+                first = islice(records(), _RECORDS_SURVEYED)
+                surveys.append(file_format.survey(r for _, r in first if isinstance(r, dict)))
+        proved: dict[type, set[Counting]] = defaultdict(set)
+        for (_, opened), survey in zip(files, surveys, strict=True):
+            if survey and survey.proved:
+                proved[type(opened.format)].add(survey.proved)
+        result = []
+        for (file, opened), survey in zip(files, surveys, strict=True):
+            if survey:
+                with located(file):
+                    counting = _counting(survey, proved[type(opened.format)])
+                if counting != survey.usual:
+                    self._count(f"files whose offsets are read as {counting}", 1, file.name)
+                elif counting.ends == INCLUSIVE and not proved[type(opened.format)]:
+                    self._count(_ASSUMED_ENDS, 1, file.name)
+                settings = replace(self.settings, counting=counting)
+                opened = opened._replace(format=opened.format.using(settings))
+            result.append(opened)
+        return result
+
+    def examples(self, file: File, opened: Opened) -> list[Example]:
         examples: list[Example] = []
-        with located(path), _collector_paused():
-            file_format = self._format_of(text)
-            for place, record in file_format.records(text):
+        stem, found = file.name.removesuffix(".gz").rsplit(".", 1)[0], Counter[str]()
+        with located(file), collector_paused():
+            for place, record in opened.records():
                 try:
-                    examples += self._convert(file_format, record, path.stem, len(examples))
+                    examples += self._convert(opened.format, record, found, stem, len(examples))
                 except RelexError as error:
                     message = f"{place}{_identity(record)}: {error}"
                     if not self.skip_invalid:
-                        raise RelexError(message) from None
-                    self.skipped.append(f"{path.name}: {message}")
-            if not examples:
-                last = f" The last one left out: {self.skipped[-1]}" if self.skipped else ""
-                raise RelexError(f"the file holds no examples.{last}")
+                        raise InvalidExample(message) from None
+                    self.skipped.append(f"{file.name}: {message}")
+                    found.clear()
+                if found:
+                    for note, count in found.items():
+                        self._count(note, count, f"{file.name}, {place}{_identity(record)}")
+                    found.clear()
         return examples
 
-    def _convert(self, file_format: Format, record: Any, stem: str, done: int) -> list[Example]:
+    def _count(self, note: str, count: int, place: str) -> None:
+        if count:
+            self.notes[note] += count
+            if len(self.places[note]) < PLACES_NAMED:
+                self.places[note].append(place.removesuffix(", the document"))
+
+    def _convert(
+        self, file_format: Format, record: Any, notes: Counter[str], stem: str, done: int
+    ) -> list[Example]:
+        if isinstance(record, RelexError):
+            raise record
         examples = []
-        for number, example in enumerate(file_format.examples(record, self.notes), done + 1):
+        for number, example in enumerate(file_format.examples(record, notes), done + 1):
             if self.needs_labels and example.label is None:
-                raise RelexError("it has no label. Give it one, as 'relation' or 'label'.")
+                raise RelexError(_no_label(record))
             if not example.id:
                 example = replace(example, id=f"{stem}-{number}")
             if file_format.implies_negatives and example.label == UNRELATED != self.unrelated_label:
@@ -60,35 +155,36 @@ class Reader:
             examples.append(example)
         return examples
 
-    def _format_of(self, text: str) -> Format:
-        if self.format is not None:
-            if self.format not in FORMATS:
-                raise RelexError(f"no format {self.format!r}. Choose from {', '.join(FORMATS)}.")
-            return FORMATS[self.format]
-        names = [name for name, candidate in FORMATS.items() if candidate.recognises(text)]
-        if len(names) == 1:
-            return FORMATS[names[0]]
-        if names:
-            raise RelexError(f"it could be {' or '.join(names)}. Choose one with --format.")
-        if not is_json(text) and (below := re.search(r'^[ \t]*\[?\s*\{\s*"', text[:10_000], re.M)):
-            line = text.count("\n", 0, below.start()) + 1
-            raise RelexError(f"JSON begins on line {line}. Remove the text above it.")
-        first = next(json_records(text), None) if is_json(text) else text.strip()
-        if not first:
-            raise RelexError("the file holds no examples.")
-        if isinstance(first, tuple) and isinstance(first[1], dict):
-            found = f"its first record has the fields {brief(list(first[1]), 200)}"
-        else:
-            found = "it holds neither JSON objects nor any sentence marked with <e1> and <e2>"
-        raise RelexError(f"not a known format ({', '.join(FORMATS)}): {found}.")
+
+def _counting(survey: Survey, of_fellows: set[Counting]) -> Counting:
+    borrowed = next(iter(of_fellows)) if len(of_fellows) == 1 else None
+    if counting := survey.proved or borrowed or survey.assumed:
+        return counting
+    unit = "" if survey.usual else ", and --offsets characters or --offsets tokens"
+    raise RelexError(
+        "nothing settles whether an argument's end offset is part of it. Say so to `relex "
+        f"prepare`, with --ends inclusive or --ends exclusive{unit}."
+    )
+
+
+def _no_label(record: Any) -> str:
+    advice = "it has no label. Give it one, as 'relation' or 'label'"
+    if isinstance(record, dict) and not roles_among(tuple(record)).keys["label"]:
+        return f"{advice}, or choose among {brief(list(record), 200)} with --fields label=NAME."
+    return f"{advice}."
 
 
 def record_example(record: Any) -> Example:
     """One example from a JSON object in any JSON format."""
     if not isinstance(record, dict):
         raise RelexError(f"expected a JSON object, found {brief(record)}.")
-    for candidate in FORMATS.values():
-        if getattr(candidate, "fits", None) and candidate.fits(record):  # type: ignore[attr-defined]
+    for candidate in sorted(FORMATS.values(), key=lambda each: each.rank):
+        is_general = candidate.rank == GENERAL and bool(roles_among(tuple(record)).keys["text"])
+        if isinstance(candidate, JsonFormat) and (is_general or candidate.fits(record)):
+            # One record is too little to overrule what its layout says of offsets.
+            if candidate.rank == GENERAL and (survey := candidate.survey([record])):
+                counting = survey.usual or _counting(survey, set())
+                candidate = candidate.using(Settings(counting=counting))
             examples = list(candidate.examples(record, Counter()))
             if len(examples) == 1:
                 return examples[0] if examples[0].id else replace(examples[0], id="1")
@@ -104,7 +200,7 @@ def _identity(record: Any) -> str:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Examples hold no cycles, and rescanning them as they pile up costs a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()

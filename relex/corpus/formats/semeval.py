@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 from relex.corpus.example import Example
 from relex.corpus.formats.base import Format, Record, is_json, register
-from relex.corpus.formats.text import TAG, split_tagged
+from relex.corpus.formats.marked import TAGS, read_marked
+from relex.corpus.formats.text import TAG
 from relex.errors import RelexError, brief
+from relex.scoring import with_plain_direction
 
 _SENTENCE = re.compile(r'(\d+)\s+(["\u201c].*|.*<\s*/?e[12].*)', re.IGNORECASE)
 _QUOTES = '"\u201c\u201d'
@@ -21,6 +23,8 @@ class SemEval(Format):
         match = _SENTENCE.fullmatch(first)
         # A tab after the sentence, or a header above it, makes a table.
         if is_json(text) or not match or "\t" in match[2]:
+            return False
+        if match[2][0] not in _QUOTES and _starts_with_a_number_as_label(text):
             return False
         return "\t" not in text[: text.index(first)].strip()
 
@@ -52,10 +56,13 @@ class SemEval(Format):
             if text[-1] not in _QUOTES:
                 raise RelexError("the sentence opens with a quote, and its line ends without one.")
             text = text[1:-1]
-        tokens, head, tail = split_tagged(text)
-        label = (
-            re.sub(r"\s*\(\s*(e[12])\s*,\s*(e[12])\s*\)$", r"(\1,\2)", labels[0])
-            if labels
-            else None
-        )
+        tokens, head, tail, *_ = read_marked(text, TAGS)
+        label = with_plain_direction(labels[0]) if labels else None
         yield Example(id=record["id"], tokens=tokens, head=head, tail=tail, label=label)
+
+
+def _starts_with_a_number_as_label(text: str) -> bool:
+    """In a table of numbered labels and sentences, no label stands on a line of its own."""
+    lines = [line for line in text[:20_000].split("\n")[:-1] if line.strip()]
+    numbers = [line.split()[0] for line in lines]
+    return all(map(TAG.search, lines)) and len(set(numbers)) < len(numbers)

@@ -1,14 +1,26 @@
-"""TACRED's layout, which prepared corpora use too: inclusive span ends, governors from 1."""
+"""TACRED's layout, which prepared corpora use too: inclusive span ends, governors from 1.
+
+Hugging Face's copy has the same keys, but exclusive ends, and governors from 0.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.tree import Tree
+from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
+from relex.corpus.formats.opennre import MISNAMED
+from relex.corpus.formats.settings import EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.formats.text import letters
+from relex.corpus.tree import ROOT, Tree
+from relex.errors import RelexError
 
+COUNTING = Counting(TOKENS, INCLUSIVE)
+
+_NAME_KEYS = {role: (f"{role}_text", f"{role}_name", role) for role in ("subj", "obj")}
 _KEYS = {
     *("id", "token", "tokens", *values.LABEL_KEYS),
     *(f"{role}_{part}" for role in ("subj", "obj") for part in ("start", "end", "type")),
@@ -19,14 +31,28 @@ _KEYS = {
 @register("tacred")
 class Tacred(JsonFormat):
     def fits(self, record: Record) -> bool:
-        return "subj_start" in record or "obj_start" in record
+        has_tokens = any(isinstance(record.get(key), list) for key in ("token", "tokens"))
+        return has_tokens and bool(record.keys() & {"subj_end", "obj_end"})
+
+    def survey(self, records: Iterable[Any]) -> Survey | None:
+        sightings: list[Sighting] = []
+        roots_below_zero = 0
+        for record in records:
+            with suppress(RelexError):  # it is reported when it is converted
+                sightings += _sightings(record)
+                roots_below_zero += ROOT in values.integers(record.get("stanford_head") or [], "")
+        found = survey(sightings, self.settings, COUNTING)
+        if found and not found.proved and 4 * roots_below_zero > len(sightings):
+            return found._replace(proved=Counting(TOKENS, EXCLUSIVE))
+        return found
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
-        yield Example(
+        counting = self.settings.counting or COUNTING
+        example = Example(
             id=values.name(record, "id") or "",
             tokens=values.strings(values.required(record, "token", "tokens"), "'token'"),
-            head=_span(record, "subj"),
-            tail=_span(record, "obj"),
+            head=_span(record, "subj", counting),
+            tail=_span(record, "obj", counting),
             label=values.name(record, *values.LABEL_KEYS),
             head_type=values.name(record, "subj_type"),
             tail_type=values.name(record, "obj_type"),
@@ -35,14 +61,32 @@ class Tacred(JsonFormat):
             tree=_tree(record),
             fields=values.others(record, _KEYS),
         )
+        if example.fields:
+            for role, span in (("subj", example.head), ("obj", example.tail)):
+                if (name := _name(record, role)) and letters(name) != letters(
+                    example.text_of(span)
+                ):
+                    notes[MISNAMED] += 1
+        yield example
 
 
-def _span(record: Record, role: str) -> Span:
-    start, end = (
-        values.integer(values.required(record, key), repr(key))
-        for key in (f"{role}_start", f"{role}_end")
-    )
-    return Span(start, end + 1)
+def _name(record: Record, role: str) -> str | None:
+    names = (record.get(key) for key in _NAME_KEYS[role])
+    return next((name for name in names if isinstance(name, str)), None)
+
+
+def _sightings(record: Record) -> list[Sighting]:
+    tokens = values.strings(values.required(record, "token", "tokens"), "'token'")
+    arguments = [
+        Argument(_name(record, role), *_span(record, role, Counting(TOKENS, EXCLUSIVE)))
+        for role in ("subj", "obj")
+    ]
+    return [Sighting(each, None, tokens, _layer(record, "stanford_ner")) for each in arguments]
+
+
+def _span(record: Record, role: str, counting: Counting) -> Span:
+    start, end = values.number(record, f"{role}_start"), values.number(record, f"{role}_end")
+    return Span(start - counting.first, end - counting.first + (counting.ends == INCLUSIVE))
 
 
 def _layer(record: Record, key: str) -> tuple[str, ...] | None:
@@ -54,7 +98,7 @@ def _tree(record: Record) -> Tree | None:
         return None
     heads = values.integers(record["stanford_head"], "'stanford_head'")
     labels = values.strings(values.required(record, "stanford_deprel"), "'stanford_deprel'")
-    return Tree(tuple([head - 1 for head in heads]), labels)
+    return Tree(tuple(heads if ROOT in heads else [head - 1 for head in heads]), labels)
 
 
 def to_record(example: Example) -> dict[str, Any]:

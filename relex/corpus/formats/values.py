@@ -45,6 +45,8 @@ def strings(value: Any, what: str) -> tuple[str, ...]:
 
 def integer(value: Any, what: str) -> int:
     """Also from "3" or 3.0, as exports write them."""
+    if type(value) is int:
+        return value
     try:
         if not isinstance(value, bool) and float(value).is_integer():
             return int(float(value))
@@ -56,6 +58,22 @@ def integer(value: Any, what: str) -> int:
 def integers(value: Any, what: str) -> list[int]:
     values = listed(value, what)
     return values if set(map(type, values)) <= {int} else [integer(each, what) for each in values]
+
+
+def number(record: Record, *keys: str) -> int:
+    return integer(required(record, *keys), repr(keys[0]))
+
+
+def an_object(value: Any, what: str) -> Record:
+    if not isinstance(value, dict):
+        raise RelexError(f"{what} must be an object, not {brief(value)}.")
+    return value
+
+
+def objects(record: Record, key: str) -> list[Record]:
+    """A list of objects, which may be missing."""
+    items = listed(record.get(key) or [], repr(key))
+    return [an_object(item, f"each of {key!r}") for item in items]
 
 
 def pair(value: Any, what: str) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Tags and trees from any parser's CoNLL-U output."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from conllu.exceptions import ParseException
 
 from relex.corpus.example import Example, as_words
 from relex.corpus.parsing.annotation import Parse, Words
+from relex.corpus.preparing.spelling import bare_tag
 from relex.corpus.tree import Tree
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
@@ -18,7 +20,8 @@ from relex.files import read_text
 def read_parses(path: Path, examples: list[Example]) -> dict[Words, Parse]:
     """Sentences are matched by their tokens, so their order in the file does not matter."""
     parses: dict[Words, Parse] = {}
-    blocks = [block for block in re.split(r"\n\s*\n", read_text(path)) if block.strip()]
+    text = unicodedata.normalize("NFC", read_text(path))
+    blocks = [block for block in re.split(r"\n\s*\n", text) if block.strip()]
     for number, block in enumerate(blocks, start=1):
         with located(f"{path}: sentence {number}"):
             for words, parse in _readings(block):
@@ -43,15 +46,16 @@ def _readings(block: str) -> Iterator[tuple[Words, Parse]]:
         return
     if [row["id"] for row in words] != list(range(1, len(words) + 1)):
         raise RelexError("its words are not numbered 1, 2, 3. Is a blank line missing?")
-    if any(row.get("head") is None or "deprel" not in row for row in words):
+    if any(row.get("head") is None or row.get("deprel", "_") == "_" for row in words):
         raise RelexError("a word has no HEAD and DEPREL. Are its ten columns separated by tabs?")
     tree = Tree(tuple(row["head"] - 1 for row in words), tuple(row["deprel"] for row in words))
-    entities = [
-        (row.get("misc") or {}).get("NER") or (row.get("misc") or {}).get("ner") for row in words
-    ]
+    entities = [_given(row.get("misc") or {}, "NER", "ner") for row in words]
+    tags = [_given(row, "xpos", "upos") for row in words]
+    if not all(tags):
+        raise RelexError("a word has _ for both UPOS and XPOS. Run the parser's tagger too.")
     parse = Parse(
-        tuple(row["xpos"] or row["upos"] for row in words),
-        tuple(re.sub("^[BIES]-", "", tag or "O") for tag in entities) if any(entities) else None,
+        tuple(tags),
+        tuple(bare_tag(tag or "O") for tag in entities) if any(entities) else None,
         tree,
     )
     forms = [row["form"] for row in words]
@@ -59,6 +63,11 @@ def _readings(block: str) -> Iterator[tuple[Words, Parse]]:
     ranges = [row for row in rows if isinstance(row["id"], tuple) and row["id"][1] == "-"]
     if ranges:
         yield _merged(forms, parse, tree, ranges)
+
+
+def _given(row: dict[str, Any], *keys: str) -> str:
+    """The first of these values that is there; `_` stands for none."""
+    return next((row[key] for key in keys if row.get(key) not in (None, "", "_")), "")
 
 
 def _merged(forms: list[str], parse: Parse, tree: Tree, ranges: list[Any]) -> tuple[Words, Parse]:

@@ -39,3 +39,7 @@ _ELMO = (
 )
 ELMO_OPTIONS = Download(f"{_ELMO}_options.json")
 ELMO_WEIGHTS = Download(f"{_ELMO}_weights.hdf5")
+DDI = Download(
+    "https://raw.githubusercontent.com/isegura/DDICorpus/819b0fa/DDICorpus-2013.zip",
+    "87fc63e32ebce20d9841c372e0c594ec72d60882ab5621550ca73c3eaf80ab60",
+)

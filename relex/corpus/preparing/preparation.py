@@ -1,37 +1,37 @@
 """The steps from a user's files to a corpus."""
 
 import logging
-import zipfile
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
 
-from relex.corpus import sample
 from relex.corpus.example import Example
 from relex.corpus.formats.base import UNRELATED
-from relex.corpus.formats.reading import Reader
+from relex.corpus.formats.fields import parse_roles
+from relex.corpus.formats.reading import InvalidExample, Reader, collector_paused
+from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.tacred import COUNTING
+from relex.corpus.markers import Markers
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.corpus.parsing.conllu_parses import read_parses
-from relex.corpus.prepared import INFO_FILE, SPLITS, Corpus, CorpusInfo, Splits, usual_negative
-from relex.corpus.preparing import downloads
+from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus, CorpusInfo, Splits, usual_negative
+from relex.corpus.preparing import checks, hub, pairing
+from relex.corpus.preparing.built_in import DDI_TEST_PAIRS, SEMEVAL_LABELS, reading_of
 from relex.corpus.preparing.corrections import correct
+from relex.corpus.preparing.finding import Given, on_disk
+from relex.corpus.preparing.side_files import label_names_in
 from relex.corpus.preparing.spelling import plain, spelled_alike
 from relex.corpus.preparing.splitting import (
     DEFAULT_SHARES,
     fill_splits,
-    split_named,
+    group_field,
     thin_negatives,
 )
 from relex.errors import RelexError, brief
 from relex.files import file_hash
+from relex.scoring import true_score
 
 logger = logging.getLogger(__name__)
-
-_DATA_SUFFIXES = {".json", ".jsonl", ".txt", ".csv", ".tsv"}
-_SEMEVAL_FILES = {"train": "TRAIN_FILE.TXT", "test": "TEST_FILE_FULL.TXT"}
-_MAX_ZIPPED_BYTES = 100_000_000
 
 
 @dataclass(kw_only=True)
@@ -51,151 +51,79 @@ class Options:
     annotate: str | None = None
     conllu: Path | None = None
     annotator: str | None = None
+    fields: list[str] = field(default_factory=list)
+    markers: str | None = None
+    offsets: str | None = None
+    ends: str | None = None
+    labels: str | None = None
+    score: str | None = None
+    group: str | None = None
+    pair_types: list[str] = field(default_factory=list)
+    symmetric: list[str] = field(default_factory=list)
 
 
-class _Given(NamedTuple):
-    splits: Splits
-    files: list[Path]
-
-
-def _read_files(sources: list[Path], reader: Reader) -> _Given:
-    """An example's field "split", its file's name or its folder's says where it belongs."""
-    if not sources:
-        raise RelexError("give the corpus's files or their folder with --from.")
-    files = list(dict.fromkeys(file for source in sources for file in _data_files(source)))
-    folders = {file.parent for file in files}
-    # Only as in train/ and test/: one folder, or a longer name, says nothing about splits.
-    of_folder = {f: split_named(f.name) for f in folders if len(folders) > 1 and f.name.isalpha()}
-    named = {file: split_named(file.stem) or of_folder.get(file.parent) for file in files}
-    splits: Splits = defaultdict(list)
-    for file in files:
-        for example in reader.read(file):
-            split = _own_split(example, file) or named[file]
-            if not split and any(named.values()):
-                raise RelexError(
-                    f"{file}: the other files' names say which split they are, and this one's "
-                    "does not. Put train, dev or test in its name."
-                )
-            if "split" in example.fields:  # it would be stale after --resplit
-                fields = {key: value for key, value in example.fields.items() if key != "split"}
-                example = replace(example, fields=fields)
-            splits[split or "train"].append(example)
-    return _Given(dict(splits), files)
-
-
-def _own_split(example: Example, file: Path) -> str | None:
-    value = example.fields.get("split")
-    if value is None:
-        return None
-    if split := split_named(str(value)):
-        return split
-    raise RelexError(f"{file}: id {example.id}: split is {brief(value)}, not train, dev or test.")
-
-
-def _data_files(source: Path) -> list[Path]:
-    if source.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
-        raise RelexError(f"{source}: save the sheet as CSV (UTF-8), and give that file.")
-    if not source.is_dir():
-        return [source]
-    files = [
-        path
-        for path in sorted(source.iterdir())
-        if path.suffix.lower() in _DATA_SUFFIXES
-        and path.name != INFO_FILE
-        and not path.name.lower().startswith((".", "readme", "licen"))
-    ]
-    if not files:
-        raise RelexError(f"{source} holds no {', '.join(sorted(_DATA_SUFFIXES))} file.")
-    return files
-
-
-def _read_semeval(sources: list[Path], reader: Reader) -> _Given:
-    sources = sources or [downloads.SEMEVAL.fetch()]
-    source, *others = sources
-    if others:
-        return _read_files(sources, reader)
-    if zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as archive:
-            members = {PurePosixPath(item.filename).name: item for item in archive.infolist()}
-            splits = {}
-            for split, name in _SEMEVAL_FILES.items():
-                if name not in members or members[name].file_size > _MAX_ZIPPED_BYTES:
-                    raise RelexError(f"{source} is not SemEval's release, which holds {name}.")
-                text = archive.read(members[name]).decode("latin-1")  # the release is ASCII
-                splits[split] = reader.parse(text, source / name)
-        return _Given(splits, [source])
-    released = [next(source.rglob(name), None) for name in _SEMEVAL_FILES.values()]
-    return _read_files(list(filter(None, released)) if all(released) else sources, reader)
-
-
-def _read_tacred(sources: list[Path], reader: Reader) -> _Given:
-    """The LDC's release keeps its three files in data/json."""
-    for folder in (base / inner for base in sources for inner in (".", "json", "data/json")):
-        files = [folder / f"{split}.json" for split in SPLITS]
-        if len(sources) == 1 and all(file.is_file() for file in files):
-            return _read_files(files, reader)
-    return _read_files(sources, reader)
-
-
-def _generate_sample(sources: list[Path], reader: Reader) -> _Given:
-    if sources:
-        raise RelexError("the sample corpus is generated. Give your own files another name.")
-    return _Given({"train": sample.generate()}, [])
-
-
-_BUILT_IN: dict[str, tuple[Callable[[list[Path], Reader], _Given], CorpusInfo]] = {
-    "sample": (
-        _generate_sample,
-        CorpusInfo(name="sample", generated=True, annotator="the sample's grammar (UD v1)"),
-    ),
-    "semeval": (
-        _read_semeval,
-        CorpusInfo(name="semeval", suite="semeval", score="semeval", negative_label="Other"),
-    ),
-    "tacred": (_read_tacred, CorpusInfo(name="tacred", suite="tacred", negative_label=UNRELATED)),
-}
-
-
+@collector_paused()
 def prepare(name: str, options: Options) -> Corpus:
-    # A corpus that is prepared again, say to parse it, keeps its score and negative label.
-    earlier = CorpusInfo.beside(options.sources[0]) if len(options.sources) == 1 else None
-    own = replace(earlier, name=name) if earlier else CorpusInfo(name=name)
-    read, info = _BUILT_IN.get(name, (_read_files, own))
-    reader = Reader(
-        "tacred" if earlier else options.format,
-        options.encoding,
-        options.skip_invalid,
-        unrelated_label=options.negative_label or UNRELATED,
-    )
-    splits, files = read(options.sources, reader)
+    sources = [hub.fetch(each) if hub.is_on_hub(each) else each for each in options.sources]
+    earlier = CorpusInfo.beside(sources[0]) if len(sources) == 1 else None
+    read, info = reading_of(name, earlier)
+    reader = _reader(options, is_prepared=earlier is not None)
+    try:
+        given = read(sources, reader)
+    except InvalidExample as error:
+        raise RelexError(f"{error} To leave such examples out, add --skip-invalid.") from None
+    notes = reader.notes
+    splits = _with_label_names(given, options.labels, notes)
     for patch in options.patch:
-        splits = correct(splits, patch, reader.notes)
-    splits = spelled_alike(splits, reader.notes)
-    if options.resplit:
-        splits = {"train": _pooled(splits)}
-    given = [split for split in SPLITS if split in splits and not options.resplit]
-    is_test_only = options.test_only or given == ["test"]
+        splits = correct(splits, patch, notes)
+    splits = spelled_alike(splits, notes)
+    labels = {str(example.label) for example in _pooled(splits)}
+    negative = _negative_label(labels, options.negative_label or info.negative_label)
+
+    declared = given.side.symmetric | set(earlier.origin.get(SYMMETRIC, []) if earlier else [])
+    symmetric = pairing.symmetric_labels(options.symmetric, declared, labels, negative)
+    is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
+    splits = _paired(splits, options.pair_types, symmetric, is_unordered, negative, notes)
+
+    kept = [split for split in SPLITS if split in splits and not options.resplit]
+    is_test_only = options.test_only or kept == ["test"]
+    made = [] if is_test_only else [split for split in ("dev", "test") if split not in kept]
+    group = group_field(_pooled(splits), options.group)
+    warnings: list[str] = []
     if is_test_only:
-        if options.test_only and given not in (["train"], ["test"]):
+        if options.test_only and kept not in (["train"], ["test"]):
             raise RelexError("--test-only takes the files of one split, and no --resplit.")
         splits = {"train": [], "dev": [], "test": _pooled(splits)}
     else:
-        splits = fill_splits(splits, options.resplit or DEFAULT_SHARES, options.seed)
-
-    negative = _negative_label(splits, options.negative_label or info.negative_label)
+        splits = _drawn(splits, options, group, warnings)
     if options.negatives_per_positive is not None:
-        splits = _thinned(splits, negative, options, reader.notes)
+        splits = _thinned(splits, negative, options, notes)
     splits, annotator = _annotated(splits, options)
+
+    is_changed = options.patch or options.pair_types or options.negatives_per_positive is not None
+    is_as_released = "test" in kept and not (is_changed or reader.skipped)
+    is_as_released &= not earlier or earlier.origin.get("test_as_released", True)
+    score = true_score(asked_score := options.score or info.score, labels, negative)
+    if score != asked_score:
+        is_as_released, info = False, replace(info, suite="auto")
+    if score != asked_score or _are_semevals_without_direction(labels - {negative}):
+        warnings.append(
+            "The labels have no direction, as (e1,e2) would give, so the score is not SemEval's "
+            "official one, and is not comparable with published ones."
+        )
+    if score == "ddi" and not (is_as_released and len(splits["test"]) == DDI_TEST_PAIRS):
+        score = "micro"
+    files = dict.fromkeys([*map(on_disk, given.files), *options.patch])
     origin = {
-        "files": [
-            {"name": file.name, "sha256": file_hash(file)} for file in [*files, *options.patch]
-        ],
-        "made_splits": [] if is_test_only else [s for s in ("dev", "test") if s not in given],
-        "test_as_released": "test" in given
-        and not (options.patch or reader.skipped or options.negatives_per_positive is not None)
-        and (not earlier or earlier.origin.get("test_as_released", True)),
+        "files": [{"name": file.name, "sha256": file_hash(file)} for file in files],
+        "other_files": given.other_files,
+        "made_splits": made,
+        "group": group,
+        "test_as_released": is_as_released,
         "seed": options.seed,
-        "notes": dict(+reader.notes),
+        SYMMETRIC: sorted(symmetric),
+        "notes": dict(+notes),
+        "places": dict(reader.places),
         "skipped": reader.skipped,
     }
     if options.annotate and options.annotator:  # which hides the pipeline's own name
@@ -203,19 +131,101 @@ def prepare(name: str, options: Options) -> Corpus:
     annotator = options.annotator or annotator or info.annotator
     if annotator is None and any(example.tree or example.pos_tags for example in _pooled(splits)):
         annotator = "as given in the source files"
-    return Corpus(
-        replace(info, negative_label=negative, annotator=annotator, origin=origin), splits
+    info = replace(info, score=score, negative_label=negative, annotator=annotator, origin=origin)
+    corpus = Corpus(info, splits)
+    origin[checks.WARNINGS] = warnings + checks.check(corpus)
+    return corpus
+
+
+def _are_semevals_without_direction(positives: set[str]) -> bool:
+    relations = {label.partition("(")[0] for label in SEMEVAL_LABELS}
+    return len(positives) > 1 and positives <= relations
+
+
+def _reader(options: Options, is_prepared: bool) -> Reader:
+    settings = Settings(
+        fields=parse_roles(options.fields),
+        markers=Markers.parse(options.markers) if options.markers else None,
+        unit=options.offsets,
+        ends=options.ends,
     )
+    return Reader(
+        "tacred" if is_prepared else options.format,
+        options.encoding,
+        options.skip_invalid,
+        unrelated_label=options.negative_label or UNRELATED,
+        settings=Settings(counting=COUNTING) if is_prepared else settings,
+    )
+
+
+def _with_label_names(given: Given, asked: str | None, notes: Counter[str]) -> Splits:
+    """Numbered labels take the names that --labels, or a list beside the files, gives them."""
+    names, source = given.side.label_names, given.side.label_file
+    if asked == "semeval":
+        names, source = {str(at): name for at, name in enumerate(SEMEVAL_LABELS)}, "SemEval's list"
+    elif asked:
+        names, source = label_names_in(Path(asked)), Path(asked).name
+    labels = {str(example.label) for example in _pooled(given.splits)} if names else set()
+    if not (asked or (labels and all(map(str.isdigit, labels - set(names.values()))))):
+        return given.splits
+    if labels <= set(names.values()):
+        return given.splits
+    if unnamed := sorted(labels - names.keys()):
+        raise RelexError(f"{source} has no name for the label {brief(unnamed[0])}.")
+    notes[f"numbered labels, named by {source} ({min(labels)} is {names[min(labels)]})"] += len(
+        labels
+    )
+    return {
+        split: [replace(example, label=names[str(example.label)]) for example in part]
+        for split, part in given.splits.items()
+    }
+
+
+def _paired(
+    splits: Splits,
+    types: list[str],
+    symmetric: set[str],
+    is_unordered: bool,
+    negative: str | None,
+    notes: Counter[str],
+) -> Splits:
+    if symmetric:
+        splits = {
+            s: pairing.without_reverses(p, symmetric, negative, notes) for s, p in splits.items()
+        }
+    if is_unordered:
+        splits = {split: pairing.in_text_order(part, notes) for split, part in splits.items()}
+    return pairing.of_types(splits, types, negative, notes, is_unordered) if types else splits
+
+
+def _drawn(splits: Splits, options: Options, group: str | None, warnings: list[str]) -> Splits:
+    given = {"train": _pooled(splits)} if options.resplit else splits
+    shares = options.resplit or DEFAULT_SHARES
+    try:
+        drawn = fill_splits(given, shares, options.seed, group)
+    except RelexError:
+        if options.group or not group:
+            raise
+        drawn = fill_splits(given, shares, options.seed)
+        warnings.append("There are too few documents to split by, so the splits share documents.")
+    pool = len(given.get("train", []))
+    for split in (split for split in ("dev", "test") if split not in given):
+        share = len(drawn[split]) / pool
+        if pool >= 100 and not shares[split] / 2 <= share <= 2 * shares[split]:
+            warnings.append(
+                f"The {split} split got {share:.1%} of the examples in place of "
+                f"{shares[split]:.0%}, since a sentence's or a document's examples stay together."
+            )
+    return drawn
 
 
 def _pooled(splits: Splits) -> list[Example]:
     return [example for split in SPLITS for example in splits.get(split, [])]
 
 
-def _negative_label(splits: Splits, named: str | None) -> str | None:
-    labels = {example.label for example in _pooled(splits)}
+def _negative_label(labels: set[str], named: str | None) -> str | None:
     spellings = {plain(label): label for label in labels if label}
-    negative = spellings.get(plain(named), named) if named else usual_negative(labels)
+    negative = spellings.get(plain(named), named) if named else usual_negative({*labels})
     if negative not in labels:
         missing = f"no example has the negative label {named!r}" if named else "no negative label"
         logger.warning(

@@ -5,13 +5,22 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from relex.corpus.example import Example
+from relex.corpus.formats.text import visible
+from relex.scoring import with_plain_direction
 
 
 def plain(name: str) -> str:
-    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    folded = unicodedata.normalize("NFKC", visible(name)).casefold().strip()
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", re.sub(r"(?<=\w)\.$", "", folded))
+
+
+@lru_cache(maxsize=4096)
+def bare_tag(tag: str) -> str:
+    """`PERSON` for `B-PERSON`, `L-PERSON` and their kin."""
+    return re.sub("^[BILUES]-(?=.)", "", tag)
 
 
 def _commonest_spellings(names: Iterable[str | None], notes: Counter[str]) -> dict[str | None, str]:
@@ -19,8 +28,9 @@ def _commonest_spellings(names: Iterable[str | None], notes: Counter[str]) -> di
     usual: dict[str, str] = {}
     changes: dict[str | None, str] = {}
     for name, count in Counter(filter(None, names)).most_common():
-        if usual.setdefault(plain(name), name) != name:
-            changes[name] = usual[plain(name)]
+        clean = with_plain_direction(unicodedata.normalize("NFC", visible(name)).strip()) or name
+        if usual.setdefault(plain(clean), clean) != name:
+            changes[name] = usual[plain(clean)]
             notes[f"other spellings of {changes[name]!r} (read as that)"] += count
     return changes
 
@@ -31,15 +41,26 @@ def spelled_alike(
     examples = [example for part in splits.values() for example in part]
     labels = _commonest_spellings((example.label for example in examples), notes)
     types = _commonest_spellings((t for e in examples for t in (e.head_type, e.tail_type)), notes)
+    words, tags = set[str](), set[str]()
+    for example in examples:
+        words.update(example.tokens)
+        tags.update(example.entity_tags or ())
+    forms = {word: unicodedata.normalize("NFC", word) for word in words if not word.isascii()}
+    composed = {word: form for word, form in forms.items() if word != form}
+    prefixed = sum(tag != bare_tag(tag) for tag in tags)
+    notes["entity tags with a prefix such as B- (read without it)"] += prefixed
+    notes["words in another Unicode normal form (read as NFC)"] += len(composed)
 
     def respelled(example: Example) -> Example:
         return replace(
             example,
+            tokens=tuple(map(composed.get, example.tokens, example.tokens)),
             label=labels.get(example.label, example.label),
             head_type=types.get(example.head_type, example.head_type),
             tail_type=types.get(example.tail_type, example.tail_type),
+            entity_tags=example.entity_tags and tuple(map(bare_tag, example.entity_tags)),
         )
 
-    if not (labels or types):
+    if not (labels or types or composed or prefixed):
         return splits
     return {split: list(map(respelled, part)) for split, part in splits.items()}

@@ -1,64 +1,90 @@
-"""Seeded splits that keep the examples of one sentence together."""
+"""Seeded splits that keep the examples of one sentence, and of one document, together."""
 
 import hashlib
 import random
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from relex.corpus.example import Example
+from relex.corpus.formats.fields import DOCUMENT, plain_name, usual_names
 from relex.corpus.prepared import SPLITS, Splits
-from relex.errors import RelexError
+from relex.corpus.split_names import split_named as split_named
+from relex.errors import RelexError, brief
 
 DEFAULT_SHARES = {"train": 0.7, "dev": 0.1, "test": 0.2}
 
-_SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+# A sentence with more examples than this, and a fifth of all, would swamp dev or test.
+_LARGE_SENTENCE = 100
 
 
-def split_named(name: str) -> str | None:
-    """The split that a file's name or a cell speaks of, if it speaks of exactly one."""
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    found = {_SPLIT_WORDS.get(re.sub("(set|data)$", "", word)) for word in words} - {None}
-    return found.pop() if len(found) == 1 else None
+def group_field(examples: Sequence[Example], asked: str | None = None) -> str | None:
+    """The field that `--group` names, or else one that names each example's document."""
+    present = {plain_name(key): key for key in sorted({key for e in examples for key in e.fields})}
+    if asked and plain_name(asked) not in present:
+        kept = brief(list(present.values()), 300)
+        raise RelexError(f"--group: no example has the field {asked!r}. They have {kept}.")
+    names = [plain_name(asked)] if asked else usual_names(DOCUMENT)
+    return next((present[name] for name in names if name in present), None)
 
 
-def fill_splits(given: Splits, shares: dict[str, float], seed: int) -> Splits:
+def fill_splits(
+    given: Splits, shares: dict[str, float], seed: int, group: str | None = None
+) -> Splits:
     """Cut from train each split that `given` lacks, leaving every label an example in train."""
+    if all(given.get(split) for split in SPLITS):
+        return {split: given[split] for split in SPLITS}
     pool = given.get("train", [])
-    sentence_ids = [example.sentence_id for example in pool]
+    keys = [example.sentence_id for example in pool]
+    if group:
+        keys = _group_keys(keys, [example.fields.get(group) for example in pool])
     groups: dict[str, list[Example]] = defaultdict(list)
-    for sentence, example in zip(sentence_ids, pool, strict=True):
-        groups[sentence].append(example)
-    room = {
-        split: max(1, round(shares[split] * len(pool)))
-        for split in ("dev", "test")
-        if not given.get(split)
-    }
+    for key, example in zip(keys, pool, strict=True):
+        groups[key].append(example)
+    limit = max(_LARGE_SENTENCE, len(pool) // (2 if group else 5))
+    size = sum(len(members) for members in groups.values() if len(members) <= limit)
+    room = {s: max(1, round(shares[s] * size)) for s in ("dev", "test") if not given.get(s)}
     result = {split: [] if split in room or split == "train" else given[split] for split in SPLITS}
     home: dict[str, str] = {}
     in_train: set[str | None] = set()
     # Ordered by content, so that the order of files and rows does not matter.
-    for sentence in sorted(
-        groups, key=lambda key: hashlib.sha256(f"{seed}{key}".encode()).digest()
-    ):
-        labels = {example.label for example in groups[sentence]}
+    for key in sorted(groups, key=lambda key: hashlib.sha256(f"{seed}{key}".encode()).digest()):
+        labels = {example.label for example in groups[key]}
         split = max(room, key=lambda name: room[name] / shares[name], default="train")
-        if room.get(split, 0) > 0 and labels <= in_train:
-            room[split] -= len(groups[sentence])
-            home[sentence] = split
+        if group and (unserved := [name for name in room if name not in home.values()]):
+            split = unserved[0]
+        if room.get(split, 0) > 0 and labels <= in_train and len(groups[key]) <= limit:
+            room[split] -= len(groups[key])
+            home[key] = split
         else:
             in_train |= labels
-    for sentence, example in zip(sentence_ids, pool, strict=True):
-        result[home.get(sentence, "train")].append(example)
+    for key, example in zip(keys, pool, strict=True):
+        result[home.get(key, "train")].append(example)
     if empty := [split for split in SPLITS if not result[split]]:
+        units = f"values of {group}" if group else "distinct sentences"
         raise RelexError(
-            f"nothing is left for the {empty[0]} split: there are {len(groups)} distinct sentences "
+            f"nothing is left for the {empty[0]} split: there are {len(groups)} {units} "
             f"to train on, with {len(in_train)} labels. Add examples, or pool them with --resplit."
         )
     return result
+
+
+def _group_keys(sentences: list[str], documents: list[object]) -> list[str]:
+    """Documents that share a sentence stay together, unless that would join a fifth of all."""
+    names = [s if d is None else f" {d}" for s, d in zip(sentences, documents, strict=True)]
+    leaders: dict[str, str] = {}
+
+    def leader(name: str) -> str:
+        while (above := leaders.setdefault(name, name)) != name:
+            leaders[name] = leaders[above]
+            name = leaders[name]
+        return name
+
+    for sentence, name in zip(sentences, names, strict=True):
+        first, second = sorted((leader(sentence), leader(name)))
+        leaders[second] = first
+    joined = list(map(leader, names))
+    largest, largest_alone = (max(Counter(each).values(), default=0) for each in (joined, names))
+    return joined if largest <= max(2 * largest_alone, len(names) / 5) else names
 
 
 def thin_negatives(

@@ -1,15 +1,20 @@
-"""What `relex prepare` tells about the corpus that it made."""
+"""What `relex prepare` and `relex inspect` tell about a corpus."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import entry_points
 from itertools import combinations
 
 from relex.corpus.example import ANNOTATIONS, Example
-from relex.corpus.prepared import SPLITS, Corpus
+from relex.corpus.formats.text import tagged
+from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus
+from relex.corpus.preparing.checks import warnings_of
 from relex.scoring import describe
 
 _LISTED = 20
+_SHOWN = 3
+_WORDS_AROUND = 12
 
 
 def summarise(corpus: Corpus) -> str:
@@ -21,7 +26,13 @@ def summarise(corpus: Corpus) -> str:
     for plugin in entry_points(group="relex.summaries"):
         rows += plugin.load()(corpus)
     rows += _doubts(corpus, examples)
-    return "\n".join(f"  {name:<12}{text}" for name, text in rows)
+    rows += _samples(corpus, examples)
+    return "\n".join(f"  {name:<12}{_printable(text)}" for name, text in rows)
+
+
+def _printable(text: str) -> str:
+    """A corpus's own text must not steer the terminal."""
+    return re.sub("[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def _listed(names: list[str]) -> str:
@@ -31,19 +42,37 @@ def _listed(names: list[str]) -> str:
 def _contents(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:
     info = corpus.info
     sizes = ", ".join(f"{len(corpus.splits[split]):,} {split}" for split in SPLITS)
-    made = " and ".join(info.origin["made_splits"])
+    made, group = " and ".join(info.origin.get("made_splits", [])), info.origin.get("group")
     yield "examples", sizes + (f" ({made} drawn with seed {info.origin['seed']})" if made else "")
-    if len(names := [file["name"] for file in info.origin["files"]]) > 1:
+    if len(names := [file["name"] for file in info.origin.get("files", [])]) > 1:
         yield "from", _listed(names)
+    others: dict[str, list[str]] = {}
+    for name, use in info.origin.get("other_files", {}).items():
+        others.setdefault(use, []).append(name)
+    for use, names in others.items():
+        yield "other files", f"{_listed(names)} ({use})"
     labels = Counter(example.label for example in examples)
     commonest = [f"{label} {count:,}" for label, count in labels.most_common()]
     yield "labels", f"{len(labels)}: {_listed(commonest)}"
     if own := sorted({name for example in examples for name in example.fields}):
         yield "kept fields", _listed(own)
     yield "score", describe(info.score, info.negative_label)
-    sentences = {split: {each.sentence_id for each in corpus.splits[split]} for split in SPLITS}
-    shared = (f"{a}/{b} {len(sentences[a] & sentences[b]):,}" for a, b in combinations(SPLITS, 2))
-    yield "shared", f"sentences in two splits: {', '.join(shared)}"
+    if symmetric := info.origin.get(SYMMETRIC):
+        yield "symmetric", _listed(symmetric)
+    sentences = {split: {each.joined_text for each in corpus.splits[split]} for split in SPLITS}
+    yield "shared", f"sentences in two splits: {_overlaps(sentences)}"
+    if group:
+        values = {
+            split: {str(each.fields[group]) for each in part if group in each.fields}
+            for split, part in corpus.splits.items()
+        }
+        yield "shared", f"values of {group} in two splits: {_overlaps(values)}"
+
+
+def _overlaps(members: dict[str, set[str]]) -> str:
+    return ", ".join(
+        f"{a}/{b} {len(members[a] & members[b]):,}" for a, b in combinations(SPLITS, 2)
+    )
 
 
 def _annotation(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:
@@ -60,15 +89,35 @@ def _annotation(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, 
 def _doubts(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:
     origin = corpus.info.origin
     several_roots = sum(bool(each.tree and each.tree.has_several_roots) for each in examples)
-    notes = origin["notes"] | {"examples with several roots (joined under one)": several_roots}
+    notes = origin.get("notes", {}) | {
+        "examples with several roots (joined under one)": several_roots
+    }
     for note, count in notes.items():
         if count:
-            yield "note", f"{count:,} {note}"
+            places = "; ".join(origin.get("places", {}).get(note, []))
+            yield "note", f"{count:,} {note}" + (f": {places}" if places else "")
     labels = {str(example.label) for example in examples}
     unseen = labels - {example.label for example in corpus.splits["train"]}
     if unseen and not corpus.is_test_only:
         yield "note", f"labels that train lacks count as misses: {', '.join(sorted(unseen))}"
-    for message in origin["skipped"][:_LISTED]:
+    skipped = origin.get("skipped", [])
+    for message in skipped[:_LISTED]:
         yield "left out", message
-    if len(origin["skipped"]) > _LISTED:
-        yield "left out", f"{len(origin['skipped']):,} in all; corpus.json lists each"
+    if len(skipped) > _LISTED:
+        yield "left out", f"{len(skipped):,} in all; corpus.json lists each"
+    for warning in warnings_of(corpus):
+        yield "warning", warning
+
+
+def _samples(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]]:
+    """The first example of each of three labels, relations before negatives."""
+    firsts = {example.label: example for example in reversed(examples)}
+    chosen = sorted(firsts.values(), key=lambda each: each.label == corpus.info.negative_label)
+    chosen += [each for each in examples[: 2 * _SHOWN] if each not in chosen[:_SHOWN]]
+    for example in chosen[:_SHOWN]:
+        words = tagged(example.words, example.head, example.tail).split(" ")
+        marked = [at for at, word in enumerate(words) if re.search("</?e[12]>", word)]
+        start, end = max(0, marked[0] - _WORDS_AROUND), marked[-1] + _WORDS_AROUND + 1
+        text = " ".join(["..."] * (start > 0) + words[start:end] + ["..."] * (end < len(words)))
+        types = f" ({example.head_type}, {example.tail_type})" if example.has("types") else ""
+        yield "read as", f"{example.label}{types}: {text}"

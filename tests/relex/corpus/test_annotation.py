@@ -55,8 +55,25 @@ def test_conllu_matches_words_or_surface_tokens(tmp_path):
         read_parses(tmp_path / "p.conllu", [example("They sing")])
 
 
+@pytest.mark.parametrize(("given", "tag"), [("L-GROUP", "GROUP"), ("U-GROUP", "GROUP"), ("_", "O")])
+def test_conllu_entity_tags_lose_their_prefix_and_an_underscore_is_none(given, tag, tmp_path):
+    text = CONLLU.replace("B-GROUP", given).replace("root\t_\t_", "root\t_\tNER=B-ACT")
+    (tmp_path / "p.conllu").write_text(text)
+    examples = [example("We do n't sing")]
+    (parsed,) = with_parses(examples, read_parses(tmp_path / "p.conllu", examples))
+    assert parsed.entity_tags == (tag, "O", "O", "ACT")
+
+
 @pytest.mark.parametrize(
-    "fault", [("\t0\troot", "\t1\troot"), ("\t4\tnsubj", "\t_\tnsubj"), ("\t", ","), ("2-3", "x")]
+    "fault",
+    [
+        ("\tnsubj", "\t_"),
+        ("VERB", "_"),
+        ("\t0\troot", "\t1\troot"),
+        ("\t4\tnsubj", "\t_\tnsubj"),
+        ("\t", ","),
+        ("2-3", "x"),
+    ],
 )
 def test_faulty_conllu_is_placed(tmp_path, fault):
     (tmp_path / "p.conllu").write_text(f"{CONLLU}\n{CONLLU.replace(*fault)}")

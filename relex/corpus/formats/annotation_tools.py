@@ -1,0 +1,118 @@
+"""The JSON exports of Label Studio, doccano and Prodigy."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from relex.corpus.example import Example
+from relex.corpus.formats import values
+from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
+from relex.corpus.formats.documents import Link, Mention, document_pairs, name_of, passages
+from relex.errors import RelexError
+
+_UNLABELLED = "relations without a label (left out, and no negatives either)"
+
+
+def _place(span: Record, start: str = "start", end: str = "end") -> list[tuple[int, int]]:
+    return [(values.number(span, start), values.number(span, end))]
+
+
+def _examples(
+    name: str | None, text: Any, mentions: list[Mention], links: list[Link], notes: Counter[str]
+) -> Iterable[Example]:
+    if not isinstance(text, str):
+        raise RelexError("it has no text.")
+    notes[_UNLABELLED] += sum(link.label is None for link in links)
+    return document_pairs(name_of(name, text), passages(text, mentions, notes), links, notes)
+
+
+@preset("label_studio")
+class LabelStudio(JsonFormat):
+    rank = PRESET
+    implies_negatives = True
+
+    def fits(self, record: Record) -> bool:
+        return isinstance(record.get("data"), dict) and "annotations" in record
+
+    def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
+        done = [a for a in values.objects(record, "annotations") if not a.get("was_cancelled")]
+        if not done:
+            notes["tasks that were skipped, or not annotated (left out)"] += 1
+            return ()
+        notes["further annotations of a task (the ground truth or the first is used)"] += (
+            len(done) - 1
+        )
+        annotation = max(done, key=lambda each: bool(each.get("ground_truth")))
+        mentions: list[Mention] = []
+        links = []
+        for result in values.objects(annotation, "result"):
+            value = result.get("value")
+            if result.get("type") == "relation":
+                links += _arrows(result)
+            elif isinstance(value, dict) and "start" in value:
+                kind = next(iter(_labels(value)), None)
+                entity = values.name(result, "id") or len(mentions)
+                mentions.append(Mention(entity, _place(value), kind, values.name(value, "text")))
+        data = values.an_object(record.get("data"), "'data'")
+        texts = [each for each in data.values() if isinstance(each, str)]
+        text = data.get("text") or max(texts, key=len, default=None)
+        return _examples(values.name(record, "id"), text, mentions, links, notes)
+
+
+def _labels(result: Record) -> tuple[str, ...]:
+    return values.strings(result.get("labels") or [], "'labels'")
+
+
+def _arrows(result: Record) -> list[Link]:
+    """An arrow to the left points from `to_id` to `from_id`."""
+    one, other = values.name(result, "from_id"), values.name(result, "to_id")
+    orders = {"left": [(other, one)], "bi": [(one, other), (other, one)]}
+    pairs = orders.get(str(result.get("direction")), [(one, other)])
+    return [Link(*pair, label) for pair in pairs for label in _labels(result) or [None]]
+
+
+@preset("doccano")
+class Doccano(JsonFormat):
+    rank = PRESET
+    implies_negatives = True
+
+    def fits(self, record: Record) -> bool:
+        return record.keys() >= {"text", "entities", "relations"}
+
+    def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
+        mentions = [
+            Mention(
+                values.name(entity, "id"),
+                _place(entity, "start_offset", "end_offset"),
+                values.name(entity, "label"),
+            )
+            for entity in values.objects(record, "entities")
+        ]
+        links = [
+            Link(*(values.name(relation, key) for key in ("from_id", "to_id", "type")))  # type: ignore[arg-type]
+            for relation in values.objects(record, "relations")
+        ]
+        return _examples(values.name(record, "id"), record.get("text"), mentions, links, notes)
+
+
+@preset("prodigy")
+class Prodigy(JsonFormat):
+    rank = PRESET
+    implies_negatives = True
+
+    def fits(self, record: Record) -> bool:
+        is_prodigys = bool(record.keys() & {"spans", "answer", "_input_hash"})
+        return is_prodigys and record.keys() >= {"text", "relations"}
+
+    def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
+        if (answer := values.name(record, "answer") or "accept") != "accept":
+            notes[f"records answered {answer} (left out)"] += 1
+            return ()
+        spans, links = values.objects(record, "spans"), []
+        for relation in values.objects(record, "relations"):
+            head, tail = (values.an_object(relation.get(k), k) for k in ("head_span", "child_span"))
+            spans += [head, tail]
+            links.append(Link(*_place(head), *_place(tail), values.name(relation, "label")))  # type: ignore[call-arg, arg-type]
+        kinds = {_place(span)[0]: values.name(span, "label") for span in reversed(spans)}
+        mentions = [Mention(place, [place], kind) for place, kind in kinds.items()]
+        return _examples(None, record.get("text"), mentions, links, notes)

@@ -1,0 +1,54 @@
+"""DocRED and Re-DocRED: tokenised sentences, entities as lists of mentions, and their labels."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from relex.corpus.example import Example, Span
+from relex.corpus.formats import values
+from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
+from relex.corpus.formats.documents import BY_ENTITY, Link, Passage, Placed, document_pairs, name_of
+from relex.errors import RelexError
+
+
+@preset("docred")
+class DocRed(JsonFormat):
+    rank = PRESET
+    implies_negatives = True
+
+    def fits(self, record: Record) -> bool:
+        return record.keys() >= {"sents", "vertexSet"}
+
+    def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
+        if record.get("labels") is None:
+            raise RelexError("it has no 'labels', as in DocRED's blind test file. Leave that out.")
+        sentences = values.listed(values.required(record, "sents"), "'sents'")
+        document = [Passage(values.strings(tokens, "a sentence"), []) for tokens in sentences]
+        for entity, mentions in enumerate(values.listed(record.get("vertexSet"), "'vertexSet'")):
+            for mention in values.objects({"mentions": mentions}, "mentions"):
+                number = values.number(mention, "sent_id")
+                if not 0 <= number < len(document):
+                    raise RelexError(f"a mention lies in sentence {number}, of {len(document)}.")
+                span = Span(*values.pair(values.required(mention, "pos"), "'pos'"))
+                document[number].mentions.append(Placed(entity, span, values.name(mention, "type")))
+        links = [
+            Link(
+                values.number(label, "h", "head"),
+                values.number(label, "t", "tail"),
+                values.name(label, "r", "relation_id"),
+                values.integers(label.get("evidence") or [], "'evidence'"),
+            )
+            for label in _labels(record)
+        ]
+        notes[BY_ENTITY] += 1
+        name = name_of(values.name(record, "title"), str(sentences))
+        return document_pairs(name, document, links, notes)
+
+
+def _labels(record: Record) -> list[Record]:
+    """Hugging Face's copy has a list for each field, not an object for each label."""
+    if not isinstance(columns := record["labels"], dict):
+        return values.objects(record, "labels")
+    lists = [values.listed(column, repr(key)) for key, column in columns.items()]
+    if len(set(map(len, lists))) > 1:
+        raise RelexError("the lists in 'labels' differ in length.")
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]

@@ -1,0 +1,165 @@
+"""Documents with standoff annotation: from mentions and links to the pairs of each sentence."""
+
+import bisect
+import re
+import unicodedata
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from relex.corpus.example import Example, Span
+from relex.corpus.formats.fields import DOCUMENT
+from relex.corpus.formats.pairs import CROSSING, Sentence, pairs
+from relex.corpus.formats.sentences import sentence_starts
+from relex.corpus.formats.text import letters, split_around
+from relex.errors import RelexError, brief
+
+DISCONTINUOUS = "discontinuous entities (each takes the span that covers it)"
+BY_ENTITY = (
+    "documents that label entities, not mentions, and are read by sentence "
+    "(scores are not comparable with document-level ones)"
+)
+
+
+class Mention(NamedTuple):
+    """`pieces` are [start, end) in the document's characters; `text` is there to check them."""
+
+    entity: Hashable
+    pieces: Sequence[tuple[int, int]]
+    type: str | None
+    text: str | None = None
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return min(start for start, _ in self.pieces), max(end for _, end in self.pieces)
+
+
+class Link(NamedTuple):
+    """Between two entities. Without a label, the pair gives no example in either order."""
+
+    head: Hashable
+    tail: Hashable
+    label: str | None
+    # The numbers of the sentences that state it, if they are known.
+    evidence: Collection[int] = ()
+
+
+class Placed(NamedTuple):
+    """A mention in the tokens of its sentence."""
+
+    entity: Hashable
+    span: Span
+    type: str | None
+
+
+class Passage(NamedTuple):
+    tokens: tuple[str, ...]
+    mentions: list[Placed]
+
+
+def passages(
+    text: str, mentions: Sequence[Mention], notes: Counter[str], is_one_sentence: bool = False
+) -> list[Passage]:
+    text = _as_counted(text, mentions)
+    notes[DISCONTINUOUS] += sum(len(mention.pieces) > 1 for mention in mentions)
+    places = [_trimmed(text, *mention.place) for mention in mentions]
+    starts = [0] if is_one_sentence else sentence_starts(text, places)
+    members = defaultdict(list)
+    for number, (start, _) in enumerate(places):
+        members[bisect.bisect_right(starts, start) - 1].append(number)
+    found = []
+    for sentence, (start, end) in enumerate(pairwise([*starts, len(text)])):
+        numbers = members[sentence]
+        inner = [(places[n][0] - start, places[n][1] - start) for n in numbers]
+        tokens, spans = split_around(text[start:end], inner) if numbers else ((), [])
+        placed = zip(numbers, spans, strict=True)
+        found.append(
+            Passage(tokens, [Placed(mentions[n].entity, s, mentions[n].type) for n, s in placed])
+        )
+    return found
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    covered = text[start:end]
+    return end - len(covered.lstrip()), start + len(covered.rstrip())
+
+
+def _as_counted(text: str, mentions: Sequence[Mention]) -> str:
+    """The text in the form whose characters the offsets count, as the mentions' own text shows.
+
+    Tools on Windows count a line's end twice, and those in a browser count an emoji twice.
+    """
+    forms = (
+        lambda: text,
+        lambda: text.replace("\r\n", "\n"),
+        lambda: re.sub("\r?\n", "\r\n", text),
+        lambda: re.sub("([\U00010000-\U0010ffff])", "\\1\ufeff", text),
+        lambda: unicodedata.normalize("NFC", text),
+        lambda: unicodedata.normalize("NFD", text),
+    )
+    for form in forms:
+        if not any(_misfits(counted := form(), mentions)):
+            return counted
+    misfit = next(_misfits(text, mentions))
+    start, end = misfit.place
+    stated = f"not {brief(misfit.text)}" if misfit.text else f"in a text of {len(text):,}"
+    raise RelexError(
+        f"characters {start} to {end} of entity {brief(misfit.entity)} hold "
+        f"{brief(text[max(start, 0) : max(end, 0)])}, {stated}. Was the text changed afterwards?"
+    )
+
+
+def _misfits(text: str, mentions: Sequence[Mention]) -> Iterator[Mention]:
+    for mention in mentions:
+        covered = letters("".join(text[start:end] for start, end in mention.pieces))
+        is_within = all(0 <= start < end <= len(text) for start, end in mention.pieces)
+        # Of a discontinuous name, tools store the pieces, or a name that they edited.
+        stated = mention.text.replace("\\n", " ") if mention.text else None
+        is_same = (
+            not stated
+            or len(mention.pieces) > 1
+            or covered in map(letters, (stated, mention.text or ""))
+        )
+        if not (is_within and covered and is_same):
+            yield mention
+
+
+def document_pairs(
+    name: str, document: Sequence[Passage], links: Sequence[Link], notes: Counter[str]
+) -> Iterator[Example]:
+    """In each sentence, an entity is stood for by its first mention."""
+    firsts: dict[Hashable, dict[int, Span]] = defaultdict(dict)
+    for number, passage in enumerate(document):
+        for mention in sorted(passage.mentions, key=lambda each: each.span):
+            if firsts[mention.entity].setdefault(number, mention.span) != mention.span:
+                notes["further mentions of an entity in one sentence (the first is used)"] += 1
+    relations: dict[int, list[tuple[Span, Span, str | None]]] = defaultdict(list)
+    for link in links:
+        if unknown := [entity for entity in link[:2] if entity not in firsts]:
+            raise RelexError(
+                f"a relation names the entity {brief(unknown[0])}, which is not listed."
+            )
+        heads, tails = firsts[link.head], firsts[link.tail]
+        shared = heads.keys() & tails.keys()
+        stating = shared & set(link.evidence) or shared
+        notes[CROSSING] += not shared and link.label is not None
+        notes["pairs of related entities outside their evidence (left out)"] += len(
+            shared - stating
+        )
+        for number in shared:
+            label = link.label if number in stating else None
+            relations[number].append((heads[number], tails[number], label))
+            if link.label is None:
+                relations[number].append((tails[number], heads[number], None))
+    for number, (tokens, mentions) in enumerate(document):
+        paired = [(m.span, m.type) for m in mentions if firsts[m.entity][number] == m.span]
+        tagged = [(m.span, m.type) for m in mentions]
+        sentence = Sentence(tokens, paired, relations[number], tagged)
+        yield from pairs(sentence, f"{name}:{number}", {DOCUMENT: name}, notes)
+
+
+def name_of(given: str | None, text: str) -> str:
+    """A document without an id is known by its text."""
+    return given or f"{zlib.crc32(text.encode()):08x}"

@@ -1,0 +1,184 @@
+"""Which field of a record has which role, by the names that people give them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from relex.corpus.formats import values
+from relex.corpus.formats.base import Record
+from relex.corpus.formats.offsets import Argument
+from relex.errors import RelexError, brief
+
+ARGUMENTS = ("head", "tail")
+DOCUMENT = "document"
+
+LABEL_NAMES = (*values.LABEL_KEYS, "relation_type", "relation_label", "class")
+_USUAL_NAMES = {
+    "text": ("text", "sentence", "sent", "sentence_text", "sent_text", "context"),
+    "tokens": ("tokens", "token", "words"),
+    "label": (*LABEL_NAMES, "rel", "rel_type", "relation_name", "predicate", "gold", "gold_label"),
+    "id": ("id",),
+    "split": ("split",),
+    DOCUMENT: (DOCUMENT, "docid", "doc_id", "document_id", "article_id", "pmid"),
+}
+_PREFIXES = [
+    *(pair.split("/") for pair in ("head/tail", "subj/obj", "subject/object", "h/t", "sub/obj")),
+    *([f"{stem}1", f"{stem}2"] for stem in ("e", "entity", "ent", "arg", "em", "term", "span")),
+    ["source", "target"],
+]
+_PARTS = {
+    "": ("", "text", "word", "name", "mention", "span", "pos", "offsets", "indices"),
+    "start": ("start", "begin", "offset", "from"),
+    "end": ("end", "stop", "to"),
+    "type": ("type", "label", "ner", "tag"),
+}
+_PART_NAMED = {name: part for part, names in _PARTS.items() for name in names}
+# Words that say nothing of a role, as in `subject_entity` and `start_idx`.
+_FILLER = re.compile(r"(?:^|_)(?:entity|char|token|tok|idx|index)(?=_|$)")
+ROLES = (*_USUAL_NAMES, *(f"{a}_{part}".rstrip("_") for a in ARGUMENTS for part in _PARTS))
+
+
+def plain_name(name: str) -> str:
+    """`entity1_start` for "Entity 1 start", "entity1Start" and the like."""
+    words = re.sub(r"(?<=[a-z\d])(?=[A-Z][a-z])|[\s.-]+", "_", name.strip()).lower()
+    return re.sub(r"_(?=[12](_|$))", "", words)
+
+
+def usual_names(role: str) -> tuple[str, ...]:
+    return _USUAL_NAMES[role]
+
+
+class Roles:
+    """The roles among one set of field names."""
+
+    def __init__(self, keys: tuple[str, ...]) -> None:
+        plain = {plain_name(key): key for key in reversed(keys)}
+        self.keys = {
+            role: [plain[name] for name in names if name in plain]
+            for role, names in _USUAL_NAMES.items()
+        }
+        # For the head, then the tail: (key, part).
+        self.parts: list[list[tuple[str, str]]] = [[], []]
+        self.type_keys: list[list[str]] = [[], []]
+        for prefixes in _PREFIXES:
+            found = [_parts_after(prefix, plain) for prefix in prefixes]
+            places = [[each for each in parts if each[1] != "type"] for parts in found]
+            if all(places) and not all(self.parts):
+                self.parts = places
+            if all(places) or prefixes[0] != "source":  # a lone `source_type` is no argument's
+                for type_keys, parts in zip(self.type_keys, found, strict=True):
+                    type_keys += [key for key, part in parts if part == "type"]
+
+    def value(self, record: Record, role: str) -> str | None:
+        return values.name(record, *self.keys[role])
+
+    def arguments(self, record: Record) -> tuple[Argument, Argument]:
+        head, tail = (
+            _argument([(key, part, record[key]) for key, part in parts]) for parts in self.parts
+        )
+        head_type, tail_type = self.types(record)
+        return (
+            head._replace(type=head_type or head.type),
+            tail._replace(type=tail_type or tail.type),
+        )
+
+    def types(self, record: Record) -> list[str | None]:
+        return [values.name(record, *keys) for keys in self.type_keys]
+
+
+@lru_cache(maxsize=1024)
+def roles_among(keys: tuple[str, ...]) -> Roles:
+    return Roles(keys)
+
+
+def _part_named(name: str) -> str | None:
+    return _PART_NAMED.get(_FILLER.sub("", name).strip("_"))
+
+
+def _parts_after(prefix: str, plain: Mapping[str, str]) -> list[tuple[str, str]]:
+    found = []
+    for name, key in plain.items():
+        first, _, rest = name.partition("_")
+        part = _part_named(re.sub("_(offset|pos)$", "", rest)) if first == prefix else None
+        if part is not None:
+            found.append((key, part))
+    return found[::-1]
+
+
+def _argument(given: Iterable[tuple[str, str, Any]], is_inner: bool = False) -> Argument:
+    found: dict[str, Any] = {}
+    for key, part, value in given:
+        if value is None:
+            continue
+        if part in ("start", "end"):
+            found.setdefault(part, values.integer(value, repr(key)))
+        elif part == "type":
+            found.setdefault(part, values.name({key: value}, key))
+        elif isinstance(value, dict) and not is_inner:
+            inner = _argument(_inner_parts(value), is_inner=True)._asdict()
+            found = {name: each for name, each in inner.items() if each is not None} | found
+        elif isinstance(value, list):
+            found = _of_list(key, value) | found
+        elif not plain_name(key).endswith("pos"):  # as text, a part of speech
+            found.setdefault("text", values.name({key: value}, key))
+    return Argument(**found)
+
+
+def _inner_parts(argument: Record) -> list[tuple[str, str, Any]]:
+    names = {key: re.sub("_(offset|pos)$", "", plain_name(key)) for key in argument}
+    parts = {key: _part_named(name) for key, name in names.items() if _FILLER.sub("", name)}
+    return [(key, part, argument[key]) for key, part in parts.items() if part is not None]
+
+
+def _of_list(key: str, value: list[Any]) -> dict[str, Any]:
+    if value and all(isinstance(each, str) and not each.isdigit() for each in value):
+        return {"text": " ".join(value)}
+    if plain_name(key).endswith("indices") and value:
+        # Every index of a mention, or of each mention; FewRel takes the first.
+        indices = values.integers(value[0] if isinstance(value[0], list) else value, repr(key))
+        if indices:
+            return {"start": indices[0], "end": indices[-1]}
+    start, end = values.pair(value, repr(key))
+    return {"start": start, "end": end}
+
+
+def parse_roles(given: Iterable[str]) -> dict[str, str]:
+    """From `ROLE=NAME`, as typed after `--fields`."""
+    roles = {}
+    for each in (part for text in given for part in re.split(r",\s*(?=\w+=)", text)):
+        role, _, name = each.partition("=")
+        if plain_name(role) not in ROLES or not name.strip():
+            raise RelexError(
+                f"--fields takes ROLE=NAME, not {brief(each)}. The roles are {', '.join(ROLES)}."
+            )
+        roles[plain_name(role)] = name.strip()
+    return roles
+
+
+def with_roles(record: Record, fields: Mapping[str, str]) -> Record:
+    """The named fields under their roles' names. One that had such a role steps aside."""
+    roles = {plain_name(name): role for role, name in fields.items()}
+    given = {roles[plain_name(key)] for key in record if plain_name(key) in roles}
+    taken = {name for role in given for name in _USUAL_NAMES.get(role, (role,))}
+
+    def renamed(key: str) -> str:
+        name = plain_name(key)
+        return roles.get(name) or (f"own_{key}" if name in taken else key)
+
+    return {renamed(key): value for key, value in record.items()}
+
+
+def unknown_layout(keys: Iterable[str], has_text: bool, has_arguments: bool) -> str:
+    """What a record lacks, and the flags that would supply it."""
+    names = list(keys)
+    flags = [] if has_text else ["text=NAME"]
+    flags += [] if has_arguments else ["head=NAME", "tail=NAME"]
+    flags += [] if roles_among(tuple(names)).keys["label"] else ["label=NAME"]
+    advice = f"Say which is which, as in --fields {' '.join(flags)}"
+    if not has_arguments:
+        advice += (
+            " (or head_start=NAME, head_end=NAME and so on, for offsets). If the text marks the "
+            'arguments, give --markers, as in --markers "[E1],[/E1],[E2],[/E2]"'
+        )
+    return f"it has the fields {brief(names, 300)}. {advice}."

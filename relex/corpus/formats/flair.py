@@ -1,0 +1,80 @@
+"""Flair's CoNLL-U Plus: a column of BIO tags, and `# relations = 1;2;5;7;label|...` above it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from relex.corpus.example import Example, Span
+from relex.corpus.formats import values
+from relex.corpus.formats.base import PRESET, Format, Record, preset
+from relex.corpus.formats.pairs import Sentence, pairs
+from relex.errors import RelexError, brief
+
+_COLUMNS = re.compile(r"^#\s*global\.columns\s*=(.*)", re.MULTILINE)
+_RELATIONS = re.compile(r"^#\s*relations\s*=", re.MULTILINE)
+_COMMENT = re.compile(r"#\s*([\w.]+)\s*=(.*)")
+
+
+@preset("flair")
+class Flair(Format):
+    rank = PRESET
+    implies_negatives = True
+
+    def recognises(self, text: str) -> bool:
+        columns = _COLUMNS.search(text[:2_000])
+        return bool(_RELATIONS.search(text[:200_000]) or (columns and "ner" in columns[1].lower()))
+
+    def records(self, text: str) -> Iterator[tuple[str, Record]]:
+        declared = _COLUMNS.search(text[:2_000])
+        columns = declared[1].lower().split() if declared else ["id", "form", "ner"]
+        if "form" not in columns:
+            raise RelexError("'# global.columns' names no column 'form'.")
+        comments: Record = {}
+        rows: list[Record] = []
+        start = 1
+        for number, line in enumerate([*text.split("\n"), ""], start=1):
+            if comment := _COMMENT.match(line):
+                comments[comment[1]] = comment[2].strip()
+            elif line.strip() and not line.startswith("#"):
+                rows.append(dict(zip(columns, line.rstrip().split("\t"), strict=False)))
+            elif not line.strip() and rows:
+                # A line of one cell above the first sentence is a title.
+                if any(len(row) > 1 for row in rows) or start > 1:
+                    name = comments.get("sentence_id") or comments.get("sent_id")
+                    yield f"line {start}", {"id": name, "rows": rows, "comments": comments}
+                comments, rows, start = {}, [], number + 1
+
+    def examples(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
+        rows = record["rows"]
+        if any("form" not in row for row in rows):
+            raise RelexError("a line has too few columns. Are they separated by tabs?")
+        if any(row.get("id", str(at)) != str(at) for at, row in enumerate(rows, start=1)):
+            raise RelexError("its words are not numbered 1, 2, 3. Is a blank line missing?")
+        tokens = tuple(row["form"] for row in rows)
+        listed = filter(None, record["comments"].get("relations", "").split("|"))
+        entities = _entities([row.get("ner", "O") for row in rows])
+        return pairs(
+            Sentence(tokens, entities, list(map(_relation, listed))), record["id"], {}, notes
+        )
+
+
+def _relation(text: str) -> tuple[Span, Span, str]:
+    """Positions count from 1, and include their end."""
+    *offsets, label = text.split(";", 4)
+    if len(offsets) != 4 or not label.strip():
+        raise RelexError(f"a relation must be like 1;2;5;7;label, not {brief(text)}.")
+    at = values.integers(offsets, "a position")
+    return Span(at[0] - 1, at[1]), Span(at[2] - 1, at[3]), label.strip()
+
+
+def _entities(tags: Sequence[str]) -> list[tuple[Span, str]]:
+    found: list[tuple[Span, str]] = []
+    for at, tag in enumerate(tags):
+        if tag in ("O", "_"):
+            continue
+        prefix, kind = (tag[0], tag[2:]) if re.match("[BILUES]-", tag) else ("I", tag)
+        if prefix in "ILE" and found and found[-1][0].end == at and found[-1][1] == kind:
+            found[-1] = (Span(found[-1][0].start, at + 1), kind)
+        else:
+            found.append((Span(at, at + 1), kind))
+    return found

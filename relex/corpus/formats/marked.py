@@ -1,0 +1,110 @@
+"""Reading arguments that are marked in the text, by any convention."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from relex.corpus.example import Span
+from relex.corpus.formats.text import check_characters, split_text
+from relex.corpus.markers import CONVENTIONS, TYPE, Markers
+from relex.errors import RelexError, brief
+
+TAGS = CONVENTIONS["tags"]
+# `$` and `#` occur in plain text too, so R-BERT's markers have to be asked for.
+_RECOGNISED = [
+    *(markers for name, markers in CONVENTIONS.items() if name not in ("rbert", "none")),
+    Markers(("<e1:{type}>", "</e1:{type}>", "<e2:{type}>", "</e2:{type}>")),
+    Markers(("[E1:{type}]", "[/E1:{type}]", "[E2:{type}]", "[/E2:{type}]")),
+    Markers(("<head>", "</head>", "<tail>", "</tail>")),
+    Markers(("[SUBJ]", "[/SUBJ]", "[OBJ]", "[/OBJ]")),
+]
+_RECOGNISED.sort(key=lambda markers: (markers != TAGS, markers.are_placeholders))
+_PLACEHOLDER_NAME = r"([A-Z][A-Z\d_-]{0,40})"
+_TYPE_NAME = r"([\w.:/-]{1,60}(?: [\w-]{1,30}){0,4})"
+_TAIL_NAMES = re.compile("OBJ|TAIL")
+
+
+class Reading(NamedTuple):
+    tokens: tuple[str, ...]
+    head: Span
+    tail: Span
+    head_type: str | None = None
+    tail_type: str | None = None
+
+
+def markers_in(text: str, given: Markers | None = None) -> Markers | None:
+    """The convention that the text shows, though perhaps with a marker or two missing."""
+    text = text[:20_000]
+    for markers in [given] if given else _RECOGNISED:
+        found = {match.lastgroup for match in _pattern(markers).finditer(text)}
+        if len(found) >= (1 if _replaces(markers) else 2 if given or markers == TAGS else 4):
+            return markers
+    return None
+
+
+def describe(markers: Markers) -> str:
+    if _replaces(markers):
+        head = markers.strings[0] if not markers.are_typed else "the first by name, then by place"
+        return f"placeholders for arguments, which are thus already masked (the head is {head})"
+    return "{} {} read as the head and {} {} as the tail".format(*markers.strings)
+
+
+def read_marked(text: str, markers: Markers) -> Reading:
+    check_characters(text)
+    if _replaces(markers):
+        return _read_placeholders(text, markers)
+    strings = markers.strings
+    places: dict[int, int] = {}
+    types: dict[int, str] = {}
+    removed = 0
+    for match in _pattern(markers).finditer(text):
+        marker = strings[int(str(match.lastgroup)[1:])]
+        # One string may both open and close, as `$` does.
+        free = [at for at, each in enumerate(strings) if each == marker and at not in places]
+        if not free:
+            raise RelexError(f"{marker} occurs twice. Mark one pair of arguments in each example.")
+        places[free[0]] = match.start() - removed
+        removed += len(match[0])
+        if TYPE in marker:
+            types.setdefault(free[0] // 2, match[(match.lastindex or 0) + 1])
+    if missing := [marker for at, marker in enumerate(strings) if at not in places]:
+        sample = "{}Bayer{} bought {}Monsanto{}.".format(*strings)
+        raise RelexError(f"the text lacks {' and '.join(missing)}. Mark it as in {sample!r}")
+    bare = _pattern(markers).sub("", text)
+    spans = split_text(bare, (places[0], places[1]), (places[2], places[3]))
+    return Reading(*spans, types.get(0), types.get(1))
+
+
+def _replaces(markers: Markers) -> bool:
+    return markers.are_placeholders or not (markers.strings[1] or markers.strings[3])
+
+
+@lru_cache(maxsize=64)
+def _pattern(markers: Markers) -> re.Pattern[str]:
+    """Group `mN` matches the Nth string, and the group after it a type."""
+    if not all(markers.strings[:: 2 if _replaces(markers) else 1]):
+        raise RelexError("to be read, markers need four strings, or two placeholders: A,,B,")
+    name = _PLACEHOLDER_NAME if _replaces(markers) else _TYPE_NAME
+    choices = []
+    for marker in sorted(filter(None, set(markers.strings)), key=lambda each: (-len(each), each)):
+        pieces = re.findall(r"\{type\}|\w+|\S", marker)
+        # People type spaces inside tags, as in `< e1 >`.
+        gap = r"\s{0,9}" if re.search(r"\w", marker) and not _replaces(markers) else ""
+        body = gap.join(name if piece == TYPE else re.escape(piece) for piece in pieces)
+        choices.append(f"(?P<m{markers.strings.index(marker)}>{body})")
+    return re.compile("|".join(choices), 0 if _replaces(markers) else re.IGNORECASE)
+
+
+def _read_placeholders(text: str, markers: Markers) -> Reading:
+    """A lone one stands for two arguments that overlap, as in BLUE's `@CHEM-GENE$`."""
+    found = list(_pattern(markers).finditer(text))
+    is_joint = len(found) == 1 and "-" in found[0][0]
+    if len(found) != 2 and not is_joint:
+        names = brief([match[0] for match in found])
+        raise RelexError(f"the text has the placeholders {names}, where two are needed.")
+    found.sort(key=lambda match: (match.lastgroup, bool(_TAIL_NAMES.search(match[0])), match[0]))
+    head, tail = found[0], found[-1]
+    spans = split_text(text, head.span(), tail.span(), keep_whole=True)
+    if not markers.are_typed:
+        return Reading(*spans)
+    return Reading(*spans, *(match[(match.lastindex or 0) + 1] for match in (head, tail)))

@@ -1,0 +1,69 @@
+"""From a sentence's entities and relations to an example for every ordered pair."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+from relex.corpus.example import Example, Span, check_length
+from relex.corpus.formats.base import UNRELATED, Record
+from relex.errors import RelexError
+
+MAX_PAIRS = 50_000
+CROSSING = "relations that cross sentences (left out)"
+
+
+class Sentence(NamedTuple):
+    """A pair whose label is None is neither a positive nor a negative, and gives no example."""
+
+    tokens: tuple[str, ...]
+    entities: Sequence[tuple[Span, str | None]]
+    relations: Sequence[tuple[Span, Span, str | None]]
+    # Tagged like entities, but not paired.
+    further_mentions: Sequence[tuple[Span, str | None]] = ()
+
+
+def entity_tags(size: int, entities: Sequence[tuple[Span, str | None]]) -> tuple[str, ...]:
+    tags = ["O"] * size
+    for span, kind in entities:
+        if not 0 <= span.start < span.end <= size:
+            raise RelexError(f"an entity of type {kind} is out of range in {size} tokens.")
+        tags[span.start : span.end] = [kind or "ENTITY"] * len(span.indices)
+    return tuple(tags)
+
+
+def pairs(
+    sentence: Sentence, prefix: str | None, fields: Record, notes: Counter[str]
+) -> Iterator[Example]:
+    """A pair that no relation lists is a negative; a pair that several list takes the first."""
+    types: dict[Span, str | None] = {}
+    for span, kind in sentence.entities:
+        if types.setdefault(span, kind) != kind:
+            notes["entities with several types (the first is kept)"] += 1
+    labels: dict[tuple[Span, Span], str | None] = {}
+    for head, tail, label in sorted(sentence.relations, key=lambda each: each[2] is None):
+        if labels.setdefault((head, tail), label) != label and label is not None:
+            notes["further labels of a pair (the first is kept)"] += 1
+        types.setdefault(head, None)
+        types.setdefault(tail, None)
+    if len(types) * (len(types) - 1) > MAX_PAIRS:
+        raise RelexError(f"{len(types):,} entities make more than {MAX_PAIRS:,} pairs, the limit.")
+    found = [*permutations(sorted(types), 2), *(pair for pair in labels if pair[0] == pair[1])]
+    if not found:
+        notes["sentences with fewer than two entities (no pairs)"] += 1
+        return
+    check_length(len(sentence.tokens))
+    tags = entity_tags(len(sentence.tokens), [*sentence.further_mentions, *sentence.entities])
+    for head, tail in found:
+        if (label := labels.get((head, tail), UNRELATED)) is not None:
+            yield Example(
+                id=f"{prefix}:{head.start}-{head.end}:{tail.start}-{tail.end}" if prefix else "",
+                tokens=sentence.tokens,
+                head=head,
+                tail=tail,
+                label=label,
+                head_type=types[head],
+                tail_type=types[tail],
+                entity_tags=tags,
+                fields=fields,
+            )

@@ -1,0 +1,32 @@
+"""What the user, or the rest of the corpus, says about how a file is to be read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from relex.corpus.markers import Markers
+
+CHARACTERS, TOKENS = UNITS = ("characters", "tokens")
+INCLUSIVE, EXCLUSIVE = ENDS = ("inclusive", "exclusive")
+
+
+class Counting(NamedTuple):
+    """What a file's offsets mean."""
+
+    unit: str
+    ends: str
+    first: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.unit} from {self.first}, with {self.ends} ends"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    # role -> the name of the field that has it
+    fields: Mapping[str, str] = field(default_factory=dict)
+    markers: Markers | None = None
+    unit: str | None = None
+    ends: str | None = None
+    # Settled by the reader, from the two above and from the files.
+    counting: Counting | None = None

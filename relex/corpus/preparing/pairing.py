@@ -1,0 +1,75 @@
+"""Which pairs of entities become examples: by their types, and once for a symmetric relation."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from relex.corpus.example import Example
+from relex.corpus.prepared import Splits
+from relex.corpus.preparing.spelling import plain
+from relex.errors import RelexError, brief
+
+ALL = "all"
+
+
+def of_types(
+    splits: Splits, wanted: list[str], negative: str | None, notes: Counter[str], is_unordered: bool
+) -> Splits:
+    """`wanted` holds HEAD:TAIL."""
+    found = {(e.head_type, e.tail_type) for part in splits.values() for e in part}
+    types = {plain(kind): kind for pair in found for kind in pair if kind}
+    spelled = {f"{a}:{b}": (types[a], types[b]) for a in types for b in types}
+    allowed = set()
+    for given in (each for text in wanted for each in text.split(",") if each.strip()):
+        if (pair := spelled.get(":".join(map(plain, given.split(":"))))) is None:
+            raise RelexError(
+                f"--pair-types takes HEAD:TAIL, and {given!r} is not two of the corpus's types, "
+                f"{brief(sorted(types.values()), 300)}."
+            )
+        allowed |= {pair, pair[::-1]} if is_unordered else {pair}
+    kept: Splits = {}
+    for split, examples in splits.items():
+        kept[split] = [e for e in examples if (e.head_type, e.tail_type) in allowed]
+        if not kept[split]:
+            raise RelexError(f"no pair of the {split} split has the types that --pair-types gives.")
+        for example in examples:
+            if (example.head_type, example.tail_type) not in allowed:
+                kind = "negatives" if example.label == negative else f"positives of {split}"
+                notes[f"{kind} left out by --pair-types"] += 1
+    return kept
+
+
+def symmetric_labels(
+    asked: list[str], declared: Collection[str], labels: set[str], negative: str | None
+) -> set[str]:
+    """The user's names must be labels; a types file may list more than the corpus uses."""
+    spellings = {plain(label): label for label in labels - {negative}}
+    names = [part for name in asked for part in ([name] if name in labels else name.split(","))]
+    if unknown := [name for name in names if plain(name) not in {*spellings, ALL}]:
+        known = brief(sorted(spellings.values()), 300)
+        raise RelexError(f"--symmetric: {unknown[0]!r} is neither '{ALL}' nor one of {known}.")
+    chosen = {plain(name) for name in (*names, *declared)}
+    return {label for key, label in spellings.items() if chosen & {key, ALL}}
+
+
+def without_reverses(
+    examples: list[Example], symmetric: set[str], negative: str | None, notes: Counter[str]
+) -> list[Example]:
+    related = {(e.tokens, e.tail, e.head) for e in examples if e.label in symmetric}
+    kept = [e for e in examples if e.label != negative or (e.tokens, e.head, e.tail) not in related]
+    notes["reverses of a symmetric relation (no negatives)"] += len(examples) - len(kept)
+    return kept
+
+
+def in_text_order(examples: list[Example], notes: Counter[str]) -> list[Example]:
+    """Where every relation is symmetric, the order of a pair could only give its label away."""
+    forward = {(e.tokens, e.head, e.tail, e.label) for e in examples if e.head <= e.tail}
+    kept = []
+    for e in examples:
+        if e.head <= e.tail:
+            kept.append(e)
+        elif (e.tokens, e.tail, e.head, e.label) not in forward:
+            turned = replace(e, head=e.tail, tail=e.head)
+            kept.append(replace(turned, head_type=e.tail_type, tail_type=e.head_type))
+    notes["pairs in their second order (each is kept once)"] += len(examples) - len(kept)
+    return kept
