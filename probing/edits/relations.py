@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from relex.corpus import Corpus
+from relex.corpus.prepared import SYMMETRIC
 
 _DIRECTION = re.compile(r"\((e[12]),(\s*)(e[12])\)$")
 # TACRED's, and the names that people usually give to marriage and kinship.
@@ -37,7 +38,7 @@ def inverses(corpus: Corpus) -> dict[str, str | None]:
     for label in labels:
         if _DIRECTION.search(label):
             found[label] = _DIRECTION.sub(r"(\3,\2\1)", label)
-        elif _SYMMETRIC.fullmatch(label):
+        elif _SYMMETRIC.fullmatch(label) or label in corpus.info.origin.get(SYMMETRIC, ()):
             found[label] = label
     return found
 

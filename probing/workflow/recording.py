@@ -4,7 +4,7 @@ import math
 import platform
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 
 import numpy as np
@@ -19,6 +19,7 @@ from probing.results.records import Layer, TableKey
 from probing.results.tables import PREDICTIONS, make_table
 from probing.stats.bootstrap import RESAMPLES
 from relex.corpus import SPLITS
+from relex.corpus.preparing.checks import WARNINGS, warnings_of
 from relex.devices import find_device
 from relex.files import value_hash
 
@@ -30,9 +31,10 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
     examples = [example for split in SPLITS for example in corpus.splits[split]]
     in_train = {example.folded_text for example in context.whole.splits["train"]}
     libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
+    origin = corpus.info.origin | {WARNINGS: warnings_of(context.whole)}
     return ResultSet(
         corpus=records.CorpusRecord(
-            **asdict(corpus.info),
+            **asdict(replace(corpus.info, origin=origin)),
             title=corpus.info.title,
             hash=corpus_hash,
             labels_hash=value_hash(labels),
