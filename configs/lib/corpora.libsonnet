@@ -9,5 +9,6 @@
   sample: self.corpus('sample'),
   semeval: self.corpus('semeval') { reader: 'semeval2010_task8' },
   tacred: self.corpus('tacred', recipe='tacred'),
+  ddi: self.corpus('ddi'),
   crossre: self.corpus('crossre'),
 }
