@@ -75,7 +75,7 @@ local or(value, default) = if value == null then default else value;
         use_positional_encoding: false,
       },
     },
-    optimizer: { type: 'adam', lr: 1e-4 },
+    optimizer: { type: 'adam', lr: 1e-4, parameter_groups: [[['.'], { fused: true }]] },
     schedule: schedules.plateau,
     epochs: 100,
   },

@@ -1,6 +1,6 @@
 """What relex needs of AllenNLP's objects, and AllenNLP keeps private."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 
 def token_embedders(model: Any) -> dict[str, Any]:
@@ -40,3 +40,42 @@ def stateless_elmo(options_file: str, weights_file: str) -> Any:
     # It would still keep its last states, and fail on a batch larger than any before.
     network._elmo_lstm._update_states = lambda *_: None
     return network
+
+
+class Attention(NamedTuple):
+    projection: Any  # to queries, keys and values, side by side
+    heads: int
+    divisor: float
+    dropout: Any
+    output: Any
+
+
+class SelfAttentionLayer(NamedTuple):
+    linears: Any  # two, with a ReLU between
+    linear_dropouts: Any
+    feedforward_norm: Any
+    attention: Attention
+    norm: Any
+    dropout: Any
+
+
+def self_attention_layers(encoder: Any) -> tuple[list[SelfAttentionLayer], bool]:
+    """The layers of a "stacked_self_attention", and whether it adds positions to its input."""
+    layers = []
+    for number in range(len(encoder._attention_layers)):
+        feedforward, feedforward_norm, heads, norm = (
+            getattr(encoder, f"{part}_{number}")
+            for part in ("feedforward", "feedforward_layer_norm", "self_attention", "layer_norm")
+        )
+        attention = Attention(
+            heads._combined_projection,
+            heads._num_heads,
+            heads._scale,
+            heads._attention_dropout,
+            heads._output_projection,
+        )
+        linears = feedforward._linear_layers, feedforward._dropout
+        layers.append(
+            SelfAttentionLayer(*linears, feedforward_norm, attention, norm, encoder.dropout)
+        )
+    return layers, encoder._use_positional_encoding

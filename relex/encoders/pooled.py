@@ -7,6 +7,7 @@ from allennlp.common.checks import ConfigurationError, check_dimensions_match
 from allennlp.modules import Seq2SeqEncoder, Seq2VecEncoder
 
 from relex.encoders.base import RelationEncoder, Structure, masked_max
+from relex.encoders.self_attention import is_stacked_self_attention, last_states
 
 _POOLINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
     "max": masked_max,
@@ -31,4 +32,6 @@ class Pooled(RelationEncoder):
         self._pooling = pooling
 
     def forward(self, tokens: torch.Tensor, mask: torch.Tensor, _: Structure) -> torch.Tensor:
+        if self._pooling == "last" and is_stacked_self_attention(self.encoder):
+            return last_states(self.encoder, tokens, mask)
         return _POOLINGS[self._pooling](self.encoder(tokens, mask), mask)
