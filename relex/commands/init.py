@@ -2,6 +2,8 @@
 
 import argparse
 import importlib.metadata
+import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -35,10 +37,27 @@ def _install_allennlp() -> None:
     wanted = [f"{name}=={v}" for name, v in _ALLENNLP.items() if _installed_version(name) != v]
     if not wanted:
         return
-    arguments = ["pip", "install", "--quiet", "--no-deps", *wanted]
-    print(f"Running `{' '.join(arguments)}`: AllenNLP's own pins cannot be met today.", flush=True)
-    if subprocess.run([sys.executable, "-m", *arguments], check=False).returncode:
+    installer, extra = _installer()
+    arguments = ["install", "--quiet", "--no-deps", *wanted]
+    print(
+        f"Running `pip {' '.join(arguments)}`: AllenNLP's own pins cannot be met today.", flush=True
+    )
+    if subprocess.run([*installer, *arguments, *extra], check=False).returncode:
         raise RelexError(f"pip failed. Install {' and '.join(wanted)} with --no-deps yourself.")
+
+
+def _installer() -> tuple[list[str], list[str]]:
+    """The command, and its last arguments. An environment that uv made has no pip."""
+    has_pip = importlib.util.find_spec("pip")
+    if uv := os.environ.get("UV") or (None if has_pip else shutil.which("uv")):
+        return [uv, "pip"], [
+            "--python",
+            sys.executable,
+            *(["--compile-bytecode"] * sys.dont_write_bytecode),
+        ]
+    if has_pip:
+        return [sys.executable, "-m", "pip"], []
+    raise RelexError("this environment has no pip, and uv is not on the PATH. Install one of them.")
 
 
 def _copy_configs(target: Path) -> None:
