@@ -1,13 +1,17 @@
 """Where torch computes."""
 
+import functools
+import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 import torch
 
 from relex.errors import RelexError
+
+logger = logging.getLogger(__name__)
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -34,3 +38,21 @@ def using_device(name: str | None) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
+
+
+@functools.cache
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is many times slower than float32."""
+    if device.type == "cuda":
+        found = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        # torch has no public name for either.
+        tests = (torch.cpu._is_avx512_bf16_supported, torch.cpu._is_amx_tile_supported)  # noqa: SLF001
+        found = device.type == "cpu" and any(test() for test in tests)
+    if not found:
+        logger.warning("This %s has no bfloat16, so it computes in float32.", device.type.upper())
+    return found
+
+
+def products_in_bfloat16(device: torch.device) -> AbstractContextManager[object]:
+    return torch.autocast(device.type, torch.bfloat16) if has_bfloat16(device) else nullcontext()

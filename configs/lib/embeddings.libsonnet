@@ -11,10 +11,10 @@ local words(settings, options) = {
   } + options,
 };
 
-local pieces(type, name, markers=false) = function(settings) {
+local pieces(type, name, markers=false, options={}) = function(settings) {
   pieces: {
     indexer: { type: 'relex_pieces', markers: markers },
-    embedder: { type: type, model_name: name },
+    embedder: { type: type, model_name: name } + options,
   },
 };
 
@@ -46,7 +46,10 @@ local pieces(type, name, markers=false) = function(settings) {
 
   // Any Hugging Face encoder, fine-tuned, with markers around the arguments.
   // It goes with encoders.markers().
-  markers(name):: embedding('markers', pieces('relex_markers', name, markers=true)),
+  // bfloat16=true is faster and less exact, on a CPU or GPU that has that type.
+  markers(name, bfloat16=false)::
+    local options = if bfloat16 then { bfloat16: true } else {};
+    embedding('markers', pieces('relex_markers', name, markers=true, options=options)),
 
   tag(name, width=30)::
     local features = { pos: 'tag_', entities: 'ent_type_' };

@@ -1,5 +1,6 @@
 """A Hugging Face encoder that training changes."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.modules import TokenEmbedder
 
 from relex.data.vocabulary import RelationVocabulary
+from relex.devices import products_in_bfloat16
 from relex.embedders import symbols
 from relex.pretrained import hidden_states, is_causal, load_pretrained
 
@@ -16,11 +18,19 @@ class TunedTransformer(TokenEmbedder):
     """Joins the states at the two opening markers (Soares et al., 2019), on "relex_pieces".
 
     Every word gets that same vector, so the stock "cls_pooler" serves as the encoder.
+    With `bfloat16`, products take that type on a device that has it; the weights stay float32.
     Registered as "relex_markers".
     """
 
-    def __init__(self, vocab: RelationVocabulary, model_name: str, namespace: str = "pieces"):
+    def __init__(
+        self,
+        vocab: RelationVocabulary,
+        model_name: str,
+        namespace: str = "pieces",
+        bfloat16: bool = False,
+    ):
         super().__init__()
+        self._bfloat16 = bfloat16
         pretrained = symbols.attach(vocab, model_name, namespace)
         if is_causal(pretrained):
             vocab.object_to(
@@ -54,6 +64,8 @@ class TunedTransformer(TokenEmbedder):
         if "markers" not in pieces:
             raise ConfigurationError("relex_markers needs the indexer's option markers: true.")
         inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
-        states = hidden_states(self.transformer, inputs, pieces["piece_mask"])[-1]
+        with products_in_bfloat16(inputs.device) if self._bfloat16 else nullcontext():
+            states = hidden_states(self.transformer, inputs, pieces["piece_mask"])[-1]
+        states = states.to(inputs.dtype)
         pair = symbols.at_first_pieces(states, pieces["markers"] + 1).flatten(1)
         return pair[:, None].expand(-1, pieces["first_pieces"].shape[1], -1)

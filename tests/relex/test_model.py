@@ -242,3 +242,19 @@ def test_predict_takes_a_record_or_a_list_of_them(cnn_run, corpus):
     assert predictor.predict([]) == []
     with pytest.raises(RelexError, match=r"record 1 .*lacks"):
         predictor.predict([TEXT, "no tags"])
+
+
+def test_bfloat16_is_used_only_when_asked_for_and_present(pretrained, tmp_path, monkeypatch):
+    def chances(run):
+        record = {"text": "<e1>Ann</e1> met <e2>Bo</e2>.", "head_type": "PERSON"}
+        found = relex.load(run).predict(record | {"tail_type": "PERSON"})["probabilities"]
+        return [found[label] for label in sorted(found)]
+
+    monkeypatch.setattr("relex.devices.has_bfloat16", lambda device: True)
+    run = train(tmp_path, "markers('bert', bfloat16=true)", "markers()")
+    rough = chances(run)
+    assert {each.dtype for each in relex.load(run)._model.parameters()} == {torch.float32}
+    monkeypatch.setattr("relex.devices.has_bfloat16", lambda device: False)
+    exact = chances(run)
+    assert rough != exact
+    assert rough == pytest.approx(exact, abs=0.02)
