@@ -13,6 +13,7 @@ import torch
 from probing.analyses.context import Context
 from probing.analyses.subject import Finding, Subject, sentence_of
 from probing.probes.linear import NO_LABEL, ProbeResult
+from probing.probes.solver.matrix import product_libraries
 from probing.probes.solver.path import TOLERANCE
 from probing.results import RELATION, ResultSet, Row, records
 from probing.results.records import Layer, TableKey
@@ -54,6 +55,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             **libraries,
             "python": platform.python_version(),
             "device": find_device().type,
+            "products": product_libraries(find_device()),
             "threads": torch.get_num_threads(),
         },
         tasks={

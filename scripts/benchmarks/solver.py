@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 import probing
 from probing.probes import DEFAULT_L2, Targets
 from probing.probes.solver import Features, path
+from probing.probes.solver.matrix import Matrix
 from relex.corpus import SPLITS
 
 folder = os.environ.get("VECTORS", "probes/cnn/vectors/cnn")
@@ -46,16 +47,19 @@ def objective(task, l2, logits, weights):
     return float(loss) + l2 / 2 * float((weights**2).sum())
 
 
-in_products, products = [], path._products
+in_products = []
 
 
-def timed_products(*arguments):
-    seconds, result = timed(products, *arguments)
-    in_products.append(seconds)
-    return result
+def timing(product):
+    def timed_product(*arguments):
+        seconds, result = timed(product, *arguments)
+        in_products.append(seconds)
+        return result
+
+    return timed_product
 
 
-path._products = timed_products
+Matrix.gradients, Matrix.logits = timing(Matrix.gradients), timing(Matrix.logits)
 for threads in sorted({1, torch.get_num_threads()}):
     torch.set_num_threads(threads)
     with threadpool_limits(threads):

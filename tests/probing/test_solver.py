@@ -121,3 +121,21 @@ def test_bad_input_is_explained(data, fault, message):
     fault(vectors, labels["task"])
     with pytest.raises(RelexError, match=message):
         probing.probe(vectors, labels)
+
+
+def test_streamed_rows_give_what_rows_in_memory_give(monkeypatch):
+    generator = np.random.default_rng(0)
+    vectors = generator.standard_normal((500, 12)).astype("f4")
+    targets = [(vectors.argmax(1) % classes) for classes in (2, 12, 9)]
+
+    def objectives():
+        features = Features(vectors)
+        paths = solve(features, targets, [0.1, 0.001])
+        return features.rows._file_map, [each.objective for path in paths for each in path]
+
+    in_memory, expected = objectives()
+    monkeypatch.setattr("probing.probes.solver.matrix._MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("probing.probes.solver.matrix._BLOCK_VALUES", 1000)
+    streamed, found = objectives()
+    assert in_memory is None and streamed is not None
+    assert found == pytest.approx(expected, rel=3e-4)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from probing.probes.solver.matrix import Matrix
 from relex.devices import find_device
 
 _CHUNK_VALUES = 2**21
@@ -35,21 +36,22 @@ class Features:
         self.device = device or default_device()
         self._measure(train)
         rows, width = train.shape
-        matrix = torch.empty(rows, width + 1, device=self.device)
-        blocks, start = [], 0
-        for chunk in chunks(train, self.device):
-            blocks.append(
-                matrix[start : start + len(chunk), :width].copy_(self._standardised(chunk))
-            )
-            start += len(chunk)
-        variances, self._axes = _principal_axes(blocks, rows)
-        # In place, since the matrix may take a good part of the memory.
+        standardised = Matrix(rows, width + 1, self.device)
+        for at, block in standardised.blocks():
+            parts = [self._standardised(chunk).float() for chunk in chunks(train[at], self.device)]
+            block[:, :width] = torch.cat(parts)
+        variances, self._axes = _principal_axes(standardised)
         rank = len(variances)
-        for block in blocks:
-            block[:, :rank] = block @ self._axes
-        self.matrix = matrix[:, : rank + 1].contiguous()
-        self.matrix[:, rank] = 1
+        # In place, unless few rows leave fewer axes.
+        self.rows = standardised if rank == width else Matrix(rows, rank + 1, self.device)
+        for at, block in standardised.blocks():
+            self.matrix[at, :rank] = block[:, :width] @ self._axes
+            self.matrix[at, rank] = 1
         self.variances = torch.cat([variances, self.matrix[0, rank:]])
+
+    @property
+    def matrix(self) -> torch.Tensor:
+        return self.rows.values
 
     def _measure(self, train: np.ndarray) -> None:
         high, low = (
@@ -89,23 +91,27 @@ class Features:
 
     def projected(self, vectors: np.ndarray, projection: torch.Tensor) -> torch.Tensor:
         """Any vectors, standardised, times a matrix."""
-        parts = [self._standardised(c).float() @ projection for c in chunks(vectors, self.device)]
-        return torch.cat(parts)
+        result, start = projection.new_empty(len(vectors), projection.shape[1]), 0
+        for chunk in chunks(vectors, self.device):
+            result[start : start + len(chunk)] = self._standardised(chunk).float() @ projection
+            start += len(chunk)
+        return result
 
     def logits(self, vectors: np.ndarray, weights: torch.Tensor) -> torch.Tensor:
         """(rows, classes) for any vectors, from weights of shape (classes, columns of `matrix`)."""
-        return self.projected(vectors, self._axes @ weights[:, :-1].T) + weights[:, -1]
+        return self.projected(vectors, self._axes @ weights[:, :-1].T).add_(weights[:, -1])
 
 
-def _principal_axes(blocks: list[torch.Tensor], rows: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The variances in rising order, and their axes as columns."""
-    width = blocks[0].shape[1]
+def _principal_axes(matrix: Matrix) -> tuple[torch.Tensor, torch.Tensor]:
+    """Of all columns but the last: the variances in rising order, and their axes as columns."""
+    rows, width = matrix.values[:, :-1].shape
     if 2 * rows < width:  # the optimum lies in the span of the rows, which is far cheaper to find
-        axes, sizes, _ = torch.linalg.svd(torch.cat(blocks).T.double(), full_matrices=False)
+        axes, sizes, _ = torch.linalg.svd(matrix.values[:, :-1].T.double(), full_matrices=False)
         return (sizes.square() / rows).flip(0).float(), axes.flip(1).float()
-    covariance = blocks[0].new_zeros(width, width, dtype=torch.float64)
+    covariance = matrix.values.new_zeros(width, width, dtype=torch.float64)
     step = max(128, width // 4)
-    for block in blocks:
+    for _, whole in matrix.blocks():
+        block = whole[:, :-1]
         for end in range(step, width + step, step):  # the lower triangle is all that eigh reads
             covariance[end - step : end, :end] += block[:, end - step : end].T @ block[:, :end]
     variances, axes = torch.linalg.eigh(covariance / rows)

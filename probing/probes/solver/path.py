@@ -44,24 +44,12 @@ def solve(
     ]
     active = regressions
     while active:
-        gradients = _products([each.residuals for each in active], features.matrix)
+        gradients = features.rows.gradients([each.residuals for each in active])
         for regression, gradient in zip(active, gradients, strict=True):
             regression.propose(gradient)
         active = [each for each in active if not each.is_done]
         moves = {each: each.direction for each in active if each.direction is not None}
-        changes = _products(list(moves.values()), features.matrix.T)
-        for (regression, direction), change in zip(moves.items(), changes, strict=True):
-            regression.move(direction, change)
+        changes = features.rows.logits(list(moves.values()))
+        for regression, direction in moves.items():
+            regression.move(direction, changes.pop(0))
     return [regression.solutions for regression in regressions]
-
-
-def _products(blocks: list[torch.Tensor], matrix: torch.Tensor) -> list[torch.Tensor]:
-    """Each block @ matrix. A block's rows sum to zero, so its last follows from the others."""
-    if not blocks:
-        return []
-    stacked = torch.cat([block[:-1] for block in blocks])
-    # The same product either way, but for a few rows BLAS is faster with the data on the left.
-    is_narrow = len(stacked) <= 48 and not matrix.is_contiguous()
-    stacked = (matrix.T @ stacked.T).T if is_narrow else stacked @ matrix
-    parts = stacked.split([len(block) - 1 for block in blocks])
-    return [torch.cat([part, -part.sum(dim=0, keepdim=True)]) for part in parts]

@@ -40,7 +40,8 @@ class Regression:
         self._path, self._tolerance, self._max_steps = penalties, tolerance, max_steps
         self._go_on = go_on
         labelled = targets >= 0
-        self._row_weights = labelled.float() / labelled.sum()
+        self._size = int(labelled.sum())
+        self._row_weights = labelled.float() / self._size
         self._targets = targets.clamp(min=0)[None]
         counts = torch.bincount(targets[labelled])
         self._penalised = torch.ones_like(variances)
@@ -62,17 +63,17 @@ class Regression:
         return self._path[len(self.solutions)] * self._penalised
 
     def _evaluate(self, logits: torch.Tensor) -> None:
-        self._probabilities = logits.softmax(dim=0)
-        self.residuals = self._probabilities * self._row_weights
+        probabilities = logits.softmax(dim=0)
+        self._chosen = probabilities.gather(0, self._targets)[0]
+        self.residuals = probabilities.mul_(self._row_weights)
         self.residuals.scatter_add_(0, self._targets, -self._row_weights[None])
 
     def propose(self, data_gradient: torch.Tensor) -> None:
         """Set `direction`, or leave it None after a move that needed no product with the data."""
         self.direction = None
-        weighted = self._probabilities * self._row_weights
-        class_factor = weighted.sum(dim=1).diag() - weighted @ self._probabilities.T
-        chosen = self._probabilities.gather(0, self._targets)[0].clamp_(min=1e-37)
-        loss = -float(chosen.log_() @ self._row_weights)
+        weighted = self.residuals.scatter_add(0, self._targets, self._row_weights[None])
+        class_factor = weighted.sum(dim=1).diag() - (weighted @ weighted.T) * self._size
+        loss = -float(self._chosen.clamp(min=1e-37).log_() @ self._row_weights)
         while not self.is_done:
             penalties = self._penalties
             pull = penalties * self._weights
@@ -96,6 +97,8 @@ class Regression:
         self.is_done = len(self.solutions) == len(self._path) or not self._go_on(self.solutions)
         if not self.is_done:
             self._curvature.shift(self._penalties - l2 * self._penalised)
+        else:
+            del self._logits, self._earlier, self._curvature, self.residuals  # the bulk
         self._previous, self._steps = None, 0
 
     def _extrapolate(self) -> bool:
