@@ -44,6 +44,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
             edited.shams = reparser.restored(edited.shams, test)
         trials = [*edited.trials, *edited.shams]
         if lacking := sorted(reads & {n for t in trials for n in lost(test[t.row], t.example)}):
+            subject.lacked_a_file = True
             subject.notes.append(
                 f"no {name} edit: it reads {ANNOTATIONS[lacking[0]].description}, and the corpus "
                 "has no spaCy pipeline here to parse the new sentences"

@@ -99,6 +99,7 @@ def analyse(subject: Subject) -> Iterator[Finding]:
 def _overlaps(subject: Subject) -> Iterator[Finding]:
     train, test = subject.own_train(), subject.corpus.splits["test"]
     if not train:
+        subject.lacked_a_file = True
         subject.notes.append("no overlap with its train split: those files are not here")
         return
     is_positive = np.array([each.label != subject.corpus.info.negative_label for each in test])

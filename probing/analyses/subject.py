@@ -76,6 +76,8 @@ class Subject:
     edits: dict[str, EditRecord] = field(default_factory=dict)
     flips: list[Flip] = field(default_factory=list)
     tables: dict[str, "DataFrame"] = field(default_factory=dict)
+    # Whether an analysis could do more once the user has fetched something.
+    lacked_a_file: bool = False
 
     @property
     def corpus(self) -> Corpus:

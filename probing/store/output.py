@@ -1,7 +1,6 @@
 """The folder after -o. One command writes to it at a time, and replaces only relex's own files."""
 
 import logging
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,13 +24,13 @@ _FOLDERS = ("vectors", "figures", *tables.COLUMNS)
 class Output:
     folder: Path
     is_study: bool = False
-    # Whether to replace relex's own results on another corpus.
+    # Whether to replace relex's own results on another corpus, and to compute all afresh.
     force: bool = False
 
     @property
-    def unfinished(self) -> Path:
-        """Holds the finished parts of a command that was killed."""
-        return self.folder / ".unfinished"
+    def kept(self) -> Path:
+        """Holds the outcome of each step, for a command that is killed or run again."""
+        return self.folder / ".kept"
 
     def vectors(self, source: str) -> Path:
         return self.folder / "vectors" / source
@@ -90,7 +89,7 @@ class Output:
         return old == new and before.test_ids_hash in (None, corpus.test_ids_hash)
 
     def takes(self, path: Path) -> bool:
-        return any(is_within(path, self.folder / name) for name in (*_FOLDERS, ".unfinished"))
+        return any(is_within(path, self.folder / name) for name in (*_FOLDERS, ".kept"))
 
     def check_inputs(self, inputs: Iterable[PathLike], dumped: Sequence[str]) -> None:
         for given in inputs:
@@ -148,5 +147,4 @@ class Output:
                 path.unlink()
                 with suppress(OSError):  # it holds other files
                     path.parent.rmdir()
-        shutil.rmtree(self.unfinished, ignore_errors=True)
         return draw(results, self.folder)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from probing.api import run
+from probing.store.output import Output
 from probing.study.inputs import input_hasher
 from probing.study.jobs import PROBE, RUN, TRAINING, Job
 from relex.errors import RelexError
@@ -56,5 +57,6 @@ def _probe(job: Job) -> None:
     print(results)
     # Hundreds of jobs' vectors would fill a disk, and the archive can make them again.
     shutil.rmtree(job.path(PROBE, "vectors"))
+    shutil.rmtree(Output(output).kept, ignore_errors=True)
     _check_inputs(job, results.corpus.labels_hash)
     job.reach("probed")

@@ -1,4 +1,4 @@
-"""One source in, its results out. Each layer's stay on disk, so that a killed command resumes."""
+"""One source in, its results out. Each step's are kept, so that a killed command resumes."""
 
 import functools
 import logging
@@ -11,21 +11,21 @@ from probing.analyses.context import Context
 from probing.analyses.doubts import doubts
 from probing.analyses.scores import accuracies, scores
 from probing.analyses.subject import Finding, Subject
-from probing.edits import EDITS
 from probing.probes.linear import Vectors
-from probing.results import ResultSet, files
+from probing.results import ResultSet
 from probing.results.records import BASELINE, Layer, SourceRecord, TrainedOn
 from probing.sources.base import Source
 from probing.sources.checking import batch_fault, few
 from probing.sources.naming import SourceSpec
 from probing.store.output import Output
 from probing.store.vectors import VectorStore
+from probing.workflow.kept import Kept, code_hash, keep_only
 from probing.workflow.paper import published
 from probing.workflow.recording import Recorder
 from probing.workflow.timing import announce
 from relex.corpus import Example
 from relex.errors import RelexError, brief, located
-from relex.files import atomic_path, value_hash
+from relex.files import value_hash
 from relex.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,21 @@ class Bench:
     def __init__(self, context: Context, empty: ResultSet, output: Output) -> None:
         self._context, self._empty, self._output = context, empty, output
         self._store = VectorStore(context.corpus)
-        self._key = value_hash(empty.model_dump(mode="json"), self._store.contents)
+        settings = empty.settings.model_dump(exclude={"analyses", "edits", "suite"})
+        self._key = value_hash(
+            code_hash(),
+            empty.environment,
+            empty.corpus.model_dump(mode="json", exclude={"labels_hash", "folder"}),
+            self._store.contents,
+            settings | {"intervals": empty.settings.has_intervals},
+        )
+        self._kept_keys: set[str] = set()
+        if output.force:
+            keep_only(output.kept, ())
+
+    def forget_others(self) -> None:
+        """The kept steps of sources that this command did not measure."""
+        keep_only(self._output.kept, self._kept_keys)
 
     def baselines(self) -> ResultSet:
         results, subject = self._empty.model_copy(deep=True), Subject(self._context)
@@ -73,20 +87,14 @@ class Bench:
             key = value_hash(
                 self._key, record.model_dump(mode="json", exclude={"notes"}), spec.name, layer
             )
-            kept = self._output.unfinished / key
-            if kept.is_dir() and self._is_repeatable:
-                yield files.read(kept)
-                continue
+            self._kept_keys.add(key)
             is_headline = layer == record.headline_layer
             subject = Subject(self._context, source if is_headline else None, vectors)
             subject.own_train = functools.partial(self._own_train, source, record)
             if twin and layer in twin.layers:
                 subject.untrained = functools.partial(lambda at: twin_layers()[at], layer)
-            part = self._analyse(spec.name, record, layer, subject)
-            if record.fingerprint and self._is_repeatable:
-                with atomic_path(kept) as draft:
-                    files.write(part, draft)
-            yield part
+            kept = Kept(subject, self._output.kept / key if record.fingerprint else None)
+            yield self._analyse(spec.name, record, layer, subject, kept)
 
     def _check_vectors(
         self, spec: SourceSpec, source: Source, layers: Mapping[Layer, Vectors], was_cached: bool
@@ -103,13 +111,6 @@ class Bench:
         if fault:
             logger.warning("%s: %s.", spec.name, fault)
         return [fault] if fault else []
-
-    @property
-    def _is_repeatable(self) -> bool:
-        """The user's own analysis or edit may be another one by the next command."""
-        settings = self._context.settings
-        owners = [*map(ANALYSES.owner, settings.analyses), *map(EDITS.owner, settings.edits)]
-        return all(owner is None or owner.startswith("probing.") for owner in owners)
 
     @property
     def _needs(self) -> set[str]:
@@ -158,12 +159,14 @@ class Bench:
         return record
 
     def _analyse(
-        self, name: str, record: SourceRecord, layer: Layer, subject: Subject
+        self, name: str, record: SourceRecord, layer: Layer, subject: Subject, kept: Kept
     ) -> ResultSet:
         results = self._empty.model_copy(deep=True)
         results.sources[name] = record = record.model_copy(deep=True)
         is_headline = layer == record.headline_layer
         recorder = Recorder(results, name, layer, subject)
+        kept.restore_answers()
+        kept.restore_probes()
         recorder.findings(scores(subject))
         for note in doubts(subject) if subject.has("answers") else ():
             logger.warning("%s: %s.", name, note)
@@ -172,7 +175,8 @@ class Bench:
             reason = ANALYSES[analysis].why_not(subject)
             if reason is None and (is_headline or "encode" in ANALYSES[analysis].needs):
                 with located(f"analysis {analysis}"):
-                    recorder.findings(_declared_findings(analysis, subject))
+                    analyse = functools.partial(_declared_findings, analysis)
+                    recorder.findings(kept.findings(analysis, analyse))
             elif reason and is_headline:
                 record.skipped[analysis] = reason
                 if analysis not in DEFAULT:

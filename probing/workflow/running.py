@@ -1,5 +1,6 @@
 """The order of work in `probing.run`: every check first, then one source after another."""
 
+import gc
 import logging
 import tempfile
 from collections.abc import Sequence
@@ -120,9 +121,12 @@ def run_sources(
                 if spec is not fresh[0]:
                     source = spec.open(source_options)
                 parts += bench.measure(spec, source)
+        # Windows cannot replace or remove a file of vectors while it is mapped.
+        gc.collect()
         results = join(parts)
         if output:
             output.save(results)
+            bench.forget_others()
     return results
 
 

@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from probing.analyses.subject import Subject
 from probing.sources.naming import parse_sources
 from probing.store import vectors as store
 from probing.workflow.measuring import Bench
@@ -336,7 +337,36 @@ def test_evaluate_and_probe_score_a_file_alike(is_described, cnn_run, corpus, tm
     assert caplog.text.count(f"{gold.count('has')} of 60 examples have a label that the model") == 2
 
 
-def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, monkeypatch):
+@pytest.fixture
+def solved(monkeypatch):
+    """The tasks of each fit to a model's vectors."""
+    fits, fit = [], Subject.fit
+
+    def counted(self, targets):
+        fits.extend(targets)
+        return fit(self, targets)
+
+    monkeypatch.setattr(Subject, "fit", counted)
+    return fits
+
+
+def test_a_rerun_computes_only_what_is_new(cnn_run, tmp_path, solved, monkeypatch):
+    def run(folder, tasks, analyses):
+        results = probe(tmp_path / folder, cnn_run, "--tasks", tasks, "--analyses", analyses)
+        return results, (tmp_path / folder / "edits").glob("*.csv")
+
+    expected, edits = run("whole", "ArgOrd,SentLen", "untrained,edits,swap,slices")
+    run("out", "ArgOrd", "untrained,edits")
+    solved.clear()
+    monkeypatch.setattr("probing.analyses.edits.Reparser", None)
+    monkeypatch.setattr(Subject, "predict", None)
+    found, kept_edits = run("out", "ArgOrd,SentLen", "untrained,edits,swap,slices")
+    assert solved == ["SentLen", "SentLen"]  # the model, and its untrained twin
+    assert next(kept_edits).read_bytes() == next(edits).read_bytes()
+    assert found == expected
+
+
+def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, monkeypatch, solved):
     arguments = (f"a={cnn_run}", f"b={cnn_run}", "--tasks", "ArgOrd")
     expected, analyse, seen = probe(tmp_path / "whole", *arguments), Bench._analyse, []
 
@@ -349,5 +379,6 @@ def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, mo
     monkeypatch.setattr(Bench, "_analyse", die_once)
     with pytest.raises(SystemExit):
         probe(tmp_path / "out", *arguments)
+    solved.clear()
     assert probe(tmp_path / "out", *arguments) == expected
-    assert seen == ["a", "b", "b"]
+    assert solved == ["ArgOrd", "ArgOrd"]  # b, and its untrained twin
