@@ -54,7 +54,8 @@ class FeatureCache:
             (self._folder / "features").open("ab") as features,
             (self._folder / "index").open("ab") as index,
         ):
-            features.truncate(self._end * self._row_bytes)
+            if features.tell() != self._end * self._row_bytes:  # Windows cannot cut a mapped file
+                features.truncate(self._end * self._row_bytes)
             index.truncate(self._records * _RECORD.size)
             if not cache_folder.has_room(sum(rows.nbytes for rows in entries.values())):
                 self._give_up(f"has reached its budget of {cache_folder.budget_gb():g} GB")
