@@ -1,5 +1,6 @@
 """Where each encoder's training steps spend their time, on SemEval with GloVe."""
 
+import sys
 import tempfile
 from itertools import islice
 
@@ -9,7 +10,7 @@ from measuring import build, plain_steps, timed
 BATCHES = 16
 PRODUCTS = ("mm", "rnn_layer", "embedding_bag")
 
-for encoder in ("boe", "cnn", "bilstm", "gcn", "self_attention"):
+for encoder in sys.argv[1:] or ("boe", "cnn", "bilstm", "gcn", "self_attention"):
     with tempfile.TemporaryDirectory() as folder:
         trainer = build(f"semeval_{encoder}_glove", folder).trainer
     loading, batches = timed(list, trainer.data_loader)
