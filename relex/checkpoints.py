@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import torch
-import transformers
 
 from relex.errors import RelexError, brief, is_out_of_memory
 from relex.files import value_hash
@@ -21,6 +20,13 @@ SENTENCES = (
 )
 _FEWEST_WORDS = 10
 _NOT_SETTINGS = ("_name_or_path", "transformers_version", "architectures", "dtype")
+
+
+def library() -> Any:
+    """transformers, which a model without one need not wait for."""
+    import transformers
+
+    return transformers
 
 
 class Loaded(NamedTuple):
@@ -83,12 +89,12 @@ def load_model(
 
 def load_config(name: str, **options: Any) -> Any:
     with loading(name):
-        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False, **options)
+        return library().AutoConfig.from_pretrained(name, trust_remote_code=False, **options)
 
 
 def load_tokenizer(name: str, **options: Any) -> Any:
     with loading(name):
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
+        return library().AutoTokenizer.from_pretrained(name, trust_remote_code=False, **options)
 
 
 def tokenizer_fault(tokenizer: Any, model: Any) -> str | None:
@@ -150,7 +156,7 @@ def fingerprint(model: Any, tokenizer: Any) -> str:
     """Of all that decides a model's states here, for caches."""
     settings = {k: v for k, v in model.config.to_dict().items() if k not in _NOT_SETTINGS}
     rules = tokenizer.backend_tokenizer.to_str() if tokenizer.is_fast else tokenizer.get_vocab()
-    libraries = (transformers.__version__, str(torch.__version__))
+    libraries = (library().__version__, str(torch.__version__))
     return value_hash(
         weights_hash(model.state_dict()), repr(sorted(settings.items())), rules, libraries
     )
@@ -184,7 +190,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    log = transformers.utils.logging
+    log = library().utils.logging
     verbosity, had_bars = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
     if not os.isatty(2):

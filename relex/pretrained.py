@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
-import transformers
 from more_itertools import chunked
 
 from relex import checkpoints
@@ -37,7 +36,7 @@ def load_pretrained(
     name: str, revision: str | None = None, dtype: torch.dtype = torch.float32
 ) -> Pretrained:
     at = None if os.path.isdir(name) else revision
-    loaded = checkpoints.load_model(transformers.AutoModel, name, dtype, revision=at)
+    loaded = checkpoints.load_model(checkpoints.library().AutoModel, name, dtype, revision=at)
     tokenizer = checkpoints.load_tokenizer(name, revision=at)
     if not tokenizer.is_fast:
         raise RelexError(f"the tokenizer of {name} gives no character offsets, which relex needs.")

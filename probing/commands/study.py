@@ -5,7 +5,7 @@ from pathlib import Path
 
 from allennlp.commands.subcommand import Subcommand
 
-from probing.commands.options import SHARED, add_probe_options, count
+from probing.flags.shared import SHARED, add_probe_options, count
 from relex.compat.terminal import relex_command
 
 

@@ -3,7 +3,7 @@
 import argparse
 import logging
 import sys
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 
 from relex.commands import init, inspect, prepare
 from relex.errors import one_message
@@ -13,14 +13,16 @@ from relex.progress import tolerate_any_text
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="relex",
-        description="Set up relex and prepare its inputs. Then use `allennlp train`, `evaluate`, "
-        "`predict`, `probe` and `study`.",
+        description="Set up relex, prepare its inputs, and probe models. To train them, use "
+        "`allennlp train`, `evaluate`, `predict` and `study`.",
     )
     parser.add_argument("--version", action="version", version=f"relex {version('relex')}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     init.add_parser(commands)
     prepare.add_parser(commands)
     inspect.add_parser(commands)
+    for command in entry_points(group="relex.commands"):
+        command.load()(commands)
     args = parser.parse_args(arguments)
     tolerate_any_text()
     logging.basicConfig(format="%(levelname)s: %(message)s")

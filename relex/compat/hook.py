@@ -16,12 +16,14 @@ class _Finder:
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: object = None
     ) -> "ModuleSpec | None":
-        if not name.startswith("allennlp."):
+        if name != "allennlp" and not name.startswith("allennlp."):
             return None
         from relex.compat import (  # noqa: F401 (importing registers the patches)
             archive_commands,
             archives,
             configs,
+            deferring,
+            early_flags,
             huggingface,
             patching,
             plugins,

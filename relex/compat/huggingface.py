@@ -1,19 +1,16 @@
 """Calls that transformers 5 and huggingface_hub 1 have changed since AllenNLP 2.10."""
 
+import builtins
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
-from relex.compat.patching import Overlay, after_import, around_import, lend, wrap
+from relex.compat.patching import Overlay, after_import, around_import, wrap
 from relex.errors import RelexError
 
 
-@around_import("allennlp.common.push_to_hf")
-def _push_is_unsupported(module: Any) -> Iterator[None]:
-    import huggingface_hub
-
-    with lend(huggingface_hub, HfFolder=None, Repository=None):
-        yield
-
+@after_import("allennlp.common.push_to_hf")
+def _push_is_unsupported(module: Any) -> None:
     @wrap(module, "push_to_hf")
     def _(*args: Any, **kwargs: Any) -> None:
         raise RelexError(
@@ -23,9 +20,9 @@ def _push_is_unsupported(module: Any) -> Iterator[None]:
 
 
 @around_import("allennlp.training.optimizers")
-def _adamw_from_torch(module: Any) -> Iterator[None]:
+def _optimizers_without_transformers(module: Any) -> Iterator[None]:
+    """Its two base classes from transformers would cost every command a second."""
     import torch
-    import transformers
 
     class AdamW(torch.optim.AdamW):
         def __init__(self, params: Any, correct_bias: bool = True, **options: Any) -> None:
@@ -33,9 +30,22 @@ def _adamw_from_torch(module: Any) -> Iterator[None]:
                 raise RelexError("transformers 5 has no AdamW with correct_bias=false. Remove it.")
             super().__init__(params, **options)
 
-    # On the type, because transformers replaces its own module object while it is imported.
-    with lend(type(transformers), AdamW=AdamW):
-        yield
+    class Adafactor(torch.optim.Optimizer):
+        """Gives its place to the real one when the first is made."""
+
+        def __new__(cls, *_: Any, **__: Any) -> Any:
+            import transformers
+
+            module.HuggingfaceAdafactor.__bases__ = (module.Optimizer, transformers.Adafactor)
+            return object.__new__(cls)
+
+    def bases_or_import(name: str, *args: Any) -> Any:
+        if name == "transformers":
+            return SimpleNamespace(AdamW=AdamW, Adafactor=Adafactor)
+        return builtins.__import__(name, *args)
+
+    module.__builtins__ = vars(builtins) | {"__import__": bases_or_import}
+    yield
 
 
 @after_import("allennlp.common.cached_transformers")

@@ -58,19 +58,6 @@ class Overlay:
         return getattr(self._library, name)
 
 
-@contextmanager
-def lend(owner: object, **attributes: object) -> Iterator[None]:
-    """Give `owner` those of the attributes that it lacks, until the block ends."""
-    lent = [name for name in attributes if not hasattr(owner, name)]
-    for name in lent:
-        setattr(owner, name, attributes[name])
-    try:
-        yield
-    finally:
-        for name in lent:
-            delattr(owner, name)
-
-
 class _PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         with ExitStack() as stack:

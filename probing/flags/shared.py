@@ -1,0 +1,35 @@
+"""The flags that `probe` and `study` share. Their text goes to the library as it is."""
+
+import argparse
+from pathlib import Path
+
+# The names of the options below, as `probing.run` takes them.
+SHARED = ("suite", "tasks", "analyses", "edits", "l2", "width", "reduction", "unmasked")
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("expected 1 or more")
+    return int(text)
+
+
+def add_probe_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="where results go")
+    add(
+        "--force",
+        action="store_true",
+        help="replace results on another corpus; reuse no analysis",
+    )
+    add("--suite", help="semeval, tacred, auto, or a Jsonnet file (default: the corpus's own)")
+    add(
+        "--tasks", metavar="A,B", help="task names, patterns, all (the suite and patterns), or none"
+    )
+    add("--analyses", metavar="A,B",
+        help="out of intervals, untrained, edits, swap (the default four), shortcuts, mdl, "
+        "selectivity, erasure, slices; or all, or none")  # fmt: skip
+    add("--edits", metavar="A,B", help="such as Names,Context (default: all)")
+    add("--l2", metavar="A,B", help="the penalties that dev chooses from (default: 1 to 0.0001)")
+    add("--width", type=count, metavar="N", help="reduce every source to N columns first")
+    add("--reduction", help="how --width reduces: pca (the default) or random")
+    add("--unmasked", action="store_true", help="show masked models the real argument words")
