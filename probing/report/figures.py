@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -157,7 +158,12 @@ def _edits(figure: "Figure", view: View) -> None:
         return
     by_model = len(drops) <= _PANELS_ACROSS
     titles, bars = (list(drops), edits) if by_model else (edits, list(drops))
-    margin = 0.075 * max(map(len, bars))
+
+    def name(key: str, is_edit: bool) -> str:
+        return f"{view.results.edits[key].relies_on} ({key})" if is_edit else key
+
+    labels = [name(bar, by_model) for bar in bars]
+    margin = 0.07 * max(map(len, labels))
     panels = _panels(figure, len(titles), 0.6 + 0.22 * len(bars), margin, sharex=True, sharey=True)
     for axes, title in zip(panels, titles, strict=True):
         for y, bar in enumerate(bars):
@@ -187,8 +193,12 @@ def _edits(figure: "Figure", view: View) -> None:
             )
         axes.axvline(0, c=_GREY, lw=0.8)
         axes.margins(x=0.18)
-        axes.set_title(title, loc="left", size=9, weight="bold")
-        axes.set_yticks(range(len(bars)), bars)
+        heading = textwrap.fill(name(title, not by_model), 28)
+        axes.set_title(heading, loc="left", size=9, weight="bold")
+        axes.set_yticks(range(len(bars)), labels)
         axes.set_ylim(len(bars) - 0.4, -0.6)
         axes.tick_params(labelbottom=True)
-    figure.supxlabel("F1 lost to the edit, with its 95% interval. Blue: it relies on this.", size=9)
+    figure.supxlabel(
+        "F1 lost to the edit, with its 95% interval. Blue: it relies on this. Grey: not shown to.",
+        size=9,
+    )

@@ -11,7 +11,7 @@ from probing.results.records import ResultSet
 # The share of test, in percent, from which sentences that train holds too deserve a warning.
 _WORRYING_OVERLAP = 1.0
 _PROPERTIES_NAMED = 3
-_SHORTCUTS = {"Names": "the names", "Types": "the types", "Between": "the words between"}
+SHORTCUTS = {"Names": "the names", "Types": "the types", "Between": "the words between"}
 
 
 def findings(view: View) -> dict[str, list[str]]:
@@ -30,11 +30,11 @@ def overlap_warning(results: ResultSet) -> str | None:
     )
 
 
-def _listed(names: Sequence[str], last: str = "and") -> str:
+def listed(names: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else names[0]
 
 
-def _judged(view: View, name: str, metric: Metric, answer: str) -> list[Row]:
+def judged(view: View, name: str, metric: Metric, answer: str) -> list[Row]:
     """The largest first."""
     rows = [row for row in view.rows_of(name, metric) if view.answer_on(row) == answer]
     return sorted(rows, key=lambda row: -abs(row.value))
@@ -52,11 +52,11 @@ def _reliance(view: View, name: str) -> Iterator[str]:
     def things(answer: str, with_drops: bool = False) -> list[str]:
         return [
             view.results.edits[row.task].relies_on + (f" ({row.value:.1f})" if with_drops else "")
-            for row in _judged(view, name, metrics.EDIT_DROP, answer)
+            for row in judged(view, name, metrics.EDIT_DROP, answer)
         ]
 
     if relied := things(YES, with_drops=True):
-        yield f"By the F1 that edits cost, it relies on {_listed(relied)}."
+        yield f"By the F1 that edits cost, it relies on {listed(relied)}."
     names, invented = (
         view.row(name, "Names", metrics.EDIT_DROP),
         view.row(name, "NewNames", metrics.CHANGED),
@@ -64,11 +64,11 @@ def _reliance(view: View, name: str) -> Iterator[str]:
     if names and invented and view.answer_on(names) == YES and invented.value == 0:
         yield "Invented names change no answer, so of the names it uses only their length or tags."
     if ignored := things(SMALL):
-        yield f"It does not rely on {_listed(ignored, 'or')}."
-    if helped := [row.task for row in _judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
-        yield f"It does better after the edit than on its control for {_listed(helped)}."
+        yield f"It does not rely on {listed(ignored, 'or')}."
+    if helped := [row.task for row in judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
+        yield f"It does better after the edit than on its control for {listed(helped)}."
     if unclear := things(UNDECIDED):
-        yield f"It is undecided whether it relies on {_listed(unclear, 'or')}."
+        yield f"It is undecided whether it relies on {listed(unclear, 'or')}."
 
 
 def _names_or_context(view: View, name: str) -> Iterator[str]:
@@ -91,50 +91,48 @@ def _probes(view: View, name: str) -> Iterator[str]:
     asked = view.rows_of(name, metrics.BASELINE_GAIN)
     if not any(map(view.answer_on, asked)):
         return
-    read = len(_judged(view, name, metrics.BASELINE_GAIN, YES))
+    read = len(judged(view, name, metrics.BASELINE_GAIN, YES))
     sentence = f"A probe reads {read} of {len(asked)} properties better than the baselines do."
     if view.has(metrics.GAIN, name):
-        sentence += f" Training raised {len(_judged(view, name, metrics.GAIN, YES))}"
-        lowered = [row.task for row in _judged(view, name, metrics.GAIN, OPPOSITE)]
-        sentence += f", and lowered {_listed(lowered)}." if lowered else "."
+        sentence += f" Training raised {len(judged(view, name, metrics.GAIN, YES))}"
+        lowered = [row.task for row in judged(view, name, metrics.GAIN, OPPOSITE)]
+        sentence += f", and lowered {listed(lowered)}." if lowered else "."
     yield sentence
 
 
 def _use(view: View, name: str) -> Iterator[str]:
     used = []
-    found = _judged(view, name, metrics.SWAP_DROP, YES)
+    found = judged(view, name, metrics.SWAP_DROP, YES)
     for row in found[:_PROPERTIES_NAMED]:
         ties = view.rows_of(name, metrics.PROPERTY_CORRELATION)
         others = [str(tie.versus) for tie in ties if tie.task == row.task]
-        company = f"; it travels with {_listed(others)}" if others else ""
+        company = f"; it travels with {listed(others)}" if others else ""
         used.append(f"{row.task} ({row.value:.1f}{company})")
     if len(found) > _PROPERTIES_NAMED:
         used.append(f"{len(found) - _PROPERTIES_NAMED} more")
-    unused = _judged(view, name, metrics.SWAP_DROP, SMALL)
-    unclear = [row.task for row in _judged(view, name, metrics.SWAP_DROP, UNDECIDED)]
+    unused = judged(view, name, metrics.SWAP_DROP, SMALL)
+    unclear = [row.task for row in judged(view, name, metrics.SWAP_DROP, UNDECIDED)]
     fixed = [task for task in view.tasks if view.answer(name, task, metrics.USED) == UNTESTABLE]
     sentences = []
     if used:
-        sentences.append(f"By the probability that a swap costs, it uses {_listed(used)}.")
+        sentences.append(f"By the probability that a swap costs, it uses {listed(used)}.")
     elif view.has(metrics.SWAP_DROP, name):
         sentences.append("No swap shows that it uses a probed property.")
     if unused:
         count = "one property" if len(unused) == 1 else f"{len(unused)} properties"
         sentences.append(f"The swap costs under 1 point for {count}.")
     if unclear:
-        sentences.append(f"Use is undecided for {_listed(unclear)}.")
+        sentences.append(f"Use is undecided for {listed(unclear)}.")
     if fixed:
-        sentences.append(f"It cannot be tested for {_listed(fixed)}.")
+        sentences.append(f"It cannot be tested for {listed(fixed)}.")
     if sentences:
         yield " ".join(sentences)
 
 
 def _shortcuts(view: View, name: str) -> Iterator[str]:
     rows = view.rows_of(name, metrics.SHORTCUT_F1)
-    if parts := [
-        f"{row.value:.1f} from {_SHORTCUTS.get(row.task, row.task)} alone" for row in rows
-    ]:
-        yield f"A linear model gets {_listed(parts)}."
+    if parts := [f"{row.value:.1f} from {SHORTCUTS.get(row.task, row.task)} alone" for row in rows]:
+        yield f"A linear model gets {listed(parts)}."
     sentences, pairs = (
         view.row(name, t, metrics.SEEN_SHARE) for t in (metrics.SENTENCES, metrics.PAIRS)
     )

@@ -1,6 +1,8 @@
-"""report.html: one file, with no script and nothing to fetch."""
+"""report.html: one file, with nothing to fetch."""
 
 import base64
+import hashlib
+import logging
 import re
 from itertools import groupby
 from pathlib import Path
@@ -8,13 +10,20 @@ from typing import NamedTuple
 
 import jinja2
 
+from probing.report import paper
+from probing.report.browser import packed
 from probing.report.figures import draw_figures
-from probing.report.findings import findings, overlap_warning
+from probing.report.findings import findings
+from probing.report.study_tables import study_tables
+from probing.report.summary import reliance, summary, worries
 from probing.report.tables import latex_table, markdown_table
 from probing.report.view import FULL_SHADE, View
 from probing.results import RELATION, ResultSet, files, metrics
 from probing.results.records import Sentence
+from probing.results.sentences import Sentences
 from relex.files import PathLike, write_text
+
+logger = logging.getLogger(__name__)
 
 # What a report takes of its folder.
 OUTPUTS = ("report.html", "table.md", "table.tex", "figures")
@@ -24,7 +33,9 @@ _CLASSES_SHOWN = 12
 def write_report(folder: PathLike) -> Path:
     """Draw the page, tables and figures from `folder`/results.json, and return the page's path."""
     folder = Path(folder)
-    return draw(files.read(folder / files.RESULTS_FILE, with_tables=False), folder)
+    results = files.read(folder / files.RESULTS_FILE, with_tables=False)
+    results.sentences = Sentences.read(folder)
+    return draw(results, folder)
 
 
 def draw(results: ResultSet, folder: Path) -> Path:
@@ -39,10 +50,37 @@ def draw(results: ResultSet, folder: Path) -> Path:
         else:
             write_text(path, svg)
             images[name] = as_address(svg)
-    template = templates().get_template("report.html.jinja")
-    page = template.render(view=view, results=results, images=images, findings=findings(view))
+    latex = paper.paper_files(view)
+    _write_latex(latex, folder / paper.FOLDER)
+    script = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
+    page = (templates().get_template("report.html.jinja")).render(
+        view=view,
+        results=results,
+        images=images,
+        findings=findings(view),
+        study_tables=list(study_tables(results)),
+        latex=latex,
+        browser=packed(results.sentences, view.models),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
     write_text(folder / "report.html", page)
     return folder / "report.html"
+
+
+def _write_latex(texts: dict[str, str], folder: Path) -> None:
+    """A file that the user wrote, or took over by removing its first line, stays."""
+    mine = paper.HEADER.encode()
+    present = [path for path in folder.glob("*") if path.suffix in (".tex", ".bib")]
+    theirs = {path.name for path in present if not path.read_bytes().startswith(mine)}
+    for path in present:
+        if path.name not in theirs | texts.keys():
+            path.unlink()
+    for name, text in texts.items():
+        if name in theirs:
+            logger.warning("Kept your own %s. The report has relex's.", folder / name)
+        else:
+            write_text(folder / name, text)
 
 
 def as_address(svg: str) -> str:
@@ -57,7 +95,8 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"confusion": _confusion, "marked": _marked, "name_parts": _name_parts}
-    environment.globals |= {"overlap_warning": overlap_warning}
+    environment.globals |= {"summary": summary, "worries": worries, "reliance": reliance}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals |= {"metrics": metrics, "RELATION": RELATION, "FULL_SHADE": FULL_SHADE}
     return environment
 

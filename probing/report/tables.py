@@ -121,11 +121,12 @@ def markdown_table(view: View) -> str:
     return "\n".join([header, rule, *body, "", escape(_notes(view)), ""])
 
 
-def latex_table(view: View) -> str:
-    def escape(text: str) -> str:
-        return " ".join(text.split()).translate(str.maketrans(_LATEX))
+def latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
-    header, *body = (" & ".join(map(escape, row)) + r" \\" for row in _paper_layout(view))
+
+def latex_table(view: View) -> str:
+    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in _paper_layout(view))
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs,graphicx}",
@@ -134,7 +135,7 @@ def latex_table(view: View) -> str:
             rf"\begin{{tabular}}{{l{'r' * len(view.columns)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}}",
-            rf"\caption{{{escape(_notes(view))}}}",
+            rf"\caption{{{latex_text(_notes(view))}}}",
             r"\end{table*}",
             "",
         ]

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from probing.results import RELATION, Metric, ResultSet, Row, metrics
 from probing.results.records import ProbeRecord, Verdict
 
 # The gain, in points, that gets the darkest shade.
 FULL_SHADE = 50
+# A column of the main table, beside the tasks. No task's name has a space.
+DEV = "dev F1"
 _DAGGER = "\u2020"
 # These have a place of their own on the page.
 _SHOWN_ELSEWHERE = (
-    *(metrics.ACCURACY, metrics.F1, metrics.BASELINE_GAIN, metrics.GAIN),
+    *(metrics.ACCURACY, metrics.F1, metrics.DEV_F1, metrics.BASELINE_GAIN, metrics.GAIN),
     *(metrics.ACCURACY_DIFFERENCE, metrics.F1_DIFFERENCE, *metrics.SPREADS.values()),
     *(metrics.EDIT_DROP, metrics.EDIT_DROP_POSITIVES, metrics.EDITED_F1, metrics.RAW_DROP),
     *(metrics.SHAM_DROP, metrics.CHANGED, metrics.AS_EXPECTED),
@@ -46,10 +49,13 @@ class View:
         self.probed = [name for name in self.models if self.has(metrics.ACCURACY, name)]
         self.tasks = results.tasks if self.probed else {}
         self.sources = {n: s for n, s in results.sources.items() if self.tasks or n in self.models}
-        self.columns = [*self.tasks, RELATION] if self.has(metrics.F1) else list(self.tasks)
+        scores = {DEV: metrics.DEV_F1, RELATION: metrics.F1}
+        self.columns = [*self.tasks, *(name for name in scores if self.has(scores[name]))]
 
     def row(self, source: str, task: str, metric: Metric | None = None) -> Row | None:
         """By default the task's own score: accuracy, or the relation's F1."""
+        if task == DEV and metric is None:
+            task, metric = RELATION, metrics.DEV_F1
         return self._rows.get((source, task, (metric or metrics.score_of(task)).name))
 
     def rows_of(self, source: str, metric: Metric) -> list[Row]:
@@ -82,6 +88,19 @@ class View:
             return self._rows.get((source, task, verdict.metric))
         asking = (each for each in self.results.metrics.values() if each.question == question)
         return next(filter(None, (self.row(source, task, each) for each in asking)), None)
+
+    def link(self, source: str, about: str | None, relation: str | None = None) -> str | None:
+        """The address of the sentences behind a model's figure on a task or an edit."""
+        sentences = self.results.sentences
+        if about in sentences.answers.get(source, ()):
+            wish = {"model": source, "about": f"task:{about}"}
+        elif about in sentences.after.get(source, ()):
+            wish = {"model": source, "about": f"edit:{about}"}
+        else:
+            return None
+        if relation:
+            wish["relation"] = relation
+        return f"#sentences?{urlencode(wish)}"
 
     def probe(self, source: str, task: str) -> ProbeRecord | None:
         return self._probes.get((source, task))

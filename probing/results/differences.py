@@ -41,6 +41,12 @@ def add_differences(results: ResultSet) -> None:
                 results.rows.append(Row.model_validate(cells | estimate._asdict()))
 
 
+def headline_draws(results: ResultSet) -> dict[str, np.ndarray]:
+    """task -> the draws of its score, for the one model of `results`."""
+    scores = [by_task for layers in _scores(results).values() for by_task in layers.values()]
+    return {task: score.draws for task, score in scores[-1].items()} if scores else {}
+
+
 def _compare(ours: _Scores, theirs: _Scores) -> Iterator[tuple[Layer, str, Estimate]]:
     """Headline against headline; a lower layer against its like, or the other's only one."""
     for layer, scores in ours.items():

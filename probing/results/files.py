@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from probing.results import tables
 from probing.results.migration import from_format_1
 from probing.results.records import FORMAT_VERSION, ResultSet, TableKey
+from probing.results.sentences import Sentences
 from relex.errors import RelexError, located
 from relex.files import PathLike, check_format_version, read_json, write_json
 
@@ -31,7 +32,7 @@ def parse(stored: object) -> ResultSet:
     check_format_version(stored.get("format_version"), FORMAT_VERSION, "it")
     try:
         current = from_format_1(stored) if stored["format_version"] == 1 else stored
-        results = ResultSet.model_validate(current | {"tables": {}})
+        results = ResultSet.model_validate(current | {"tables": {}, "sentences": {}})
     except ValidationError as error:
         first = error.errors()[0]
         raise RelexError(
@@ -55,6 +56,7 @@ def read(path: PathLike, *, with_tables: bool = True) -> ResultSet:
     with located(file):
         results = parse(stored)
     if with_tables:
+        results.sentences = Sentences.read(file.parent)
         for key, table in table_files(results, file.parent):
             results.tables[key] = tables.read_table(table, key.kind)
     return results
@@ -73,6 +75,7 @@ def write(results: ResultSet, folder: Path) -> None:
     for key, table in results.tables.items():
         path = tables.table_path(folder, key, results.sources[key.source])
         tables.write_csv(path, tables.COLUMNS[key.kind], table.itertuples(index=False, name=None))
+    results.sentences.write(folder)
     unused = {"failed_jobs"} if results.failed_jobs is None else None
     write_json(folder / RESULTS_FILE, results.model_dump(mode="json", exclude=unused))
     tables.write_csv(folder / "results.csv", COLUMNS, csv_rows(results))

@@ -66,6 +66,7 @@ def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
         "sources": {name(old): source for old, source in results.sources.items()},
         "rows": rows,
         "probes": moved(results.probes),
+        "sentences": results.sentences.renamed(names),
         "tables": {k._replace(source=name(k.source)): t for k, t in results.tables.items()},
     }
     return results.model_copy(update=changes)
@@ -91,6 +92,8 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
         whole.tasks |= part.tasks
         whole.skipped_tasks |= part.skipped_tasks
         whole.metrics |= part.metrics
+        whole.sentences = whole.sentences.joined(part.sentences)
+        whole.trials += [trial for trial in part.trials if trial not in whole.trials]
         failures = [f"{job} failed: {why}" for job, why in (part.failed_jobs or {}).items()]
         whole.notes = list(dict.fromkeys([*whole.notes, *part.notes, *failures]))
         for name, source in part.sources.items():

@@ -55,6 +55,12 @@ RECALL = Metric(
     "recall", unit=PERCENT, title="Recall", meaning="Recall, by the corpus's own score."
 )
 F1 = Metric("f1", unit=PERCENT, title="F1", meaning="The corpus's own score of the relations.")
+DEV_F1 = Metric(
+    "dev_f1",
+    unit=PERCENT,
+    title="F1 on dev",
+    meaning="In a study, at the epoch that was kept. Choose between models by this, not by test.",
+)
 PROBE_F1 = Metric(
     "probe_f1",
     unit=PERCENT,
@@ -72,7 +78,7 @@ SPREADS = {ACCURACY.name: ACCURACY_SD, F1.name: F1_SD}
 
 # Those that need no analysis.
 CORE = (
-    *(ACCURACY, BALANCED_ACCURACY, BASELINE_GAIN, PRECISION, RECALL, F1, PROBE_F1),
+    *(ACCURACY, BALANCED_ACCURACY, BASELINE_GAIN, PRECISION, RECALL, F1, DEV_F1, PROBE_F1),
     *(ACCURACY_DIFFERENCE, F1_DIFFERENCE, ACCURACY_SD, F1_SD),
 )
 

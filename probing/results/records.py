@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from probing.results.metrics import SWAP_DROP, USED, Metric
+from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
 from probing.stats.verdicts import UNDECIDED, UNTESTABLE, decide, more_sentences
 from relex.scoring import Scoring
@@ -209,6 +210,28 @@ class Verdict(Record):
     is_past_settling: bool = False
 
 
+class Trial(Record):
+    """One setting of a sweep. Only the chosen one meets test."""
+
+    config: str
+    settings: dict[str, JsonValue]
+    # The mean over its seeds.
+    dev_f1: float
+    seeds: int
+    is_chosen: bool
+
+
+class Transfer(Record):
+    """A cell of a study's train-by-test table."""
+
+    source: str
+    trained_on: str
+    tested_on: str
+    f1: float
+    low: float | None
+    high: float | None
+
+
 class TableKey(NamedTuple):
     """`kind` is the table's folder, such as "predictions"."""
 
@@ -239,6 +262,10 @@ class ResultSet(Record):
     notes: list[str] = []
     # job -> why it failed. None unless these are a study's results.
     failed_jobs: dict[str, str] | None = None
+    trials: list[Trial] = []
+    transfer: list[Transfer] = []
+    # In a file of its own, since it holds much of the test split's text.
+    sentences: Sentences = Field(default=Sentences(), exclude=True)
     # A row for each example. They are CSV files beside results.json, which does without them.
     tables: dict[TableKey, DataFrame] = Field(default={}, exclude=True)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from probing.results.metrics import PERCENT, SPREADS, Metric
 from probing.results.records import ResultSet, Row, SourceRecord
+from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
 from relex.files import value_hash
 
@@ -15,16 +16,23 @@ def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> Re
     """Each part has one model. A model's rows without a seed are the means of those with one."""
     first = parts[0]
     runs: dict[str, list[SourceRecord]] = defaultdict(list)
-    whole = first.model_copy(deep=True)
-    whole.failed_jobs, whole.tables = dict(failed_jobs), {}
+    whole = first.model_copy(update={"tables": {}, "sentences": Sentences()}).model_copy(deep=True)
+    whole.failed_jobs = dict(failed_jobs)
     whole.sources = {n: source for n, source in whole.sources.items() if n not in first.models}
-    whole.rows = [row for row in first.rows if row.source in whole.sources]
-    whole.probes = [probe for probe in first.probes if probe.source in whole.sources]
+    whole.tasks, whole.rows, whole.probes = {}, [], []
+    for part in parts:  # the baselines, from the first part that has each task
+        new = part.tasks.keys() - whole.tasks.keys()
+        whole.tasks |= part.tasks
+        whole.rows += [r for r in part.rows if r.source in whole.sources and r.task in new]
+        whole.probes += [p for p in part.probes if p.source in whole.sources and p.task in new]
+    whole.skipped_tasks = {t: why for t, why in whole.skipped_tasks.items() if t not in whole.tasks}
     groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
     for part in parts:
         whole.metrics |= part.metrics
         whole.edits |= part.edits
         (name,) = part.models
+        if name not in runs:  # a report shows the first seed's answers
+            whole.sentences = whole.sentences.joined(part.sentences)
         runs[name].append(part.sources[name])
         whole.probes += [probe for probe in part.probes if probe.source == name]
         for row in part.rows:
@@ -41,7 +49,7 @@ def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> Re
 
 
 def _note_fewer_analyses(whole: ResultSet, parts: Sequence[ResultSet]) -> None:
-    """A job stays finished when a later release adds to the default analyses."""
+    """Jobs of other commands, or of an earlier release, may have had others."""
     analyses = list(dict.fromkeys(name for part in parts for name in part.settings.analyses))
     whole.settings.analyses = analyses
     for part in parts:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from probing.report.page import OUTPUTS, draw
-from probing.results import ResultSet, files, tables
+from probing.results import ResultSet, files, sentences, tables
 from probing.results.records import CorpusRecord
 from probing.store.vectors import strangers_dump
 from relex.errors import RelexError
@@ -17,7 +17,7 @@ from relex.files import PathLike, is_within, sweep_drafts
 
 logger = logging.getLogger(__name__)
 
-_FOLDERS = ("vectors", "figures", *tables.COLUMNS)
+_FOLDERS = ("vectors", "figures", "latex", *tables.COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Output:
                 raise RelexError(f"{path} is a file, where a folder must go. Choose another -o.")
         if (self.folder / files.RESULTS_FILE).exists():
             return files.read(self.folder, with_tables=False)
-        for name in ("results.csv", *OUTPUTS):
+        for name in ("results.csv", sentences.FILE, *OUTPUTS):
             if (self.folder / name).exists():
                 raise self._stranger(self.folder / name)
         return None
@@ -81,9 +81,9 @@ class Output:
                         raise self._stranger(path, was_edited=path in listed)
 
     def _is_prepared_again(self, earlier: ResultSet, corpus: CorpusRecord) -> bool:
-        """As to parse or correct it. A study itself notices a change, and redoes its jobs."""
+        """As to parse or correct it."""
         before = earlier.corpus
-        if before.hash == corpus.hash or (self.is_study and before.name == corpus.name):
+        if before.hash == corpus.hash:
             return True
         old, new = ((each.name, each.whole_sizes or each.sizes) for each in (before, corpus))
         return old == new and before.test_ids_hash in (None, corpus.test_ids_hash)
@@ -107,7 +107,7 @@ class Output:
 
     @contextmanager
     def locked(
-        self, corpus: CorpusRecord, sources: Sequence[str] = (), dumped: Sequence[str] = ()
+        self, corpus: CorpusRecord | None, sources: Sequence[str] = (), dumped: Sequence[str] = ()
     ) -> Iterator[None]:
         self.check(corpus, sources, dumped)
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ from probing.store.vectors import VectorStore
 from probing.workflow.kept import Kept, code_hash, keep_only
 from probing.workflow.paper import published
 from probing.workflow.recording import Recorder
+from probing.workflow.showing import sample_of
 from probing.workflow.timing import announce
 from relex.corpus import Example
 from relex.errors import RelexError, brief, located
@@ -184,6 +185,7 @@ class Bench:
         recorder.predictions(subject.probes)
         if is_headline:
             recorder.attachments()
+            results.sentences = sample_of(results, name, self._context.corpus.splits["test"])
         return results
 
 

@@ -50,11 +50,8 @@ def _installer() -> tuple[list[str], list[str]]:
     """The command, and its last arguments. An environment that uv made has no pip."""
     has_pip = importlib.util.find_spec("pip")
     if uv := os.environ.get("UV") or (None if has_pip else shutil.which("uv")):
-        return [uv, "pip"], [
-            "--python",
-            sys.executable,
-            *(["--compile-bytecode"] * sys.dont_write_bytecode),
-        ]
+        compiling = ["--compile-bytecode"] if sys.dont_write_bytecode else []
+        return [uv, "pip"], ["--python", sys.executable, *compiling]
     if has_pip:
         return [sys.executable, "-m", "pip"], []
     raise RelexError("this environment has no pip, and uv is not on the PATH. Install one of them.")

@@ -1,0 +1,135 @@
+"""For a paper: LaTeX tables with intervals, a methods paragraph, and its references."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from probing.report.findings import listed
+from probing.report.study_tables import Table, study_tables, with_interval
+from probing.report.tables import latex_text
+from probing.report.view import DEV, View
+from probing.results import RELATION, Metric, Row, metrics
+
+FOLDER = "latex"
+# Marks a file as one that may be replaced.
+HEADER = "% Written by relex."
+_MOST_COLUMNS = 6
+
+
+def paper_files(view: View) -> dict[str, str]:
+    """file name -> its text"""
+    found = {f"{table.name}.tex": _latex(table) for table in _tables(view) if table.rows}
+    methods = " ".join(_methods(view))
+    cited = {key for keys in re.findall(r"\\cite[pt]\{(.*?)\}", methods) for key in keys.split(",")}
+    entries = Path(__file__).with_name("references.bib").read_text(encoding="utf-8").split("\n\n")
+    references = [entry.strip() for entry in entries if re.split("[{,]", entry)[1] in cited]
+    found["methods.tex"] = f"{HEADER} Needs \\usepackage{{natbib}}.\n{methods}\n"
+    found["references.bib"] = "\n\n".join([HEADER, *references]) + "\n"
+    return found
+
+
+def _cell(row: Row | None) -> str:
+    return with_interval(row.value, row.low, row.high) if row else ""
+
+
+def _tables(view: View) -> Iterator[Table]:
+    corpus, intervals = view.results.corpus, view.interval_note()
+    scores = {"Dev F1": metrics.DEV_F1, "Precision": metrics.PRECISION, "Recall": metrics.RECALL}
+    scores = {title: m for title, m in (scores | {"F1": metrics.F1}).items() if view.has(m)}
+    leads = {name: rows[RELATION] for name, rows in view.differences().items() if RELATION in rows}
+    rows = [
+        [name, *(_cell(view.row(name, RELATION, metric)) for metric in scores.values())]
+        + [_cell(leads.get(name))] * bool(leads)
+        for name in view.models
+        if view.row(name, RELATION)
+    ]
+    header = ["", *scores] + [f"F1 against {view.models[0]}"] * bool(leads)
+    caption = f"Scores on {corpus.title}: {corpus.score_description}. {intervals}"
+    yield Table("scores", caption, header, rows)
+    caption = f"Points of F1 lost to each edit of the test split, beyond its sham. {intervals}"
+    yield _by_model(view, "edits", caption, list(view.results.edits), metrics.EDIT_DROP)
+    caption = " ".join([view.caption(), intervals, *view.caveats()])
+    yield _by_model(view, "probes", caption, list(view.tasks), metrics.ACCURACY)
+    caption = f"Points of the gold label's probability lost to swapping a property. {intervals}"
+    yield _by_model(view, "swap", caption, list(view.tasks), metrics.SWAP_DROP)
+    yield from study_tables(view.results)
+
+
+def _by_model(view: View, name: str, caption: str, tasks: Sequence[str], metric: Metric) -> Table:
+    """Models are the columns while they are few."""
+    models = [model for model in view.models if view.has(metric, model)]
+    tasks = [task for task in tasks if any(view.row(model, task, metric) for model in models)]
+    grid = [["", *map(view.title, models)]]
+    grid += [[view.heading(t), *(_cell(view.row(m, t, metric)) for m in models)] for t in tasks]
+    if len(models) > max(len(tasks), _MOST_COLUMNS):
+        grid = [list(column) for column in zip(*grid, strict=True)]
+    return Table(name, caption, grid[0], grid[1:] if models else [])
+
+
+def _latex(table: Table) -> str:
+    def cell(text: str) -> str:
+        if figures := re.fullmatch(r"(-?[\d.]+) (\[[-\d., ]+\])", text):
+            value, interval = figures.groups()
+            return rf"${value}$ {{\scriptsize ${interval}$}}"
+        return latex_text(text)
+
+    header, *body = (" & ".join(map(cell, row)) + r" \\" for row in (table.header, *table.rows))
+    return "\n".join(
+        [
+            rf"{HEADER} Needs \usepackage{{booktabs,graphicx}}.",
+            *(r"\begin{table*}", r"\centering"),
+            r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"),
+            rf"\caption{{{latex_text(table.caption)}}}",
+            *(rf"\label{{tab:{table.name}}}", r"\end{table*}", ""),
+        ]
+    )
+
+
+def _methods(view: View) -> Iterator[str]:
+    """Only what was run."""
+    results, settings, corpus = view.results, view.results.settings, view.results.corpus
+    version = latex_text(str(results.environment.get("relex", "")))
+    yield (
+        rf"We analyse the models with relex {version} \citep{{relex}}, on "
+        f"{corpus.sizes['test']:,} test examples of {latex_text(corpus.title)}."
+    )
+    if view.has(metrics.F1):
+        yield f"F1 is {latex_text(corpus.score_description)}."
+    if results.trials:
+        yield "Settings are chosen by F1 on dev, and only the chosen one is tested."
+    elif DEV in view.columns:
+        yield "The epoch is chosen on dev."
+    if edits := [
+        e for e in results.edits if any(view.row(m, e, metrics.CHANGED) for m in view.models)
+    ]:
+        yield (
+            f"To find what a model relies on, we edit the test sentences "
+            rf"({latex_text(listed(edits))}), after \citet{{peng2020names}} and "
+            r"\citet{ribeiro2020checklist}. An edit that takes words from a sentence of another "
+            "relation is set against a sham that takes them from one of the same relation."
+        )
+    if view.tasks:
+        grid = f"{max(settings.l2):g} to {min(settings.l2):g}"
+        width = f", reduced to {settings.width} dimensions" if settings.width else ""
+        yield (
+            rf"Following \citet{{alt2020probing}}, we probe {len(view.tasks)} "
+            f"propert{'y' if len(view.tasks) == 1 else 'ies'} by logistic regression on "
+            f"standardised sentence vectors{width}, with an L2 penalty chosen on dev from {grid}."
+        )
+    optional = {
+        metrics.GAIN: "The same probes on each model before training are a control.",
+        metrics.SELECTIVITY: r"Selectivity uses control tasks \citep{hewitt2019control}.",
+        metrics.COMPRESSION: r"Description length is the online code \citep{voita2020mdl}.",
+        metrics.F1_DROP: r"Properties are erased with LEACE \citep{belrose2023leace}.",
+        metrics.SWAP_DROP: "To test whether a property is used, we move each test vector to "
+        "another value of it and classify again, against the same move with the property shuffled "
+        "within each relation.",
+    }
+    yield from (sentence for metric, sentence in optional.items() if view.has(metric))
+    if settings.has_intervals:
+        yield f"We resample whole test sentences {settings.resamples:,} times."
+        yield latex_text(view.interval_note())
+    if results.verdicts:
+        yield r"Claims hold a false discovery rate of 5\% \citep{benjamini1995fdr}."

@@ -1,0 +1,159 @@
+"""The first screen: how well each model does, what it relies on, where it breaks, and doubts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from probing.report.findings import SHORTCUTS, judged, listed, overlap_warning
+from probing.report.view import DEV, View
+from probing.results import RELATION, Row, metrics
+from probing.results.answers import SMALL, YES
+
+# Edits that keep a sentence's meaning. What they cost is a weakness; what the others cost is not.
+_HARMLESS = {
+    "NewNames": "names that it has never met",
+    "Distractor": "an unrelated second sentence",
+}
+_FEWEST_OF_A_RELATION = 20
+_SMALL_TEST = 300
+# A part of the input is a shortcut when it alone gives this share of the best model's F1.
+_SHORTCUT_SHARE = 0.6
+_NAMED = 3
+
+
+class Said(NamedTuple):
+    """A sentence, and the task or edit whose test sentences stand behind it."""
+
+    text: str
+    about: str | None = None
+    relation: str | None = None
+
+
+def summary(view: View, name: str) -> dict[str, list[Said]]:
+    """heading -> sentences"""
+    parts = {"How well": _how_well, "Relies on": _relies_on, "Breaks on": _breaks_on}
+    found = {heading: list(part(view, name)) for heading, part in parts.items()}
+    found["Keep in mind"] = [
+        Said(f"{note[0].upper()}{note[1:]}.")
+        for note in view.results.sources[name].notes
+        if note and not note.startswith(("no ", "the swap", "fitted on dev"))  # those are details
+    ]
+    return {heading: sentences for heading, sentences in found.items() if sentences}
+
+
+def _with_interval(row: Row, form: str = "z.1f") -> str:
+    if row.low is None or row.high is None:
+        return format(row.value, form)
+    return f"{row.value:{form}} ({row.low:{form}} to {row.high:{form}})"
+
+
+def _how_well(view: View, name: str) -> Iterator[Said]:
+    if f1 := view.row(name, RELATION):
+        dev, seeds = view.row(name, DEV), len(view.results.sources[name].seeds)
+        more = f", the mean of {seeds} seeds" if seeds > 1 else ""
+        more += f", and {dev.value:.1f} on dev" if dev else ""
+        yield Said(f"Its F1 on test is {_with_interval(f1)}{more}.", RELATION)
+        if lead := view.differences().get(name, {}).get(RELATION):
+            is_clear = lead.low is None or lead.high is None or lead.low * lead.high > 0
+            doubt = "" if is_clear else ", which may be chance"
+            yield Said(f"Against {view.models[0]}, that is {_with_interval(lead, '+z.1f')}{doubt}.")
+    for row in view.rows_of(name, metrics.PROBE_F1):
+        yield Said(
+            f"A probe of its vectors finds the relation with an F1 of {row.value:.1f}.", row.task
+        )
+    if not f1 and (read := judged(view, name, metrics.BASELINE_GAIN, YES)):
+        best = listed([f"{row.task} (by {row.value:.0f} points)" for row in read[:_NAMED]])
+        count = f"{len(read)} of {len(view.tasks)} properties"
+        yield Said(f"Its vectors tell {count} better than the baselines, most of all {best}.")
+
+
+def reliance(view: View, name: str) -> list[Row]:
+    """The largest first."""
+    return [row for row in judged(view, name, metrics.EDIT_DROP, YES) if row.task not in _HARMLESS]
+
+
+def _relies_on(view: View, name: str) -> Iterator[Said]:
+    edits, relied = view.results.edits, reliance(view, name)
+    if relied:
+        first, *others = relied
+        cost = f"that edit costs {first.value:.0f} points of F1"
+        text = f"Most of all {edits[first.task].relies_on}: {cost}"
+        rest = [f"{edits[row.task].relies_on} ({row.value:.0f})" for row in others[:_NAMED]]
+        yield Said(f"{text}{'; then ' + listed(rest) if rest else ''}.", first.task)
+    elif view.has(metrics.EDIT_DROP, name):
+        yield Said("No edit shows a clear reliance.")
+    for names in view.rows_of(name, metrics.FOLLOWS_NAMES):
+        if context := view.row(name, names.task, metrics.FOLLOWS_CONTEXT):
+            yield Said(
+                f"Where names and context disagree, it follows the names in {names.value:.0f}% of "
+                f"sentences and the context in {context.value:.0f}%.",
+                names.task,
+            )
+    ignored = [r for r in judged(view, name, metrics.EDIT_DROP, SMALL) if r.task not in _HARMLESS]
+    if ignored:
+        yield Said(
+            f"It does not rely on {listed([edits[r.task].relies_on for r in ignored], 'or')}."
+        )
+    if not relied and (used := judged(view, name, metrics.SWAP_DROP, YES)):
+        tasks = listed([f"{row.task} ({row.value:.1f} points)" for row in used[:_NAMED]])
+        yield Said(f"Inside its vector, it uses {tasks}.")
+
+
+def _breaks_on(view: View, name: str) -> Iterator[Said]:
+    for row in judged(view, name, metrics.EDIT_DROP, YES):
+        if row.task in _HARMLESS:
+            yield Said(f"It loses {row.value:.0f} points to {_HARMLESS[row.task]}.", row.task)
+    for row in view.rows_of(name, metrics.AS_EXPECTED):
+        how = "With head and tail traded" if row.task == "Direction" else f"Under {row.task}"
+        caveat = view.results.edits[row.task].caveat
+        text = f"{how}, {100 - row.value:.0f}% of its right answers do not change as they should"
+        if row.value < 99.5:
+            yield Said(f"{text}{f' ({caveat})' if caveat else ''}.", row.task)
+    yield from _weakest_relation(view, name)
+
+
+def _weakest_relation(view: View, name: str) -> Iterator[Said]:
+    sentences = view.results.sentences
+    answers = sentences.answers.get(name, {}).get(RELATION)
+    if not answers:
+        return
+    pairs = Counter(zip((case.relation for case in sentences.cases), answers, strict=True))
+    sizes = Counter(case.relation for case in sentences.cases)
+    shares = {
+        relation: pairs[relation, relation] / size
+        for relation, size in sorted(sizes.items())
+        if size >= _FEWEST_OF_A_RELATION and relation != view.results.corpus.negative_label
+    }
+    if len(shares) > 1 and shares[weakest := min(shares, key=shares.__getitem__)] < 1:
+        sampled = "sampled " if len(answers) < view.results.corpus.sizes["test"] else ""
+        found = f"{pairs[weakest, weakest]} of its {sizes[weakest]} {sampled}examples"
+        yield Said(f"Its weakest relation is {weakest}: it finds {found}.", RELATION, weakest)
+
+
+def worries(view: View) -> list[str]:
+    """What in the corpus could make these figures mislead."""
+    results, corpus = view.results, view.results.corpus
+    found = []
+    if corpus.generated:
+        found.append("It is generated by a grammar, so its figures say nothing about real text.")
+    if corpus.whole_sizes not in ({}, corpus.sizes):
+        found.append(
+            f"These figures are from a sample of whole sentences, drawn with seed "
+            f"{results.settings.seed}: {corpus.sizes['test']:,} of the "
+            f"{corpus.whole_sizes['test']:,} test examples."
+        )
+    if warning := overlap_warning(results):
+        found.append(warning)
+    if corpus.sizes["test"] < _SMALL_TEST:
+        found.append(
+            f"With {corpus.sizes['test']} test examples, only large effects can be decided."
+        )
+    best = max((row.value for n in view.models if (row := view.row(n, RELATION))), default=0)
+    alone = {row.task: row.value for row in view.rows if row.metric == metrics.SHORTCUT_F1.name}
+    for part in ("Names", "Types"):  # the words between are what a model ought to read
+        if best and alone.get(part, 0) >= _SHORTCUT_SHARE * best:
+            found.append(
+                f"A linear model of {SHORTCUTS[part]} alone gets an F1 of {alone[part]:.1f}, where "
+                f"the best model here gets {best:.1f}."
+            )
+    return [*found, *corpus.origin.get("warnings", [])]
