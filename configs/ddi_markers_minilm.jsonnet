@@ -1,0 +1,9 @@
+// The marker model at a size that one core trains in an hour.
+local relex = import 'lib/relex.libsonnet';
+
+relex.experiment(
+  corpus=relex.corpora.ddi,
+  embedding=relex.embeddings.markers('sentence-transformers/all-MiniLM-L6-v2'),
+  encoder=relex.encoders.markers(),
+  settings={ optimizer+: { lr: 1e-4 }, epochs: 2 },
+)
