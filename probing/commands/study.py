@@ -7,6 +7,7 @@ from allennlp.commands.subcommand import Subcommand
 
 from probing.flags.shared import SHARED, add_probe_options, count
 from relex.compat.terminal import relex_command
+from relex.errors import RelexError
 
 
 @Subcommand.register("study")
@@ -15,10 +16,19 @@ class Study(Subcommand):
         summary = "Train, evaluate and probe several configs under several seeds."
         subparser = parser.add_parser(self.name, description=summary, help=summary)
         add = subparser.add_argument
-        add("configs", nargs="+", type=Path, metavar="CONFIG", help="all on one corpus")
+        add("configs", nargs="*", type=Path, metavar="CONFIG",
+            help="with none, the results are drawn again from the finished jobs")  # fmt: skip
         add("--seeds", type=count, default=1, metavar="N", help="train with seeds 1 to N")
         add_probe_options(subparser)
         add("--overrides", default="", help="changes to every config, as for train")
+        add("--sweep", action="append", default=[], metavar="KEY=A,B",
+            help="try these values of a config's key, and test only the best on dev; "
+            "give it again for a grid")  # fmt: skip
+        add("--test-data", nargs="+", type=Path, default=[], metavar="DIR",
+            help="also score and probe each model on these prepared corpora")  # fmt: skip
+        add("--export", type=Path, metavar="DIR", help="write each finished job as a small file")
+        add("--merge", nargs="+", type=Path, default=[], metavar="PATH",
+            help="add exported jobs, as files or folders")  # fmt: skip
         add("--dry-run", action="store_true", help="check everything, and list the jobs")
         add("--threads", type=count, metavar="N", help="for each job")
         add = subparser.add_mutually_exclusive_group().add_argument
@@ -32,13 +42,18 @@ class Study(Subcommand):
 def _run(args: argparse.Namespace) -> None:
     # Every `allennlp` command imports this module, and only this one needs these.
     from probing.store.output import Output
+    from probing.study.finished import exports_in
     from probing.study.plan import plan, read_configs
-    from probing.study.running import Machines, run_study
+    from probing.study.running import Machines, check_folder, run_study
+    from probing.study.sweep import parse_grid
     from probing.workflow.options import Options
     from relex import training
 
     output = Output(args.output, is_study=True, force=args.force)
     output.check()
+    if not args.configs and (args.sweep or args.test_data or args.overrides):
+        raise RelexError("--sweep, --test-data and --overrides need the configs that they are for.")
+    merged = [job for path in args.merge for job in exports_in(path)]
     planned = plan(
         read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
         training.try_building,
@@ -46,9 +61,12 @@ def _run(args: argparse.Namespace) -> None:
         options=Options(**{name: getattr(args, name) for name in SHARED}),
         output=args.output,
         packages=args.include_package,
+        grid=parse_grid(args.sweep),
+        test_data=args.test_data,
     )
     if args.dry_run:
-        output.check(planned.corpus)
+        check_folder(planned, output)
         print("\n".join(f"{job}: {job.status}" for job in planned.jobs))
     else:
-        run_study(planned, output, Machines(args.threads, args.workers, args.scheduler))
+        machines = Machines(args.threads, args.workers, args.scheduler)
+        run_study(planned, output, machines, merged=merged, export=args.export)

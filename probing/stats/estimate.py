@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def student(
-        cls, value: float, n: int | None, variance: float, spread: float = 0.0, freedom: int = 1
+        cls, value: float, n: int | None, variance: float, spread: float = 0.0, freedom: float = 1
     ) -> "Estimate":
         """A t interval from a known `variance`, plus a `spread` with few degrees of `freedom`."""
         total = variance + spread
@@ -67,6 +67,18 @@ class Estimate(NamedTuple):
         spread = float(nulls[:, 0].var(ddof=1)) * (1 + 1 / len(nulls))
         variance = float(np.nanvar(excess[1:]))
         return cls.student(float(excess[0]), n, variance, spread, len(nulls) - 1)
+
+    @classmethod
+    def between_seeds(cls, ours: np.ndarray, theirs: np.ndarray, n: int | None) -> "Estimate":
+        """The difference of two models' means. Each has a row of draws for each training seed."""
+        draws = ours.mean(axis=0) - theirs.mean(axis=0)
+        varied = [each[:, 0] for each in (ours, theirs) if len(each) > 1]
+        spreads = np.array([each.var(ddof=1) / len(each) for each in varied])
+        if len(draws) == 1 or not spreads.any():
+            return cls.of(draws, n)
+        freedom = spreads.sum() ** 2 / (spreads**2 / [len(each) - 1 for each in varied]).sum()
+        variance = float(np.nanvar(draws[1:]))
+        return cls.student(float(draws[0]), n, variance, float(spreads.sum()), float(freedom))
 
     @classmethod
     def across_seeds(cls, runs: Sequence["Estimate"]) -> "Estimate":

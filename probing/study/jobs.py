@@ -1,7 +1,7 @@
 """One config under one seed, and the record in its folder of how far it got."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,10 @@ FORMAT_VERSION = 1
 _EARLIER_DEFAULT = ("intervals", "untrained")
 # A model trains apart from its predecessor, which stays whole until it has a replacement.
 TRAINING, RUN, PROBE = "training", "run", "probe"
+# A folder in this one for each corpus of --test-data.
+ELSEWHERE = "probe-on"
+SWEEP_FILE = "sweep.json"
+SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 _OUTPUTS = {
     "started": TRAINING,
     "trained": f"{RUN}/model.tar.gz",
@@ -48,6 +52,20 @@ def _options_hash(options: dict[str, Any], default_analyses: Sequence[str] = DEF
     return value_hash(flags)
 
 
+def read_stages(folder: Path) -> dict[str, dict[str, str]]:
+    path = folder / "state.json"
+    if not path.is_file():
+        return {}
+    state = read_json(path)
+    check_format_version(state.get("format_version"), FORMAT_VERSION, path)
+    return state["stages"]
+
+
+def stage_on(corpus_folder: str) -> str:
+    """Which is also the folder of its results."""
+    return f"{ELSEWHERE}/{Path(corpus_folder).name}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """Paths are text, and the whole is JSON, since a job travels to another process."""
@@ -63,6 +81,12 @@ class Job:
     # Keywords of `probing.run`.
     options: dict[str, Any]
     packages: list[str]
+    # The folders of other corpora to probe it on, each with the hash of its files and labels.
+    test_data: dict[str, str] = field(default_factory=dict)
+    # For a job of a sweep, the contents of its sweep.json.
+    swept: dict[str, Any] | None = None
+    # A sweep's jobs wait for dev to choose among them.
+    is_tested: bool = True
 
     def __str__(self) -> str:
         return f"{self.name} seed {self.seed}"
@@ -74,15 +98,13 @@ class Job:
         hashes = {"config": value_hash(self.config), **self.inputs}
         if stage == "probed":
             hashes |= {"labels": self.labels, "options": _options_hash(self.options)}
+        for folder, contents in self.test_data.items():
+            if stage == stage_on(folder):
+                hashes |= {"test corpus": contents, "options": _options_hash(self.options)}
         return hashes
 
     def _stages(self) -> dict[str, dict[str, str]]:
-        path = self.path("state.json")
-        if not path.is_file():
-            return {}
-        state = read_json(path)
-        check_format_version(state.get("format_version"), FORMAT_VERSION, path)
-        return state["stages"]
+        return read_stages(self.path())
 
     def _save(self, stages: dict[str, dict[str, str]]) -> None:
         write_json(self.path("state.json"), {"format_version": FORMAT_VERSION, "stages": stages})
@@ -94,7 +116,13 @@ class Job:
             accepted.append(
                 accepted[0] | {"options": _options_hash(self.options, _EARLIER_DEFAULT)}
             )
-        return self._stages().get(stage) in accepted and self.path(_OUTPUTS[stage]).exists()
+        output = self.path(_OUTPUTS.get(stage, f"{stage}/results.json"))
+        return self._stages().get(stage) in accepted and output.exists()
+
+    @property
+    def is_done(self) -> bool:
+        stages = ["probed", *map(stage_on, self.test_data)] if self.is_tested else ["trained"]
+        return all(map(self.has_reached, stages))
 
     def reach(self, stage: str) -> None:
         self._save(self._stages() | {stage: self._hashes(stage)})
@@ -118,8 +146,8 @@ class Job:
 
     @property
     def status(self) -> str:
-        if self.has_reached("probed"):
-            return "finished"
+        if self.is_done:
+            return "finished" if self.is_tested else "trained"
         if self.has_reached("trained"):
             return "to probe"
         if self.can_recover:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ from probing.probes import baselines
 from probing.results.files import check_name
 from probing.results.records import CorpusRecord
 from probing.study.inputs import input_hasher
-from probing.study.jobs import Job, job_options
+from probing.study.jobs import SEED_KEYS, Job, job_options
+from probing.study.sweep import Settings, variant_name, with_settings
 from probing.tasks import label
 from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
@@ -26,12 +28,9 @@ Config = dict[str, Any]
 # (config, hard examples) -> its vectors' width, and the hashes of its pretrained weights
 Builder = Callable[[Config, Sequence[Example]], tuple[int, dict[str, str]]]
 
-_SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
-
 
 class Plan(NamedTuple):
     jobs: list[Job]
-    corpus: CorpusRecord
 
 
 def read_configs(paths: Sequence[Path], read: Callable[[Path], Config]) -> dict[str, Config]:
@@ -58,40 +57,88 @@ def plan(
     options: Options,
     output: Path,
     packages: list[str],
+    grid: Sequence[Settings] = ({},),
+    test_data: Sequence[Path] = (),
 ) -> Plan:
-    settings = options.settings
-    folders = {Path(config["train_data_path"]).parent for config in configs.values()}
-    if len({folder.resolve() for folder in folders}) > 1:
-        raise RelexError(f"a study has one corpus, not {' and '.join(sorted(map(str, folders)))}.")
-    folder = folders.pop()
-    corpus = Corpus.load(folder)
-    context = Context(corpus, label(corpus, options.suite, options.task_names), settings)
-    record = empty_results(context, corpus_hash(folder)).corpus
-    hard_cases, hashes = _hard_cases(corpus), input_hasher()
+    variants = _variants(configs, grid)
+    homes = {name: Path(each.config["train_data_path"]).parent for name, each in variants.items()}
+    corpora = _corpora([*homes.values(), *test_data], options)
+    hashes, width = input_hasher(), options.settings.width
     inputs = {}
-    for name, config in progress(configs.items(), "checking configs"):
+    for name, variant in progress(variants.items(), "checking configs"):
         with located(name):
-            width, fingerprints = build(config, hard_cases)
-            if settings.width and width < settings.width:
-                raise RelexError(f"its vectors are only {width} wide. Lower --width.")
-        inputs[name] = hashes(config) | {"pretrained weights": value_hash(fingerprints)}
-    jobs = [
-        Job(
+            its_width, fingerprints = build(variant.config, corpora[homes[name]].hard_cases)
+            if width and its_width < width:
+                raise RelexError(f"its vectors are only {its_width} wide. Lower --width.")
+        inputs[name] = hashes(variant.config) | {"pretrained weights": value_hash(fingerprints)}
+
+    def job(name: str, seed: int) -> Job:
+        base, settings, config = variants[name]
+        own = corpora[homes[name]].record
+        others = {os.path.normpath(folder): corpora[folder].record for folder in test_data}
+        setup = value_hash(configs[base], hashes(configs[base]))
+        return Job(
             name=name,
             seed=seed,
             folder=os.path.join(output, "jobs", name, f"seed-{seed}"),
             working_folder=os.getcwd(),
-            config=config | dict.fromkeys(_SEED_KEYS, seed),
+            config=config | dict.fromkeys(SEED_KEYS, seed),
             inputs=inputs[name],
-            labels=record.labels_hash,
+            labels=own.labels_hash,
             options=job_options(options),
             packages=packages,
+            test_data={
+                folder: value_hash(record.hash, record.labels_hash)
+                for folder, record in others.items()
+                if record.hash != own.hash
+            },
+            swept={"config": base, "setup": setup, "settings": settings} if settings else None,
+            is_tested=not settings,
         )
-        # Seed by seed, so that a study cut short has every config.
-        for seed in range(1, seeds + 1)
-        for name, config in configs.items()
-    ]
-    return Plan(jobs, record)
+
+    # Seed by seed, so that a study cut short has every config.
+    jobs = [job(name, seed) for seed in range(1, seeds + 1) for name in variants]
+    return Plan(jobs)
+
+
+class _Variant(NamedTuple):
+    base: str
+    settings: Settings
+    config: Config
+
+
+def _variants(configs: Mapping[str, Config], grid: Sequence[Settings]) -> dict[str, _Variant]:
+    variants: dict[str, _Variant] = {}
+    for (base, config), settings in product(configs.items(), grid):
+        if seeded := settings.keys() & set(SEED_KEYS):
+            raise RelexError(f"--sweep {min(seeded)} would choose a lucky seed. Use --seeds.")
+        with located(base):
+            variant = _Variant(base, settings, with_settings(config, settings))
+        name = variant_name(base, settings)
+        if name.casefold() in map(str.casefold, variants):
+            raise RelexError(f"--sweep gives two settings the name {name}.")
+        variants[name] = variant
+    return variants
+
+
+class _Corpus(NamedTuple):
+    record: CorpusRecord
+    hard_cases: list[Example]
+
+
+def _corpora(folders: Sequence[Path], options: Options) -> dict[Path, _Corpus]:
+    found: dict[Path, _Corpus] = {}
+    for folder in dict.fromkeys(folders):
+        corpus = Corpus.load(folder)
+        labels = label(corpus, options.suite, options.task_names)
+        record = empty_results(
+            Context(corpus, labels, options.settings), corpus_hash(folder)
+        ).corpus
+        for other, (theirs, _) in found.items():
+            if other.name == folder.name and theirs.hash != record.hash:
+                raise RelexError(f"{other} and {folder} would share a name here. Rename one.")
+        found[folder] = _Corpus(record, _hard_cases(corpus))
+    return found
 
 
 def _hard_cases(corpus: Corpus) -> list[Example]:

@@ -1,22 +1,33 @@
 """A study from its plan to its report."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from probing.report import terminal_table
-from probing.results import files
-from probing.results.seeds import join_seeds
+from probing.report.study_tables import study_tables
+from probing.results import ResultSet, files
 from probing.store.output import Output
+from probing.study.collecting import MERGED, collect, results_by_corpus
+from probing.study.finished import Finished
 from probing.study.forecast import Forecast
-from probing.study.jobs import PROBE, Job
+from probing.study.jobs import PROBE, SWEEP_FILE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
 from probing.study.plan import Plan
 from probing.study.watch import watching
+from relex.corpus import CorpusInfo
 from relex.errors import RelexError
+from relex.files import write_json
+
+logger = logging.getLogger(__name__)
+
+_CORPORA = "corpora"
 
 
 class Machines(NamedTuple):
@@ -25,19 +36,36 @@ class Machines(NamedTuple):
     scheduler: str | None = None
 
 
-def run_study(plan: Plan, output: Output, machines: Machines) -> None:
-    with output.locked(plan.corpus):
-        waiting = [job for job in plan.jobs if not job.has_reached("probed")]
-        counts = Counter(job.status for job in plan.jobs)
-        print(f"Jobs: {'; '.join(f'{number} {status}' for status, number in counts.items())}.")
-        print(f"Each logs to {output.folder}/jobs/*/*/log.txt", flush=True)
-        with watching(waiting):
-            failures = {str(job): why for job, why in _run_jobs(waiting, machines) if why}
-        if finished := [job for job in plan.jobs if str(job) not in failures]:
-            parts = [files.read(job.path(PROBE), with_tables=False) for job in finished]
-            results = join_seeds(parts, failures)
-            report = output.save(results)
-            print(f"\nReport: {report}\n\n{terminal_table(results)}")
+def run_study(
+    plan: Plan,
+    output: Output,
+    machines: Machines,
+    *,
+    merged: Sequence[Finished] = (),
+    export: Path | None = None,
+) -> None:
+    check_folder(plan, output)
+    with output.locked(None):
+        for finished in merged:
+            finished.export(output.folder / MERGED)
+        for job in plan.jobs:
+            if job.swept:
+                write_json(job.path(SWEEP_FILE), job.swept)
+        failures = _run_waiting(plan.jobs, output, machines, export)
+        collected = collect(output.folder, plan.jobs, failures)
+        if best := [job for job in plan.jobs if job.swept and job.name in collected.chosen]:
+            print(f"The best on dev: {', '.join(dict.fromkeys(job.name for job in best))}.")
+            tested = [replace(job, is_tested=True) for job in best if str(job) not in failures]
+            failures |= _run_waiting(tested, output, machines, export)
+            collected = collect(output.folder, plan.jobs, failures)
+        if export:
+            for finished in collected.jobs:
+                finished.export(export)
+            print(f"Exported {len(collected.jobs)} jobs to {export}.")
+        if by_corpus := results_by_corpus(collected, failures):
+            _save(by_corpus, output)
+        elif not plan.jobs:
+            raise RelexError(f"{output.folder} holds no finished job. Name configs, or --merge.")
         elif output.earlier():
             print(
                 f"No job finished, so the results in {output.folder} are still an earlier study's."
@@ -47,6 +75,57 @@ def run_study(plan: Plan, output: Output, machines: Machines) -> None:
         raise RelexError(
             f"{len(failures)} of {len(plan.jobs)} jobs failed; rerun to retry:{reasons}"
         )
+
+
+def check_folder(plan: Plan, output: Output) -> None:
+    """Another corpus may join the folder, but its jobs may not replace those that are there."""
+    output.check()
+    for job in plan.jobs:
+        if job.status.startswith("to redo") and job.path(PROBE, files.RESULTS_FILE).is_file():
+            before = files.read(job.path(PROBE), with_tables=False).corpus
+            now = CorpusInfo.beside(Path(job.config["train_data_path"]).parent)
+            if now and now.name != before.name and not output.force:
+                raise RelexError(
+                    f"{output.folder} holds {job.name} on another corpus ({before.title}). Rename "
+                    "the config, choose another -o, or add --force to replace it."
+                )
+
+
+def _run_waiting(
+    jobs: Sequence[Job], output: Output, machines: Machines, export: Path | None
+) -> dict[str, str]:
+    """Returns why each failed job did."""
+    if not jobs:
+        return {}
+    counts = Counter(job.status for job in jobs)
+    print(f"Jobs: {'; '.join(f'{number} {status}' for status, number in counts.items())}.")
+    print(f"Each logs to {output.folder}/jobs/*/*/log.txt", flush=True)
+    waiting, failures = [job for job in jobs if not job.is_done], {}
+    with watching(waiting):
+        for job, reason in _run_jobs(waiting, machines):
+            if reason:
+                failures[str(job)] = reason
+            elif export and (finished := Finished.in_folder(job.path())):
+                finished.export(export)  # at once, since the machine may not see the study's end
+    return failures
+
+
+def _save(by_corpus: dict[str, ResultSet], output: Output) -> None:
+    """The corpus that stood at the top of the folder stays there."""
+    earlier = output.earlier()
+    tops = [
+        c for c, each in by_corpus.items() if earlier and each.corpus.hash == earlier.corpus.hash
+    ]
+    top = next(iter(tops or by_corpus))
+    others = {c: Output(output.folder / _CORPORA / c, is_study=True) for c in by_corpus if c != top}
+    for stale in (output.folder / _CORPORA).glob(f"*/{files.RESULTS_FILE}"):
+        if stale.parent.name not in others:
+            logger.warning("%s is an earlier study's.", stale.parent)
+    for corpus, place in {top: output, **others}.items():
+        report = place.save(by_corpus[corpus])
+        print(f"\nReport: {report}\n\n{terminal_table(by_corpus[corpus])}")
+    for table in study_tables(by_corpus[top]):
+        print(f"\n{table.as_text()}")
 
 
 def _run_jobs(jobs: list[Job], machines: Machines) -> Iterator[Outcome]:

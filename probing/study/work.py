@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from probing.api import run
+from probing.api import Results, run
 from probing.store.output import Output
 from probing.study.inputs import input_hasher
-from probing.study.jobs import PROBE, RUN, TRAINING, Job
+from probing.study.jobs import ELSEWHERE, PROBE, RUN, TRAINING, Job, stage_on
 from relex.errors import RelexError
 from relex.files import write_json
 
@@ -21,8 +21,15 @@ def work(job: Job, train: Trainer) -> None:
         _train(job, train)
     for checkpoint in job.path(RUN).glob("*.th"):
         checkpoint.unlink()
+    if not job.is_tested:
+        return
     if not job.has_reached("probed"):
-        _probe(job)
+        _check_inputs(job, _probe(job, "probed", PROBE).corpus.labels_hash)
+        job.reach("probed")
+    for corpus in job.test_data:
+        if not job.has_reached(stage := stage_on(corpus)):
+            _probe(job, stage, stage, corpus)
+            job.reach(stage)
 
 
 def _check_inputs(job: Job, labels: str | None = None) -> None:
@@ -44,19 +51,18 @@ def _train(job: Job, train: Trainer) -> None:
     write_json(job.path("config.json"), job.config)
     train(job.path("config.json"), training, recover, job.packages)
     job.forget("trained", "probed")
-    for replaced in (RUN, PROBE):
+    for replaced in (RUN, PROBE, ELSEWHERE):
         shutil.rmtree(job.path(replaced), ignore_errors=True)
     job.reach("trained")
     os.rename(training, job.path(RUN))
 
 
-def _probe(job: Job) -> None:
-    job.forget("probed")
-    source, output = Path(job.folder, RUN), Path(job.folder, PROBE)
-    results = run({job.name: source}, output=output, force=True, **job.options)
+def _probe(job: Job, stage: str, folder: str, corpus: str | None = None) -> Results:
+    job.forget(stage)
+    source, output = Path(job.folder, RUN), Path(job.folder, folder)
+    results = run({job.name: source}, corpus, output=output, force=True, **job.options)
     print(results)
     # Hundreds of jobs' vectors would fill a disk, and the archive can make them again.
-    shutil.rmtree(job.path(PROBE, "vectors"))
-    shutil.rmtree(Output(output).kept, ignore_errors=True)
-    _check_inputs(job, results.corpus.labels_hash)
-    job.reach("probed")
+    for bulk in (output / "vectors", Output(output).kept):
+        shutil.rmtree(bulk, ignore_errors=True)
+    return results

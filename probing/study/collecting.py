@@ -1,0 +1,160 @@
+"""From every finished job in a study's folder to its results, one set for each corpus."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from probing.results import RELATION, ResultSet, Row, metrics
+from probing.results.merging import check_comparable
+from probing.results.records import Transfer, Trial
+from probing.results.seeds import join_seeds
+from probing.stats.estimate import Estimate
+from probing.study.finished import SUFFIX, Finished, Tested
+from probing.study.jobs import Job
+from relex.errors import RelexError
+
+MERGED = "merged"
+
+
+class Collected(NamedTuple):
+    # Those of the command in hand first, then the latest: where jobs disagree, the first counts.
+    jobs: list[Finished]
+    trials: list[Trial]
+    notes: list[str]
+
+    @property
+    def chosen(self) -> set[str]:
+        return {job.name for job in self.jobs if self.is_reported(job)}
+
+    def is_reported(self, job: Finished) -> bool:
+        if job.swept is None:
+            return True
+        best = [(each.config, each.settings) for each in self.trials if each.is_chosen]
+        return (job.swept.config, job.swept.settings) in best
+
+
+def collect(folder: Path, planned: Sequence[Job], failed: Collection[str]) -> Collected:
+    states = sorted(folder.glob("jobs/*/seed-*/state.json"), key=lambda p: -p.stat().st_mtime)
+    found = [job for state in states if (job := Finished.in_folder(state.parent))]
+    local = set(map(str, found))
+    merged = map(Finished.read, sorted((folder / MERGED).glob(f"*{SUFFIX}")))
+    found += [job for job in merged if str(job) not in local]
+    order = {str(job): at for at, job in enumerate(planned)}
+    found.sort(key=lambda job: order.get(str(job), len(order)))
+
+    # If every planned seed of a config failed, its other seeds may be of an earlier version.
+    lost = {job.name for job in planned} - {job.name for job in planned if str(job) not in failed}
+    jobs, notes = [], []
+    setups: dict[tuple[str, str], str] = {}
+    for job in found:
+        if str(job) in failed or job.name in lost:
+            continue
+        claims = {("job", job.name): job.setup}
+        if job.swept:
+            claims["sweep", job.swept.config] = job.swept.setup
+        if all(setups.get(key, setup) == setup for key, setup in claims.items()):
+            setups |= claims
+            jobs.append(job)
+        else:
+            notes.append(f"Left out {job}: its config or inputs are not those of its fellows.")
+    return Collected(jobs, list(_trials(jobs)), notes)
+
+
+def _trials(jobs: Sequence[Finished]) -> Iterator[Trial]:
+    sweeps: dict[str, dict[str, list[Finished]]] = defaultdict(lambda: defaultdict(list))
+    for job in jobs:
+        if job.swept and job.dev_f1 is not None:
+            sweeps[job.swept.config][job.name].append(job)
+    for config, variants in sweeps.items():
+        means = {name: fmean(job.dev_f1 or 0 for job in runs) for name, runs in variants.items()}
+        best = max(sorted(means), key=means.__getitem__)
+        for name, runs in variants.items():
+            yield Trial(
+                config=config,
+                settings=runs[0].swept.settings if runs[0].swept else {},
+                dev_f1=means[name],
+                seeds=len(runs),
+                is_chosen=name == best,
+            )
+
+
+def results_by_corpus(collected: Collected, failures: Mapping[str, str]) -> dict[str, ResultSet]:
+    notes = list(collected.notes)
+    groups: dict[str, list[tuple[Finished, Tested]]] = defaultdict(list)
+    names: dict[str, str] = {}  # a corpus may lie in folders of different names
+    reported = list(filter(collected.is_reported, collected.jobs))
+    notes += [f"{job} is the best on dev, and not yet tested." for job in reported if not job.tests]
+    for job in reported:
+        for test in job.tests:
+            group = groups[names.setdefault(test.results.corpus.hash, test.corpus)]
+            try:
+                for _, other in group:
+                    check_comparable(other.results, test.results)
+            except RelexError as error:
+                notes.append(f"Left out {job} on {test.corpus}: {error}")
+            else:
+                group.append((job, test))
+    found = {corpus: _joined(group, failures) for corpus, group in groups.items()}
+    homes = {job.name: names[job.tests[0].results.corpus.hash] for job in reported if job.tests}
+    transfer = [
+        Transfer(
+            source=row.source,
+            trained_on=homes[row.source],
+            tested_on=corpus,
+            f1=row.value,
+            low=row.low,
+            high=row.high,
+        )
+        for corpus, results in found.items()
+        for row in results.headline_rows()
+        if row.metric == metrics.F1.name
+    ]
+    for results in found.values():
+        results.notes, results.trials = [*results.notes, *notes], collected.trials
+        results.transfer = transfer if len(found) > 1 else []
+    return found
+
+
+def _joined(group: list[tuple[Finished, Tested]], failures: Mapping[str, str]) -> ResultSet:
+    models = list(dict.fromkeys(job.name for job, _ in group))
+    group = sorted(group, key=lambda pair: (pair[0].seed, models.index(pair[0].name)))
+    parts = []
+    for job, test in group:
+        part = test.results.model_copy()
+        if job.dev_f1 is not None and test is job.tests[0]:
+            source = part.sources[job.name]
+            place = {"source": job.name, "seed": source.seed, "layer": source.headline_layer}
+            cells = {"task": RELATION, "metric": metrics.DEV_F1.name, "value": job.dev_f1}
+            part.rows = [*part.rows, Row.model_validate(place | cells)]
+            part.metrics = part.metrics | {metrics.DEV_F1.name: metrics.DEV_F1}
+        parts.append(part)
+    results = join_seeds(parts, failures)
+    draws = {name: [test.draws for job, test in group if job.name == name] for name in models}
+    _add_differences(results, draws)
+    return results
+
+
+def _add_differences(results: ResultSet, draws: Mapping[str, list[dict[str, list[float]]]]) -> None:
+    """`draws` has, for each model and seed, those of each task."""
+    scores = {
+        (row.source, row.task): row
+        for row in results.headline_rows()
+        if row.metric == metrics.score_of(row.task).name
+    }
+    for other, one in combinations(results.models, 2):
+        for task in (*results.tasks, RELATION):
+            ours, theirs = ([s[task] for s in draws[n] if task in s] for n in (one, other))
+            if not ours or not theirs:
+                continue
+            size = min(map(len, (*ours, *theirs)))  # a job without intervals has one draw
+            pair = (np.array([each[:size] for each in seeds]) for seeds in (ours, theirs))
+            row, metric = scores[one, task], metrics.difference_of(task)
+            estimate = Estimate.between_seeds(next(pair), next(pair), row.n)
+            exact = estimate._replace(value=row.value - scores[other, task].value)
+            results.metrics[metric.name] = metric
+            results.rows.append(row.with_estimate(exact, metric=metric.name, versus=other))

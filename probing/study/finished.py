@@ -1,0 +1,140 @@
+"""What a finished job contributes to a study's results, from its folder or from an export."""
+
+import gzip
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from probing.results import ResultSet, files, tables
+from probing.results.differences import headline_draws
+from probing.results.sentences import Sentences
+from probing.study.jobs import ELSEWHERE, PROBE, RUN, SEED_KEYS, SWEEP_FILE, read_stages
+from relex.errors import RelexError, located
+from relex.files import atomic_path, check_format_version, read_json, value_hash
+
+FORMAT_VERSION = 1
+SUFFIX = ".job.json.gz"
+MAX_BYTES = 200_000_000
+
+
+class Swept(BaseModel):
+    config: str
+    # Of the config and its inputs before the sweep changed them.
+    setup: str
+    settings: dict[str, Any]
+
+
+class Tested(BaseModel):
+    """A job's results on one corpus."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    results: ResultSet
+    # task -> its score on test, then on each resample: all that paired differences need.
+    draws: dict[str, list[float]]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Tested":
+        results = files.read(folder, with_tables=False)
+        for key, path in files.table_files(results, folder):
+            if key.kind == tables.PREDICTIONS and key.source in results.models:
+                results.tables[key] = tables.read_table(path, key.kind)
+        draws = {task: each.round(3).tolist() for task, each in headline_draws(results).items()}
+        results.tables, results.sentences = {}, Sentences.read(folder)
+        return cls(results=results, draws=draws)
+
+    @property
+    def corpus(self) -> str:
+        """Its folder's name, which tells apart two corpora that were prepared under one name."""
+        record = self.results.corpus
+        name = Path(record.folder or "").name
+        return files.UNSAFE_IN_NAME.sub("_", name or record.name)
+
+    def without_text(self) -> "Tested":
+        results = self.results.model_copy(update={"sentences": Sentences()}).model_copy(deep=True)
+        for source in results.sources.values():
+            source.flips = []
+        for probe in results.probes:
+            probe.mistakes = []
+        corpus = results.corpus
+        numbers = {each: str(at) for at, each in enumerate(dict.fromkeys(corpus.test_sentences))}
+        corpus.test_sentences = [numbers[each] for each in corpus.test_sentences]
+        corpus.origin["skipped"] = ["an invalid record" for _ in corpus.origin.get("skipped", ())]
+        return Tested(results=results, draws=self.draws)
+
+
+class Finished(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    seed: int
+    # The same for the seeds of one config on the same inputs.
+    setup: str
+    dev_f1: float | None
+    swept: Swept | None = None
+    # On its own corpus, then on others. A sweep tests only its best setting.
+    tests: list[Tested] = []
+
+    def __str__(self) -> str:
+        return f"{self.name} seed {self.seed}"
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Finished | None":
+        stages, is_swept = read_stages(folder), (folder / SWEEP_FILE).is_file()
+        is_probed = "probed" in stages and (folder / PROBE / files.RESULTS_FILE).is_file()
+        is_trained = "trained" in stages and (folder / RUN / "metrics.json").is_file()
+        if not is_trained or not (is_probed or is_swept):
+            return None
+        config, scores = (
+            read_json(folder / RUN / name) for name in ("config.json", "metrics.json")
+        )
+        others = sorted(path.parent for path in folder.glob(f"{ELSEWHERE}/*/{files.RESULTS_FILE}"))
+        return cls(
+            name=folder.parent.name,
+            seed=int(folder.name.removeprefix("seed-")),
+            setup=value_hash(
+                {key: value for key, value in config.items() if key not in SEED_KEYS},
+                {key: value for key, value in stages["trained"].items() if key != "config"},
+            ),
+            dev_f1=scores.get("best_validation_f1"),
+            swept=Swept(**read_json(folder / SWEEP_FILE)) if is_swept else None,
+            tests=list(map(Tested.read, [folder / PROBE, *others])) if is_probed else [],
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "Finished":
+        with located(path):
+            try:
+                with gzip.open(path) as file:
+                    stored = json.loads(file.read(MAX_BYTES))
+                check_format_version(stored["format_version"], FORMAT_VERSION, "it")
+                for test in stored["tests"]:
+                    test["results"] = files.parse(test["results"])
+                job = cls.model_validate(stored)
+            except RelexError:
+                raise
+            except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError):
+                raise RelexError(
+                    "this is not a job that `allennlp study --export` wrote."
+                ) from None
+            files.check_name(job.name)
+            if any(test.results.models != [job.name] for test in job.tests):
+                raise RelexError(f"damaged: its results are not those of {job.name}.")
+        return job
+
+    def export(self, folder: Path) -> None:
+        """Without a sentence or a label of the corpus, so that a licensed one may travel."""
+        bare = self.model_copy(update={"tests": [test.without_text() for test in self.tests]})
+        with atomic_path(folder / f"{self.name}.seed-{self.seed}{SUFFIX}") as draft:
+            draft.write_bytes(gzip.compress(bare.model_dump_json().encode(), mtime=0))
+
+
+def exports_in(path: Path) -> list[Finished]:
+    found = sorted(path.rglob(f"*{SUFFIX}")) if path.is_dir() else [path]
+    if not found:
+        raise RelexError(f"{path} holds no *{SUFFIX}. `allennlp study --export DIR` writes them.")
+    return list(map(Finished.read, found))
