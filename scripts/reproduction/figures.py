@@ -1,4 +1,4 @@
-"""The figures of the first two findings in docs/results.md."""
+"""The figures on the paper's own questions, in docs/results.md."""
 
 from typing import Any
 
@@ -18,7 +18,8 @@ _WIDTHS = {"accuracy": "full", "accuracy_pca_256": "PCA", "accuracy_random_256":
 
 
 def controls(figure: Any, rows: list[Row]) -> None:
-    mean = means(row for row in rows if row.metric in _PANELS)
+    erased = {row.source for row in rows if row.metric == "f1_drop"}
+    mean = means(row for row in rows if row.metric in _PANELS and row.source in erased)
     sources, tasks = (list(dict.fromkeys(key[part] for key in mean)) for part in (0, 1))
     judged = [key for key in mean if key[2] in _JUDGED]
     answers = dict(zip(judged, decide([mean[key].estimate for key in judged]), strict=True))

@@ -1,12 +1,13 @@
-"""docs/results.csv: a row for each seed, which outlives the run that it came from."""
+"""docs/results.csv: the rows of the exported jobs, and of runs that have no export."""
 
 import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from probing.results import Row, files, metrics
+from probing.results import RELATION, ResultSet, Row, files, metrics
 from probing.results.seeds import across_seeds
+from probing.study.finished import exports_in
 from probing.workflow.paper import published
 from relex.corpus import CorpusInfo
 
@@ -19,22 +20,44 @@ ENCODERS = {
     "self_attention": "Self-attention",
     "markers": "Markers",
 }
-EMBEDDINGS = {"glove": "GloVe", "bert_uncased": "BERT uncased", "bert_cased": "BERT cased"}
+EMBEDDINGS = {
+    "glove": "GloVe",
+    "bert_uncased": "BERT uncased",
+    "bert_cased": "BERT cased",
+    "minilm": "MiniLM",
+}
 # source -> (encoder, embedding), in the order of the tables
 MODELS = {f"semeval_{one}_{other}": (one, other) for other in EMBEDDINGS for one in ENCODERS}
+OTHERS = {
+    "ddi_cnn_glove": "DDI: CNN",
+    "ddi_cnn_glove_masked": "DDI: CNN, type masks",
+    "ddi_markers_minilm": "DDI: markers + MiniLM",
+    "crossre_cnn_glove": "CrossRE: CNN",
+    "crossre_cnn_glove_masked_role": "CrossRE: CNN, role masks",
+    "crossre_cnn_glove_masked": "CrossRE: CNN, type and role masks",
+    "crossre_politics_cnn_glove": "Politics: CNN",
+    "crossre_politics_cnn_glove_masked_role": "Politics: CNN, role masks",
+    "prompted": "Prompted Flan-T5",
+    "fine_tuned": "Fine-tuned MiniLM",
+}
+JOBS = DOCS / "jobs"
 
 _KEY = ("source", "seed", "task", "metric")
 _NUMBERS = ("value", "low", "high", "p")
 _METRICS = {
     metric.name: metric
     for metric in (
-        *(metrics.PRECISION, metrics.RECALL, metrics.F1, metrics.ACCURACY),
-        *(metrics.GAIN, metrics.F1_DROP, metrics.EXCESS_DROP),
+        *(metrics.PRECISION, metrics.RECALL, metrics.F1, metrics.DEV_F1, metrics.ACCURACY),
+        *(metrics.BASELINE_GAIN, metrics.GAIN, metrics.F1_DROP, metrics.EXCESS_DROP),
+        *(metrics.EDIT_DROP, metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT, metrics.AS_EXPECTED),
+        *(metrics.SWAP_DROP, metrics.SHORTCUT_F1),
     )
 }
 
 
 def title(source: str) -> str:
+    if source in OTHERS:
+        return OTHERS[source]
     encoder, embedding = MODELS[source]
     return f"{ENCODERS[encoder]} + {EMBEDDINGS[embedding]}"
 
@@ -59,24 +82,36 @@ def means(rows: Iterable[Row]) -> dict[tuple[str, str, str], Row]:
 
 
 def add(paths: Iterable[Path]) -> None:
-    """Rows from these results.json files replace those of the same model, seed and measure."""
-    rows = [*read(), *(row for path in paths for row in _rows_of(path))]
+    """The exported jobs' rows, then these results.json files', replace their like."""
+    rows = [*read(), *exported()]
+    rows += [row for path in paths for row in _rows_of(files.read(path, with_tables=False))]
     newest = {tuple(getattr(row, key) for key in _KEY): row for row in rows}
+    order = [*MODELS, *OTHERS]
     with (DOCS / "results.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*_KEY, *_NUMBERS, "n"])
-        for key in sorted(newest, key=lambda key: (list(MODELS).index(key[0]), key[1])):
+        for key in sorted(newest, key=lambda key: (order.index(key[0]), key[1])):
             numbers = (getattr(newest[key], name) for name in _NUMBERS)
             rounded = ("" if number is None else f"{number:.5g}" for number in numbers)
             writer.writerow([*key, *rounded, newest[key].n])
 
 
-def _rows_of(path: Path) -> Iterator[Row]:
-    results = files.read(path, with_tables=False)
+def exported() -> Iterator[Row]:
+    for job in exports_in(JOBS):
+        own, *others = job.tests
+        yield from _rows_of(own.results)
+        yield Row(source=job.name, seed=job.seed, task=RELATION, metric="dev_f1", value=job.dev_f1)
+        for test in others:  # its task is the other corpus
+            scores = (row for row in _rows_of(test.results) if row.metric == metrics.F1.name)
+            yield from (row.model_copy(update={"task": test.corpus}) for row in scores)
+
+
+def _rows_of(results: ResultSet) -> Iterator[Row]:
     settings = results.settings
-    for row in results.rows:
-        if row.source not in MODELS or row.seed is None or row.metric not in _METRICS:
+    for row in results.headline_rows():
+        if row.source not in MODELS | OTHERS or row.metric not in _METRICS:
             continue
+        row.seed = row.seed or 1
         if not _METRICS[row.metric].question:
             row.p = None  # only the verdicts need it
         if not settings.width:

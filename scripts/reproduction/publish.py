@@ -1,20 +1,30 @@
-"""Add results.json files to docs/results.csv, then redraw the tables and figures from it."""
+"""Redraw docs/results.csv, and the tables and figures of docs/results.md, from docs/jobs."""
 
 import argparse
 from pathlib import Path
 
 import figures
 import measured
+import reliance_figures
 import tables
 
 from probing.report.figures import render
 
+FIGURES = {
+    "controls": figures.controls,
+    "equal-width": figures.equal_width,
+    "names-or-context": reliance_figures.names_or_context,
+    "masks": reliance_figures.masks,
+    "readable-or-used": reliance_figures.readable_or_used,
+    "prompted": reliance_figures.prompted,
+}
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("results", nargs="*", type=Path, help="of `allennlp study` or `probe`")
+parser.add_argument("results", nargs="*", type=Path, help="outputs of `probe` to add as well")
 measured.add(parser.parse_args().results)
 
 rows, page = measured.read(), measured.DOCS / "results.md"
 page.write_text(tables.filled(page.read_text(), rows))
-for name, draw in {"controls": figures.controls, "equal-width": figures.equal_width}.items():
-    svg = render(lambda figure, draw=draw: draw(figure, rows))
-    (measured.DOCS / "images" / f"{name}.svg").write_text(svg)
+for name, draw in FIGURES.items():
+    if svg := render(lambda figure, draw=draw: draw(figure, rows)):
+        (measured.DOCS / "images" / f"{name}.svg").write_text(svg)

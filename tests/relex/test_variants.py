@@ -64,7 +64,7 @@ def test_every_shipped_config_builds_on_another_corpus(config, pretrained, tmp_p
         "validation_data_path": "data/tiny/dev.json",
     }
     if pieces := settings["model"]["embedder"]["token_embedders"].get("pieces"):
-        assert pieces["model_name"].split("-")[-1] in config.stem.split("_")
+        assert set(pieces["model_name"].lower().split("-")[1:]) & set(config.stem.split("_"))
         pieces["model_name"] = "bert"
     for key in ("random_seed", "numpy_seed", "pytorch_seed"):
         del settings[key]
