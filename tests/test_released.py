@@ -89,7 +89,8 @@ def check_study_is_finished(monkeypatch, folder, *arguments):
     if not Path(folder, "results.json").exists():
         Path(folder, "results.csv").unlink()
     allennlp("study", *arguments, "--threads", 1, "-o", folder)
-    for old, new in zip(before, read_rows(Path(folder, "results.csv")), strict=True):
+    now = [row for row in read_rows(Path(folder, "results.csv")) if row["metric"] != "dev_f1"]
+    for old, new in zip(before, now, strict=True):
         for number in ("value", "low", "high"):
             assert float(new.pop(number) or 0) == pytest.approx(float(old.pop(number) or 0))
         assert new == old

@@ -86,12 +86,9 @@ class Finished(BaseModel):
     def in_folder(cls, folder: Path) -> "Finished | None":
         stages, is_swept = read_stages(folder), (folder / SWEEP_FILE).is_file()
         is_probed = "probed" in stages and (folder / PROBE / files.RESULTS_FILE).is_file()
-        is_trained = "trained" in stages and (folder / RUN / "metrics.json").is_file()
-        if not is_trained or not (is_probed or is_swept):
+        if "trained" not in stages or not (is_probed or is_swept):
             return None
-        config, scores = (
-            read_json(folder / RUN / name) for name in ("config.json", "metrics.json")
-        )
+        config, scores = (_stored(folder / RUN / name) for name in ("config.json", "metrics.json"))
         others = sorted(path.parent for path in folder.glob(f"{ELSEWHERE}/*/{files.RESULTS_FILE}"))
         return cls(
             name=folder.parent.name,
@@ -131,6 +128,11 @@ class Finished(BaseModel):
         bare = self.model_copy(update={"tests": [test.without_text() for test in self.tests]})
         with atomic_path(folder / f"{self.name}.seed-{self.seed}{SUFFIX}") as draft:
             draft.write_bytes(gzip.compress(bare.model_dump_json().encode(), mtime=0))
+
+
+def _stored(path: Path) -> dict[str, Any]:
+    """Of a run, only its archive must be kept."""
+    return read_json(path) if path.is_file() else {}
 
 
 def exports_in(path: Path) -> list[Finished]:
