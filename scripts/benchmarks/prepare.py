@@ -29,7 +29,7 @@ records = [
     if at >= 3
 ]
 print(f"{sum(len(record['token']) for record in records) / len(records):.0f} tokens a sentence")
-for size in (106_000, 1_060_000):
+for size in map(int, sys.argv[1:] or (106_000, 1_060_000)):
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "all.json").open("w") as file:
             for number in range(size):

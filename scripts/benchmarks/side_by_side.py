@@ -1,4 +1,4 @@
-"""Whole commands and epochs, beside the released commit's code in the same environment."""
+"""Today's code beside the released commit's, on one machine. Name parts to run only those."""
 
 import os
 import statistics
@@ -11,8 +11,15 @@ from measuring import timed
 
 RELEASED = "0c66150"
 ROUNDS = 3
-BIN = Path(sys.executable).parent
+BIN, HERE = Path(sys.executable).parent, Path(__file__).resolve().parent
 RUN = os.environ.get("RUN", "runs/cnn")
+
+
+def unpack(commit, folder):
+    folder.mkdir()
+    archive = subprocess.run(["git", "archive", commit], capture_output=True, check=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
 
 
 def seconds(command, code=None):
@@ -24,31 +31,57 @@ def seconds(command, code=None):
     return took
 
 
-with tempfile.TemporaryDirectory() as folder:
-    code, sentence = Path(folder, "released"), Path(folder, "one.jsonl")
-    code.mkdir()
-    archive = subprocess.run(["git", "archive", RELEASED], capture_output=True, check=True)
-    subprocess.run(["tar", "-x", "-C", code], input=archive.stdout, check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", code, "relex", "probing"], check=True)
+def commands(released):
+    sentence = released / "one.jsonl"
     sentence.write_text('{"text": "<e1>Bayer</e1> bought <e2>Monsanto</e2>."}\n')
     for arguments in (
         ["probe", "--help"],
-        ["probe", RUN, "-o", folder, "--no-such-flag"],
-        ["probe", "no-such-run", "-o", f"{folder}/out"],
+        ["probe", RUN, "-o", released / "out", "--no-such-flag"],
+        ["probe", "no-such-run", "-o", released / "out"],
         ["predict", f"{RUN}/model.tar.gz", sentence],
     ):
-        command = [BIN / "allennlp", *arguments]
-        rounds = [(seconds(command, code), seconds(command)) for _ in range(ROUNDS)]
+        command, title = [BIN / "allennlp", *arguments], " ".join(map(str, arguments))
+        rounds = [(seconds(command, released), seconds(command)) for _ in range(ROUNDS)]
         before, now = map(statistics.median, zip(*rounds, strict=True))
-        title = " ".join(map(str, arguments))
-        print(f"allennlp {title}: {before:.2f} s, now {now:.2f} s, {before / now:.1f} times faster")
+        print(f"allennlp {title}: {before:.2f} s, now {now:.2f} s", flush=True)
     for arguments in (["--help"], ["probe", "--help"]):
         took = statistics.median(seconds([BIN / "relex", *arguments]) for _ in range(ROUNDS))
         print(f"relex {' '.join(arguments)}: {took:.2f} s", flush=True)
-    # Each side's own configs, and so its own optimiser settings.
-    (code / "data").symlink_to(Path("data").resolve())
-    for name, root in (("released", code), ("now", Path.cwd())):
+
+
+def on_both(released, script, *arguments, threads=None):
+    """Each side with its own configs. A relative path is each side's own script."""
+    for name, root in (("released", released), ("now", Path.cwd())):
         print(f"-- {name}", flush=True)
-        script = [sys.executable, Path(__file__).resolve().with_name("encoders.py")]
-        environment = os.environ | {"PYTHONPATH": str(root), "OMP_NUM_THREADS": "1"}
-        subprocess.run([*script, "bilstm", "self_attention"], cwd=root, env=environment, check=True)
+        environment = os.environ | {"PYTHONPATH": str(root)}
+        environment |= {"OMP_NUM_THREADS": threads} if threads else {}
+        command = [sys.executable, root / script, *arguments]
+        subprocess.run(command, cwd=root, env=environment, check=True)
+
+
+def quickstart(released):
+    """Packages come from the installers' caches, if an earlier run has filled them."""
+    for commit in (RELEASED, "HEAD"):
+        clone = unpack(commit, released.with_name(f"clone-{commit}"))
+        environment = os.environ | {"RELEX_CACHE": str(clone / "cache")}
+        options = {"env": environment, "capture_output": True, "check": True}
+        took, _ = timed(lambda c=clone, o=options: subprocess.run([c / "scripts/quickstart"], **o))
+        print(f"scripts/quickstart at {commit}: {took:.0f} s", flush=True)
+
+
+PARTS = {
+    "commands": commands,
+    "encoders": lambda r: on_both(r, HERE / "encoders.py", "bilstm", "self_attention", threads="1"),
+    "solver": lambda r: on_both(r, "scripts/benchmarks/solver.py", threads="1"),
+    "scale": lambda r: on_both(r, "scripts/benchmarks/scale.py"),
+    "prepare": lambda r: on_both(r, HERE / "prepare.py", "106000"),
+    "quickstart": quickstart,
+}
+
+with tempfile.TemporaryDirectory() as scratch:
+    code = unpack(RELEASED, Path(scratch, "released"))
+    for inputs in ("data", "probes"):
+        (code / inputs).symlink_to(Path(inputs).resolve())
+    subprocess.run([sys.executable, "-m", "compileall", "-q", code, "relex", "probing"], check=True)
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part](code)
