@@ -59,6 +59,6 @@ def test_the_caches_key_holds_the_normaliser_and_the_library(pretrained, tmp_pat
     (folder / "tokenizer_config.json").write_text(json.dumps(config | {"do_lower_case": False}))
     cased = load_pretrained(str(folder))
     assert load_pretrained("bert").fingerprint == before.fingerprint
-    monkeypatch.setattr("relex.checkpoints.transformers.__version__", "5.0.0")
+    monkeypatch.setattr("transformers.__version__", "5.0.0")
     for other in (cased, load_pretrained("bert")):
         assert other.fingerprint != before.fingerprint and other.identity == before.identity

@@ -141,11 +141,11 @@ def test_a_bad_record_to_predict_is_named_and_nothing_is_written(cnn_run, tmp_pa
 
 
 def test_score_and_negative_label_come_from_the_corpus(corpus, tmp_path):
-    Corpus(replace(corpus.info, score="semeval", negative_label="owns"), corpus.splits).save(
+    Corpus(replace(corpus.info, score="macro", negative_label="owns"), corpus.splits).save(
         tmp_path / "c"
     )
     facts = relex.load(train(tmp_path, corpus=tmp_path / "c"))._model.vocab.corpus
-    assert (facts.score, facts.negative_label, len(facts.hash)) == ("semeval", "owns", 64)
+    assert (facts.score, facts.negative_label, len(facts.hash)) == ("macro", "owns", 64)
 
 
 @pytest.mark.parametrize(
