@@ -17,7 +17,9 @@ _ALLENNLP = {"allennlp": "2.10.1", "allennlp-models": "2.10.1"}
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "install AllenNLP without its outdated pins, and copy the configs"
     parser = commands.add_parser("init", help=summary, description=summary)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="for configs/"
+    )
     parser.set_defaults(run=_run)
 
 

@@ -1,0 +1,114 @@
+"""Write docs/reference.md from the code: the flags, the Python API and the results' schema."""
+
+import argparse
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import probing
+import relex
+from probing.analyses import ANALYSES
+from probing.commands.study import Study
+from probing.flags import probe
+from probing.results import ResultSet, metrics, records
+from relex.commands import init, prepare
+from relex.commands import inspect as inspect_command
+
+PAGE = Path(__file__).parents[1] / "docs/reference.md"
+
+
+def cell(text: object) -> str:
+    return " ".join(str(text).split()).replace("|", "\\|").replace("<", "&lt;")
+
+
+def commands() -> Iterator[str]:
+    parsers = argparse.ArgumentParser().add_subparsers()
+    for command in (init, prepare, inspect_command, probe):
+        command.add_parser(parsers)
+    Study().add_subparser(parsers)
+    for name, parser in parsers.choices.items():
+        yield f"### {'allennlp' if name == 'study' else 'relex'} {name}\n"
+        yield f"{parser.description[0].upper()}{parser.description[1:].rstrip('.')}.\n"
+        yield "| Argument | |\n|---|---|"
+        for action in parser._actions[1:]:
+            value = ",".join(action.choices or ()) or action.metavar or action.dest.upper()
+            shown = " ".join([*action.option_strings[-1:], *[value] * (action.nargs != 0)])
+            yield f"| `{shown}` | {cell(action.help or '')} |"
+        yield ""
+
+
+def plain(annotation: str) -> str:
+    """Without the modules of its types."""
+    annotation = re.sub(r"<class '(.*?)'>", r"\1", annotation)
+    return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", annotation)
+
+
+def signature(name: str, function: object) -> str:
+    found = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    return name + str(inspect.Signature([each for each in bare if each.name != "self"]))
+
+
+def api() -> Iterator[str]:
+    names = {"relex.load": relex.load}
+    names |= {f"probing.{name}": getattr(probing, name) for name in probing.__all__}
+    names |= {
+        f"probing.Results.{name}": getattr(probing.Results, name)
+        for name in ("load", "save", "to_pandas")
+    }
+    names["probing.report.write_report"] = names.pop("probing.report").write_report
+    for name, value in sorted(names.items(), key=lambda item: item[0].lower()):
+        yield f"### {name}\n"
+        if value is not probing.Results:
+            yield f"```text\n{signature(name.rpartition('.')[2], value)}\n```\n"
+        yield f"{inspect.getdoc(value) or ''}\n"
+
+
+def declared_metrics() -> Iterator[str]:
+    yield "| Metric | Analysis | Unit | |\n|---|---|---|---|"
+    groups = {"": metrics.CORE} | {name: ANALYSES[name].metrics for name in ANALYSES}
+    for analysis, declared in groups.items():
+        for metric in declared:
+            yield f"| `{metric.name}` | {analysis} | {metric.unit} | {cell(metric.meaning)} |"
+    yield ""
+
+
+def schema(record: type[BaseModel], seen: set[type]) -> Iterator[str]:
+    seen.add(record)
+    fields = {name: field for name, field in record.model_fields.items() if not field.exclude}
+    yield f"### {record.__name__}\n"
+    if record.__doc__:
+        yield f"{inspect.cleandoc(record.__doc__)}\n"
+    types = {name: plain(str(field.annotation)) for name, field in fields.items()}
+    yield ", ".join(f"`{name}: {kind}`" for name, kind in types.items()) + "\n"
+    for word in re.findall(r"[A-Z]\w+", " ".join(types.values())):
+        inner = getattr(records, word, None)
+        if isinstance(inner, type) and issubclass(inner, BaseModel) and inner not in seen:
+            yield from schema(inner, seen)
+
+
+def page() -> str:
+    return "\n".join(
+        [
+            "# Reference\n",
+            "`python scripts/write_reference.py` writes this page from the code.\n",
+            "## Commands\n",
+            "`allennlp probe` is `relex probe`. `allennlp study` also takes `--include-package`.\n",
+            *commands(),
+            "## Python\n",
+            *api(),
+            "## Metrics\n",
+            "The `metric` column of `results.csv`. [Measures](measures.md) gives their methods.\n",
+            *declared_metrics(),
+            "## results.json\n",
+            f"Format {records.FORMAT_VERSION}. The file is one `ResultSet`.\n",
+            *schema(ResultSet, set()),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,58 @@
+import argparse
+import os
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from probing.commands.study import Study
+from probing.flags import probe
+from relex.commands import init, inspect, prepare
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_reference_is_that_of_the_code():
+    script = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run scripts/write_reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_commands_shown_have_real_flags_and_configs():
+    parser = argparse.ArgumentParser()
+    commands = parser.add_subparsers()
+    for command in (init, prepare, inspect, probe):
+        command.add_parser(commands)
+    Study().add_subparser(commands)
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    shown = re.findall(rf"^(?:relex|allennlp) ((?:{'|'.join(commands.choices)}) .*)", text, re.M)
+    assert len(shown) > 40
+    for line in shown:
+        parser.parse_args(shlex.split(line, comments=True))
+    named = set(re.findall(r"configs/\w+_\w+\.jsonnet", text))
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_notebook_runs_and_tells_its_two_models_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    notebook = nbformat.read(ROOT / "examples/audit.ipynb", as_version=4)
+    check = "print(drops.Context['sentence'] > 20, drops.Context['names'] == 0)"
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
+    assert "Relies on" in notebook.cells[4].outputs[-1].data["text/html"]
+    assert notebook.cells[-1].outputs[0].text == "True True\n"
