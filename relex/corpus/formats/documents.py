@@ -13,10 +13,11 @@ from relex.corpus.example import Example, Span
 from relex.corpus.formats.fields import DOCUMENT
 from relex.corpus.formats.pairs import CROSSING, Sentence, pairs
 from relex.corpus.formats.sentences import sentence_starts
-from relex.corpus.formats.text import letters, split_around
+from relex.corpus.formats.text import cuts_a_word, letters, split_around
 from relex.errors import RelexError, brief
 
 DISCONTINUOUS = "discontinuous entities (each takes the span that covers it)"
+INSIDE_A_WORD = "entities that begin or end inside a word (was the text changed afterwards?)"
 BY_ENTITY = (
     "documents that label entities, not mentions, and are read by sentence "
     "(scores are not comparable with document-level ones)"
@@ -64,6 +65,7 @@ def passages(
 ) -> list[Passage]:
     text = _as_counted(text, mentions)
     notes[DISCONTINUOUS] += sum(len(mention.pieces) > 1 for mention in mentions)
+    notes[INSIDE_A_WORD] += _cut_words(text, mentions)
     places = [_trimmed(text, *mention.place) for mention in mentions]
     starts = [0] if is_one_sentence else sentence_starts(text, places)
     members = defaultdict(list)
@@ -87,8 +89,9 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def _as_counted(text: str, mentions: Sequence[Mention]) -> str:
-    """The text in the form whose characters the offsets count, as the mentions' own text shows.
+    """The text in the form whose characters the offsets count, as the mentions show.
 
+    A mention shows it by its own text or, without one, by covering whole words.
     Tools on Windows count a line's end twice, and those in a browser count an emoji twice.
     """
     forms = (
@@ -99,9 +102,14 @@ def _as_counted(text: str, mentions: Sequence[Mention]) -> str:
         lambda: unicodedata.normalize("NFC", text),
         lambda: unicodedata.normalize("NFD", text),
     )
+    fitting = []
     for form in forms:
         if not any(_misfits(counted := form(), mentions)):
-            return counted
+            if not _cut_words(counted, mentions):
+                return counted
+            fitting.append(counted)
+    if fitting:
+        return min(fitting, key=lambda counted: _cut_words(counted, mentions))
     misfit = next(_misfits(text, mentions))
     start, end = misfit.place
     stated = f"not {brief(misfit.text)}" if misfit.text else f"in a text of {len(text):,}"
@@ -109,6 +117,11 @@ def _as_counted(text: str, mentions: Sequence[Mention]) -> str:
         f"characters {start} to {end} of entity {brief(misfit.entity)} hold "
         f"{brief(text[max(start, 0) : max(end, 0)])}, {stated}. Was the text changed afterwards?"
     )
+
+
+def _cut_words(text: str, mentions: Sequence[Mention]) -> int:
+    unchecked = (mention.place for mention in mentions if not mention.text)
+    return sum(cuts_a_word(text, start) or cuts_a_word(text, end) for start, end in unchecked)
 
 
 def _misfits(text: str, mentions: Sequence[Mention]) -> Iterator[Mention]:

@@ -97,7 +97,8 @@ def survey(
     ends = [settings.ends] if settings.ends else ENDS
     named = [each for each in seen if each.argument.text is not None]
     candidates = [Counting(*each) for each in product(units, ends, (0, 1))]
-    if named and (best := _best(named, candidates, share=0.5)):
+    # With no usual way to fall back on, the best is taken, and each misfit is then named.
+    if named and (best := _best(named, candidates, share=0.5 if usual else 0)):
         return Survey(best[0], usual=usual)
     candidates = [each for each in candidates if each.first == 0]
     if len(candidates) == 1:
