@@ -169,8 +169,10 @@ def _bare_columns(rows: list[list[str]], width: int, settings: Settings) -> list
     text = marks.index(max(marks))
     rest = [at for at in range(width) if at != text and any(cells[at])]
     found = {text: "text"}
-    if len(rest) > 1 and rest[0] == 0 and len(set(cells[0])) == len(cells[0]):
-        found[rest.pop(0)] = "id"
+    unique = [at for at in rest if len(set(cells[at])) == len(cells[at])]
+    if len(rest) > 1 and unique and (unique[0] == 0 or len(unique) == 1):
+        found[unique[0]] = "id"
+        rest.remove(unique[0])
     if len(rest) == 1:
         found[rest[0]] = "label"
     named = set(settings.fields.values())

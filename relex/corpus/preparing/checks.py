@@ -12,6 +12,7 @@ WARNINGS = "warnings"
 _NAMED = 3
 _TYPES_FIX_THE_LABEL = 0.95
 _MANY_PAIRS = 1_000
+_ENOUGH_TO_REPEAT = 4
 
 
 def warnings_of(corpus: Corpus) -> list[str]:
@@ -30,6 +31,11 @@ def _of_labels(corpus: Corpus) -> Iterator[str]:
     every = set().union(*labels.values())
     if len(every) == 1:
         yield f"Every example has the label {min(every)!r}, so there is nothing to tell apart."
+    elif len(every) == sum(map(len, corpus.splits.values())) >= _ENOUGH_TO_REPEAT:
+        yield (
+            "No label occurs twice. If that column holds ids, name the right one with "
+            "--fields label=NAME, or by its number in a table without a header."
+        )
     elif negative is None and all(label.isdigit() for label in every):
         yield (
             "The labels are numbers, and F1 counts every one as a relation. Name the one for no "

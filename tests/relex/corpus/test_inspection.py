@@ -284,3 +284,45 @@ def test_a_data_set_on_the_hub_is_read_from_its_parquet_branch(tmp_path, monkeyp
     assert sizes(Corpus.load(tmp_path / "out")) == [16, 2, 6]
     with pytest.raises(SystemExit, match="choose among main"):
         relex("prepare", "mine", "--from", "hf:lab/firms:other", "-o", tmp_path / "again")
+
+
+def doccano(text):
+    entities = [(1, 0, 11), (2, 22, 29)]
+    record = {
+        "text": text,
+        "entities": [
+            {"id": name, "label": "X", "start_offset": start, "end_offset": end}
+            for name, start, end in entities
+        ],
+        "relations": [{"id": 1, "from_id": 1, "to_id": 2, "type": "works_for"}],
+    }
+    return {"test.jsonl": lines([record])}
+
+
+def test_offsets_without_text_follow_whole_words_or_are_counted(prepared):
+    text = "Zoë Quillam works for Brindle in May."
+    corpus, told = prepared(doccano(unicodedata.normalize("NFD", text)))
+    first = corpus.splits["test"][0]
+    assert [first.tokens[slice(*span)] for span in (first.head, first.tail)] == [
+        ("Zoë", "Quillam"),
+        ("Brindle",),
+    ]
+    assert "inside a word" not in told
+    assert "inside a word" in prepared(doccano(f"**{text}**"))[1]
+
+
+def test_offsets_that_never_give_their_text_are_told_so(prepared):
+    record = {"text": "So then Bayer bought Monsanto.", "label": "acquired"}
+    record |= {"head": "Bayer", "head_start": 3, "head_end": 5}
+    record |= {"tail": "Monsanto", "tail_start": 9, "tail_end": 12}
+    with pytest.raises(SystemExit, match="not 'Bayer'"):
+        prepared({"test.jsonl": lines([record])})
+
+
+def test_ids_are_not_taken_for_labels_in_silence(prepared):
+    cells = [(row["label"], row["text"], f"d{at}") for at, row in enumerate(rows(20))]
+    corpus, told = prepared({"a.tsv": "".join("\t".join(row) + "\n" for row in cells)})
+    assert {each.label for each in examples_of(corpus)} == {"likes", "NA"}
+    assert "No label occurs twice" not in told
+    without_labels = "".join("\t".join(row[1:]) + "\n" for row in cells)
+    assert "No label occurs twice" in prepared({"test.tsv": without_labels})[1]
