@@ -64,6 +64,7 @@ def quickstart(released):
     for commit in (RELEASED, "HEAD"):
         clone = unpack(commit, released.with_name(f"clone-{commit}"))
         environment = os.environ | {"RELEX_CACHE": str(clone / "cache")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # as on a user's machine
         options = {"env": environment, "capture_output": True, "check": True}
         took, _ = timed(lambda c=clone, o=options: subprocess.run([c / "scripts/quickstart"], **o))
         print(f"scripts/quickstart at {commit}: {took:.0f} s", flush=True)
