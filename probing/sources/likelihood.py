@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
+from transformers import DynamicCache, EncoderDecoderCache
+from transformers.modeling_outputs import BaseModelOutput
 
 Ids = list[int]
 
@@ -26,14 +28,17 @@ def _total(logits: torch.Tensor, answers: Sequence[Ids]) -> torch.Tensor:
     return torch.stack(totals)
 
 
+def _cache_keyword(model: Any) -> str:
+    """transformers has renamed it."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
 class Decoder:
     """Runs a prompt once for all its answers, and the `stem` of every prompt only once."""
 
     def __init__(self, model: Any, stem: Ids, batch_size: int | None) -> None:
         self._model, self._stem, self._batch_size = model, stem, batch_size
-        # transformers has renamed it.
-        takes_cache = "cache" in inspect.signature(model.forward).parameters
-        self._keyword = "cache" if takes_cache else "past_key_values"
+        self._keyword = _cache_keyword(model)
         self._stem_cache = self._run(stem)[self._keyword] if stem else None
 
     def _tensor(self, sequences: Sequence[Ids]) -> torch.Tensor:
@@ -88,10 +93,11 @@ class Decoder:
 
 
 class EncoderDecoder:
-    """Encodes a prompt once for all answers."""
+    """Encodes a prompt, and projects it for the decoder's attention, once for all answers."""
 
     def __init__(self, model: Any, batch_size: int | None) -> None:
         self._model, self._batch_size = model, batch_size
+        self._keyword = _cache_keyword(model)
 
     def _tensor(self, sequences: Sequence[Ids]) -> torch.Tensor:
         """-100 is the padding that the library's loss leaves out."""
@@ -107,16 +113,24 @@ class EncoderDecoder:
 
     @torch.no_grad()
     def scores(self, prompt: Ids, answers: Sequence[Ids]) -> torch.Tensor:
-        encoded, totals = self._model.get_encoder()(self._tensor([prompt]))[0], []
+        first = self._model(
+            self._tensor([prompt]), decoder_input_ids=self._tensor([[0]]), use_cache=True
+        )
+        totals = []
         step = self._batch_size or len(answers)
         for start in range(0, len(answers), step):
             batch = answers[start : start + step]
-            shared = (encoded.expand(len(batch), -1, -1),)
-            totals.append(
-                _total(
-                    self._model(encoder_outputs=shared, labels=self._tensor(batch)).logits, batch
-                )
+            projected = copy.deepcopy(first[self._keyword].cross_attention_cache)
+            for layer in projected.layers:  # views, where copies would take as long as the pass
+                layer.keys = layer.keys.expand(len(batch), -1, -1, -1)
+                layer.values = layer.values.expand(len(batch), -1, -1, -1)
+            encoded = first.encoder_last_hidden_state.expand(len(batch), -1, -1)
+            output = self._model(
+                encoder_outputs=BaseModelOutput(encoded),
+                labels=self._tensor(batch),
+                **{self._keyword: EncoderDecoderCache(DynamicCache(), projected)},
             )
+            totals.append(_total(output.logits, batch))
         return torch.cat(totals)
 
     @torch.no_grad()

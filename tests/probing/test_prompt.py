@@ -7,6 +7,7 @@ import transformers
 
 import probing
 from probing.sources import SourceOptions
+from probing.sources.likelihood import EncoderDecoder
 from probing.sources.naming import parse_sources
 from probing.sources.prompt_file import Prompt
 from relex.corpus import Corpus, CorpusInfo
@@ -111,6 +112,30 @@ def test_label_scores_are_a_plain_passs(kind, batch_size, pretrained, prompt, co
         )
     found = np.log(source.predict([corpus.splits["test"][0], each]).probabilities[1])
     np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["bart", "mbart", "m2m_100", "marian", "pegasus"])
+def test_answers_share_the_projected_prompt(kind):
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=60,
+        d_model=16,
+        pad_token_id=1,
+        decoder_start_token_id=2,
+        init_std=0.5,
+        **{f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in sizes.items()},
+    )
+    model = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+    scorer, prompt = EncoderDecoder(model, batch_size=2), list(range(5, 25))
+    answers = [[7, 8, 2], [9, 2], [5, 6, 7, 2]]
+    plain = [scorer.plain_score(prompt, answer) for answer in answers]
+    calls = []
+    projection = model.get_decoder().layers[0].encoder_attn.k_proj
+    projection.register_forward_hook(lambda _, given, __: calls.append(len(given[0])))
+    np.testing.assert_allclose(scorer.scores(prompt, answers), plain, atol=1e-4)
+    assert calls == [1]
 
 
 def test_a_prompted_model_gets_probes_and_edits(pretrained, prompt, tmp_path):
