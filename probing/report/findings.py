@@ -63,7 +63,8 @@ def _reliance(view: View, name: str) -> Iterator[str]:
     )
     if names and invented and view.answer_on(names) == YES and invented.value == 0:
         yield "Invented names change no answer, so of the names it uses only their length or tags."
-    if ignored := things(SMALL):
+    small = {row.task for row in judged(view, name, metrics.EDIT_DROP, SMALL)}
+    if ignored := [edit.relies_on for task, edit in view.results.edits.items() if task in small]:
         yield f"It does not rely on {listed(ignored, 'or')}."
     if helped := [row.task for row in judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
         yield f"It does better after the edit than on its control for {listed(helped)}."
