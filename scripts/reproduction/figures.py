@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from measured import ENCODERS, MODELS, means, title
+from measured import ENCODERS, MODELS, UNREDUCED, means, title
 
 from probing.results import Row
 from probing.stats.verdicts import decide
@@ -14,7 +14,7 @@ _PANELS = {
     "excess_drop": "That loss minus the loss from erasing its shuffles",
 }
 _JUDGED = ("gain", "excess_drop")
-_WIDTHS = {"accuracy": "full", "accuracy_pca_256": "PCA", "accuracy_random_256": "random"}
+_WIDTHS = {UNREDUCED: "full", "accuracy_pca_256": "PCA", "accuracy_random_256": "random"}
 
 
 def controls(figure: Any, rows: list[Row]) -> None:

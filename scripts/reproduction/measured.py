@@ -41,6 +41,8 @@ OTHERS = {
     "fine_tuned": "Fine-tuned MiniLM",
 }
 JOBS = DOCS / "jobs"
+# Kept beside the reduced accuracies, since a later job of the same seed is another model.
+UNREDUCED = "accuracy_unreduced"
 
 _KEY = ("source", "seed", "task", "metric")
 _NUMBERS = ("value", "low", "high", "p")
@@ -84,7 +86,12 @@ def means(rows: Iterable[Row]) -> dict[tuple[str, str, str], Row]:
 def add(paths: Iterable[Path]) -> None:
     """The exported jobs' rows, then these results.json files', replace their like."""
     rows = [*read(), *exported()]
-    rows += [row for path in paths for row in _rows_of(files.read(path, with_tables=False))]
+    given = [row for path in paths for row in _rows_of(files.read(path, with_tables=False))]
+    reduced = {row.source for row in given if row.metric.startswith("accuracy_")}
+    for row in given:
+        if row.source in reduced and row.metric == metrics.ACCURACY.name:
+            row.metric = UNREDUCED
+    rows += given
     newest = {tuple(getattr(row, key) for key in _KEY): row for row in rows}
     order = [*MODELS, *OTHERS]
     with (DOCS / "results.csv").open("w", newline="") as file:
