@@ -7,9 +7,11 @@ from importlib.metadata import entry_points
 from itertools import combinations
 
 from relex.corpus.example import ANNOTATIONS, Example
+from relex.corpus.formats.reading import PLACES_NAMED
 from relex.corpus.formats.text import tagged
 from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus
 from relex.corpus.preparing.checks import warnings_of
+from relex.corpus.preparing.hints import hints
 from relex.scoring import describe
 
 _LISTED = 20
@@ -26,6 +28,7 @@ def summarise(corpus: Corpus) -> str:
     for plugin in entry_points(group="relex.summaries"):
         rows += plugin.load()(corpus)
     rows += _doubts(corpus, examples)
+    rows += (("hint", hint) for hint in hints(corpus, examples))
     rows += _samples(corpus, examples)
     return "\n".join(f"  {name:<12}{_printable(text)}" for name, text in rows)
 
@@ -94,7 +97,8 @@ def _doubts(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str]
     }
     for note, count in notes.items():
         if count:
-            places = "; ".join(origin.get("places", {}).get(note, []))
+            named = origin.get("places", {}).get(note, [])
+            places = "; ".join(named + ["..."] * (count > len(named) == PLACES_NAMED))
             yield "note", f"{count:,} {note}" + (f": {places}" if places else "")
     labels = {str(example.label) for example in examples}
     unseen = labels - {example.label for example in corpus.splits["train"]}

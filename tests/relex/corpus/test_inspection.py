@@ -326,3 +326,14 @@ def test_ids_are_not_taken_for_labels_in_silence(prepared):
     assert "No label occurs twice" not in told
     without_labels = "".join("\t".join(row[1:]) + "\n" for row in cells)
     assert "No label occurs twice" in prepared({"test.tsv": without_labels})[1]
+
+
+def test_hints_name_the_flags_that_a_corpus_calls_for(prepared):
+    typed = rows(30, head_type="Drug", tail_type="Illness")
+    backwards = rows(30, 30, labels=["NA"], head_type="Illness", tail_type="Drug")
+    told = prepared({"a.jsonl": lines(typed + backwards)})[1]
+    assert "30 negatives have a pair of types" in told
+    assert "--pair-types Drug:Illness" in told
+    assert "--test-only" in told
+    assert "--score semeval" in prepared({"test.jsonl": lines(rows(38, labels=SEMEVAL_LABELS))})[1]
+    assert "  hint " not in prepared({"a.jsonl": lines(typed)}, "--test-only")[1]
