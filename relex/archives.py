@@ -28,6 +28,11 @@ def find_archive(run: PathLike) -> Path:
     if path.is_file() or (path / "weights.th").is_file():  # an archive, packed or unpacked
         return path
     if not (path / ARCHIVE).is_file():
+        if any(path.glob("*.safetensors")) or any(path.glob("*_model*.bin")):
+            raise RelexError(
+                f"{path} holds no {ARCHIVE}, but a Hugging Face model. To probe that, write "
+                f"classifier:{path}, or hf: or prompt: for one without a relation head."
+            )
         raise RelexError(
             f"{path} holds no {ARCHIVE}. If its training was cut short, finish it with "
             "`allennlp train --recover`. For a folder of .npy files, write vectors:DIR."

@@ -137,6 +137,7 @@ def open_classifier(location: str, options: SourceOptions) -> Source:
         with checkpoints.running():
             source = Classifier(model, shown, options, labels, fingerprint, facts)
             source.prove()
+        source.notes = list(loading.marker_doubts(markers, tokenizer))
     return source
 
 

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -127,6 +127,15 @@ def choose_markers(given: str | None, tokenizer: Any) -> tuple[str, Markers]:
             raise RelexError("its vocabulary has no [unused0] to [unused3].")
         tokenizer.add_tokens(list(markers.strings), special_tokens=True)
     return name, markers
+
+
+def marker_doubts(markers: Markers, tokenizer: Any) -> Iterator[str]:
+    added = tokenizer.get_added_vocab()
+    if (found := conventions_among(added)) and not markers.are_among(added):
+        yield (
+            f"its tokenizer has the markers of --markers {found[0]}, and it is shown others, "
+            "which may cost it much of its F1"
+        )
 
 
 def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:

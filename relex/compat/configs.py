@@ -57,7 +57,13 @@ def _jsonnet_errors(module: Any) -> None:
         except (RuntimeError, ValueError) as error:  # Jsonnet's errors; overrides that fit no key
             if not is_ours():
                 raise
-            raise module.ConfigurationError(str(error).strip()) from None
+            message = str(error).strip()
+            if "couldn't open import \"lib/" in message:
+                message += (
+                    "\nAn import starts from the config's own folder. Move the config into "
+                    "configs/, or write the whole path, as in '../configs/lib/relex.libsonnet'."
+                )
+            raise module.ConfigurationError(message) from None
 
     for name in ("evaluate_file", "evaluate_snippet", "with_overrides"):
         wrap(module, name)(explained)

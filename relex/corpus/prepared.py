@@ -149,6 +149,11 @@ def reader_of(path: Path, needs_labels: bool = True) -> Reader:
 
 
 def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:
+    if folder.is_file():
+        raise RelexError(
+            f"{folder} is a file, and not a prepared corpus. Make one with `relex prepare NAME "
+            f"--from {folder}`, and add --test-only if all of it is for testing."
+        )
     for path in (folder / f"{split}.json" for split in splits):
         if not path.is_file():
             if (info := CorpusInfo.beside(folder)) and info.origin.get(TEST_ONLY):

@@ -313,3 +313,15 @@ def test_on_a_decoder_the_repeated_head_has_seen_the_tail(pretrained, corpus, tm
     assert "--pooling repeat" in plain.notes[0] and not repeated.notes
     assert np.allclose(*plain.encode(pair)[:, :16], atol=1e-6)
     assert not np.allclose(*repeated.encode(pair)[:, :16], atol=1e-4)
+
+
+def test_other_markers_than_the_tokenizers_are_doubted(tuned):
+    assert "--markers tags" in str(quick(f"classifier:{tuned}", markers="brackets"))
+    assert "--markers tags" not in str(quick(f"classifier:{tuned}", markers="tags"))
+
+
+def test_first_mistakes_are_told_the_right_command(tuned):
+    with pytest.raises(RelexError, match=f"write classifier:{tuned}"):
+        quick(tuned)
+    with pytest.raises(RelexError, match=r"is a file.*--test-only"):
+        probing.run({"m": f"classifier:{tuned}"}, "data/tiny/test.json")
