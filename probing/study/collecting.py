@@ -83,7 +83,10 @@ def _trials(jobs: Sequence[Finished]) -> Iterator[Trial]:
             )
 
 
-def results_by_corpus(collected: Collected, failures: Mapping[str, str]) -> dict[str, ResultSet]:
+def results_by_corpus(
+    collected: Collected, failures: Mapping[str, str], leading: Sequence[str] = ()
+) -> dict[str, ResultSet]:
+    """The `leading` models come first, and so are what the others are set against."""
     notes = list(collected.notes)
     groups: dict[str, list[tuple[Finished, Tested]]] = defaultdict(list)
     names: dict[str, str] = {}  # a corpus may lie in folders of different names
@@ -99,7 +102,7 @@ def results_by_corpus(collected: Collected, failures: Mapping[str, str]) -> dict
                 notes.append(f"Left out {job} on {test.corpus}: {error}")
             else:
                 group.append((job, test))
-    found = {corpus: _joined(group, failures) for corpus, group in groups.items()}
+    found = {corpus: _joined(group, failures, leading) for corpus, group in groups.items()}
     homes = {job.name: names[job.tests[0].results.corpus.hash] for job in reported if job.tests}
     transfer = [
         Transfer(
@@ -120,8 +123,11 @@ def results_by_corpus(collected: Collected, failures: Mapping[str, str]) -> dict
     return found
 
 
-def _joined(group: list[tuple[Finished, Tested]], failures: Mapping[str, str]) -> ResultSet:
-    models = list(dict.fromkeys(job.name for job, _ in group))
+def _joined(
+    group: list[tuple[Finished, Tested]], failures: Mapping[str, str], leading: Sequence[str]
+) -> ResultSet:
+    names = [job.name for job, _ in group]
+    models = [name for name in dict.fromkeys([*leading, *names]) if name in names]
     group = sorted(group, key=lambda pair: (pair[0].seed, models.index(pair[0].name)))
     parts = []
     for job, test in group:

@@ -149,7 +149,8 @@ class Job:
         if self.is_done:
             return "finished" if self.is_tested else "trained"
         if self.has_reached("trained"):
-            return "to probe"
+            is_replaced = "probed" in self._stages() and not self.has_reached("probed")
+            return "to probe" + " again, in place of the earlier results" * is_replaced
         if self.can_recover:
             return "to resume"
         now, stages = self._hashes("trained"), self._stages()

@@ -62,11 +62,13 @@ def run_study(
             for finished in collected.jobs:
                 finished.export(export)
             print(f"Exported {len(collected.jobs)} jobs to {export}.")
-        if by_corpus := results_by_corpus(collected, failures):
+        shown = earlier.models if (earlier := output.earlier()) else []
+        leading = [*(job.name for job in plan.jobs), *shown, *(job.name for job in merged)]
+        if by_corpus := results_by_corpus(collected, failures, leading):
             _save(by_corpus, output)
         elif not plan.jobs:
             raise RelexError(f"{output.folder} holds no finished job. Name configs, or --merge.")
-        elif output.earlier():
+        elif earlier:
             print(
                 f"No job finished, so the results in {output.folder} are still an earlier study's."
             )
