@@ -110,7 +110,9 @@ def _unseen_in_train(edited: Edited, context: Context) -> str | None:
 
     train, traded = context.whole.splits["train"], [trial.example for trial in edited.trials]
     if not train:
-        return None
+        is_new = orders(traded) - orders(context.whole.splits["test"])
+        doubt = "the corpus has the arguments in one order only, so the other may be new to it"
+        return doubt if is_new else None
     if orders(traded) - orders(train):
         return "train has the arguments in one order only, so the model never saw the other"
     if roles(traded) - roles(train):

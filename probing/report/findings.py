@@ -11,6 +11,7 @@ from probing.results.records import ResultSet
 # The share of test, in percent, from which sentences that train holds too deserve a warning.
 _WORRYING_OVERLAP = 1.0
 _PROPERTIES_NAMED = 3
+_ENOUGH_SEEDS = 5
 SHORTCUTS = {"Names": "the names", "Types": "the types", "Between": "the words between"}
 
 
@@ -40,10 +41,23 @@ def judged(view: View, name: str, metric: Metric, answer: str) -> list[Row]:
     return sorted(rows, key=lambda row: -abs(row.value))
 
 
+def lead(view: View, name: str) -> Iterator[str]:
+    """Its F1 against the first model's, paired."""
+    if row := view.differences().get(name, {}).get(RELATION):
+        text = f"Against {view.models[0]}, that is {row.value:+z.1f}"
+        if row.low is not None and row.high is not None:
+            text += f" ({row.low:+z.1f} to {row.high:+z.1f})"
+            if row.low * row.high <= 0:
+                is_of_few = 1 < len(view.sources[name].seeds) < _ENOUGH_SEEDS
+                text += ", which may be chance" + "; more seeds would narrow that" * is_of_few
+        yield f"{text}."
+
+
 def _score(view: View, name: str) -> Iterator[str]:
     if row := view.row(name, RELATION):
         interval = "" if row.low is None else f" ({row.low:.1f} to {row.high:.1f})"
         yield f"It scores an F1 of {row.value:.1f}{interval}."
+        yield from lead(view, name)
     for row in view.rows_of(name, metrics.PROBE_F1):
         yield f"A linear probe on its vectors finds the relation with an F1 of {row.value:.1f}."
 
@@ -95,7 +109,7 @@ def _probes(view: View, name: str) -> Iterator[str]:
     read = len(judged(view, name, metrics.BASELINE_GAIN, YES))
     sentence = f"A probe reads {read} of {len(asked)} properties better than the baselines do."
     if view.has(metrics.GAIN, name):
-        sentence += f" Training raised {len(judged(view, name, metrics.GAIN, YES))}"
+        sentence += f" Training raised {len(judged(view, name, metrics.GAIN, YES))} of the scores"
         lowered = [row.task for row in judged(view, name, metrics.GAIN, OPPOSITE)]
         sentence += f", and lowered {listed(lowered)}." if lowered else "."
     yield sentence
@@ -107,6 +121,8 @@ def _use(view: View, name: str) -> Iterator[str]:
     for row in found[:_PROPERTIES_NAMED]:
         ties = view.rows_of(name, metrics.PROPERTY_CORRELATION)
         others = [str(tie.versus) for tie in ties if tie.task == row.task]
+        if len(others) > _PROPERTIES_NAMED:
+            others = [f"{len(others)} others"]
         company = f"; it travels with {listed(others)}" if others else ""
         used.append(f"{row.task} ({row.value:.1f}{company})")
     if len(found) > _PROPERTIES_NAMED:
@@ -121,7 +137,7 @@ def _use(view: View, name: str) -> Iterator[str]:
         sentences.append("No swap shows that it uses a probed property.")
     if unused:
         count = "one property" if len(unused) == 1 else f"{len(unused)} properties"
-        sentences.append(f"The swap costs under 1 point for {count}.")
+        sentences.append(f"The swap's cost is negligible for {count}.")
     if unclear:
         sentences.append(f"Use is undecided for {listed(unclear)}.")
     if fixed:
@@ -139,8 +155,10 @@ def _shortcuts(view: View, name: str) -> Iterator[str]:
     )
     if sentences and pairs:
         rest = view.row(name, metrics.PAIRS, metrics.UNSEEN_F1)
+        is_known = view.sources[name].trained_on is not None
+        whose = "Its" if is_known else "What it was trained on is not known. This corpus's"
         yield (
-            f"Its train split holds {sentences.value:.1f}% of the test sentences and "
+            f"{whose} train split holds {sentences.value:.1f}% of the test sentences and "
             f"{pairs.value:.1f}% of the pairs of names"
             + (f"; on the other pairs it scores {rest.value:.1f}." if rest else ".")
         )

@@ -43,10 +43,10 @@ def _tables(view: View) -> Iterator[Table]:
         for name in view.models
         if view.row(name, RELATION)
     ]
-    header = ["", *scores] + [f"F1 against {view.models[0]}"] * bool(leads)
+    header = ["", *scores] + [f"F1 minus {view.models[0]}'s (paired)"] * bool(leads)
     caption = f"Scores on {corpus.title}: {corpus.score_description}. {intervals}"
     yield Table("scores", caption, header, rows)
-    caption = f"Points of F1 lost to each edit of the test split, beyond its sham. {intervals}"
+    caption = f"Points of F1 lost to each edit of the test split, beyond any sham. {intervals}"
     yield _by_model(view, "edits", caption, list(view.results.edits), metrics.EDIT_DROP)
     caption = " ".join([view.caption(), intervals, *view.caveats()])
     yield _by_model(view, "probes", caption, list(view.tasks), metrics.ACCURACY)
@@ -98,8 +98,12 @@ def _methods(view: View) -> Iterator[str]:
     if view.has(metrics.F1):
         yield f"F1 is {latex_text(corpus.score_description)}."
     if results.trials:
-        yield "Settings are chosen by F1 on dev, and only the chosen one is tested."
-    elif DEV in view.columns:
+        keys = listed(list(dict.fromkeys(k for trial in results.trials for k in trial.settings)))
+        yield (
+            f"Among {len(results.trials)} settings of {latex_text(keys)}, we choose by F1 on dev, "
+            "and test only the chosen one."
+        )
+    if DEV in view.columns:
         yield "The epoch is chosen on dev."
     if edits := [
         e for e in results.edits if any(view.row(m, e, metrics.CHANGED) for m in view.models)
@@ -130,6 +134,13 @@ def _methods(view: View) -> Iterator[str]:
     yield from (sentence for metric, sentence in optional.items() if view.has(metric))
     if settings.has_intervals:
         yield f"We resample whole test sentences {settings.resamples:,} times."
+        if view.differences():
+            yield "Differences between models are paired on those resamples."
+        if any(len(source.seeds) > 1 for source in view.sources.values()):
+            yield (
+                "A mean over seeds has a $t$ interval, from the variance of the resamples plus "
+                "that of the seeds' mean."
+            )
         yield latex_text(view.interval_note())
     if results.verdicts:
         yield r"Claims hold a false discovery rate of 5\% \citep{benjamini1995fdr}."

@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from probing.report.findings import SHORTCUTS, judged, listed, overlap_warning
+from scipy import special
+
+from probing.report.findings import SHORTCUTS, judged, lead, listed, overlap_warning
 from probing.report.view import DEV, View
 from probing.results import RELATION, Row, metrics
 from probing.results.answers import SMALL, YES
 
 # Edits that keep a sentence's meaning. What they cost is a weakness; what the others cost is not.
 _HARMLESS = {
-    "NewNames": "names that it has never met",
-    "Distractor": "an unrelated second sentence",
+    "NewNames": "invented names, which also lack the real ones' meaning",
+    "Distractor": "an unrelated second sentence (the Distractor edit)",
 }
-_FEWEST_OF_A_RELATION = 20
+_FEWEST_OF_A_RELATION = 5
 _SMALL_TEST = 300
 # A part of the input is a shortcut when it alone gives this share of the best model's F1.
 _SHORTCUT_SHARE = 0.6
@@ -41,10 +43,10 @@ def summary(view: View, name: str) -> dict[str, list[Said]]:
     return {heading: sentences for heading, sentences in found.items() if sentences}
 
 
-def _with_interval(row: Row, form: str = "z.1f") -> str:
+def _with_interval(row: Row) -> str:
     if row.low is None or row.high is None:
-        return format(row.value, form)
-    return f"{row.value:{form}} ({row.low:{form}} to {row.high:{form}})"
+        return f"{row.value:.1f}"
+    return f"{row.value:.1f} ({row.low:.1f} to {row.high:.1f})"
 
 
 def _how_well(view: View, name: str) -> Iterator[Said]:
@@ -53,10 +55,7 @@ def _how_well(view: View, name: str) -> Iterator[Said]:
         more = f", the mean of {seeds} seeds" if seeds > 1 else ""
         more += f", and {dev.value:.1f} on dev" if dev else ""
         yield Said(f"Its F1 on test is {_with_interval(f1)}{more}.", RELATION)
-        if lead := view.differences().get(name, {}).get(RELATION):
-            is_clear = lead.low is None or lead.high is None or lead.low * lead.high > 0
-            doubt = "" if is_clear else ", which may be chance"
-            yield Said(f"Against {view.models[0]}, that is {_with_interval(lead, '+z.1f')}{doubt}.")
+        yield from map(Said, lead(view, name))
     for row in view.rows_of(name, metrics.PROBE_F1):
         yield Said(
             f"A probe of its vectors finds the relation with an F1 of {row.value:.1f}.", row.task
@@ -76,7 +75,7 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
     edits, relied = view.results.edits, reliance(view, name)
     if relied:
         first, *others = relied
-        cost = f"that edit costs {first.value:.0f} points of F1"
+        cost = f"changing that in the test sentences costs {first.value:.0f} points of F1"
         text = f"Most of all {edits[first.task].relies_on}: {cost}"
         rest = [f"{edits[row.task].relies_on} ({row.value:.0f})" for row in others[:_NAMED]]
         yield Said(f"{text}{'; then ' + listed(rest) if rest else ''}.", first.task)
@@ -86,7 +85,8 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
         if context := view.row(name, names.task, metrics.FOLLOWS_CONTEXT):
             yield Said(
                 f"Where names and context disagree, it follows the names in {names.value:.0f}% of "
-                f"sentences and the context in {context.value:.0f}%.",
+                f"sentences and the context in {context.value:.0f}%"
+                + ("; in the rest, neither." if names.value + context.value < 99 else "."),
                 names.task,
             )
     ignored = [r for r in judged(view, name, metrics.EDIT_DROP, SMALL) if r.task not in _HARMLESS]
@@ -106,7 +106,7 @@ def _breaks_on(view: View, name: str) -> Iterator[Said]:
     for row in view.rows_of(name, metrics.AS_EXPECTED):
         how = "With head and tail traded" if row.task == "Direction" else f"Under {row.task}"
         caveat = view.results.edits[row.task].caveat
-        text = f"{how}, {100 - row.value:.0f}% of its right answers do not change as they should"
+        text = f"{how}, {row.value:.0f}% of its right answers change as they should"
         if row.value < 99.5:
             yield Said(f"{text}{f' ({caveat})' if caveat else ''}.", row.task)
     yield from _weakest_relation(view, name)
@@ -119,15 +119,19 @@ def _weakest_relation(view: View, name: str) -> Iterator[Said]:
         return
     pairs = Counter(zip((case.relation for case in sentences.cases), answers, strict=True))
     sizes = Counter(case.relation for case in sentences.cases)
-    shares = {
-        relation: pairs[relation, relation] / size
+    # By the most that its recall could be, so that a rare relation needs more misses.
+    bounds = {
+        relation: special.betaincinv(hits + 1, size - hits, 0.975)
         for relation, size in sorted(sizes.items())
-        if size >= _FEWEST_OF_A_RELATION and relation != view.results.corpus.negative_label
+        if (hits := pairs[relation, relation]) < size >= _FEWEST_OF_A_RELATION
+        and relation != view.results.corpus.negative_label
     }
-    if len(shares) > 1 and shares[weakest := min(shares, key=shares.__getitem__)] < 1:
+    if bounds and len(sizes) > 2:
+        weakest, seeds = min(bounds, key=bounds.__getitem__), view.sources[name].seeds
         sampled = "sampled " if len(answers) < view.results.corpus.sizes["test"] else ""
         found = f"{pairs[weakest, weakest]} of its {sizes[weakest]} {sampled}examples"
-        yield Said(f"Its weakest relation is {weakest}: it finds {found}.", RELATION, weakest)
+        whose = f"Under seed {seeds[0]} alone, its" if len(seeds) > 1 else "Its"
+        yield Said(f"{whose} weakest relation is {weakest}: it finds {found}.", RELATION, weakest)
 
 
 def worries(view: View) -> list[str]:

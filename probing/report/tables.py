@@ -40,6 +40,8 @@ def terminal_table(results: ResultSet | dict) -> str:
     """The scores, what was left out, and the findings. A dict is the contents of results.json."""
     view = View(results if isinstance(results, ResultSet) else files.parse(results))
     notes = [*view.footnotes(), view.interval_note()]
+    if view.results.settings.has_intervals:
+        notes.append("\u00b1 is half an interval's width.")
     for source in view.models:
         if unknown := view.sources[source].unknown_words:
             notes.append(

@@ -140,10 +140,14 @@ class View:
     def interval_note(self) -> str:
         if not self.results.settings.has_intervals:
             return "No intervals were computed."
-        if any(len(source.seeds) > 1 for source in self.sources.values()):
+        counts = {name: max(1, len(self.sources[name].seeds)) for name in self.models}
+        if max(counts.values(), default=1) > 1:
+            each = ", ".join(f"{count} for {name}" for name, count in counts.items())
+            is_even = len(set(counts.values())) == 1
+            seeds = f"{max(counts.values())} seeds" if is_even else f"seeds ({each})"
             return (
-                "95% intervals cover the choice of test sentences and, for a model with several "
-                "seeds, the training seed."
+                f"Figures are means over {seeds}. 95% intervals cover the choice of test sentences "
+                f"and{'' if is_even else ', with several seeds,'} the training seed."
             )
         return "95% intervals cover the choice of test sentences, not the training seed."
 

@@ -85,6 +85,35 @@ def test_exports_hold_no_text_and_merge_to_the_same_results(study, corpus, tmp_p
     )
 
 
+@pytest.mark.parametrize(("first", "second"), [("cnn", "boe"), ("boe", "cnn")])
+def test_the_first_job_merged_stays_what_others_are_set_against(
+    study, first, second, tmp_path, capsys
+):
+    exports = [study / f"exported/{name}.seed-1.job.json.gz" for name in (first, second)]
+    allennlp("study", "--merge", *exports, "-o", tmp_path)
+    assert f"Against {first}, that is" in capsys.readouterr().out
+    allennlp("study", "-o", tmp_path)
+    assert probing.Results.load(tmp_path).models == [first, second]
+
+
+def test_a_paper_is_told_the_seeds_and_a_rerun_what_it_replaces(study, tmp_path, capsys):
+    shutil.copytree(study / "out", tmp_path / "out")
+    command = ("study", study / "cnn.jsonnet", "-o", tmp_path / "out")
+    allennlp(*command, *OPTIONS, "--seeds", 2)
+    for name in ("scores", "methods"):
+        text = (tmp_path / f"out/latex/{name}.tex").read_text()
+        assert "means over seeds (2 for cnn, 1 for boe)" in text
+        assert "paired" in text
+    allennlp(*command, "--tasks", "none", "--dry-run")
+    assert "in place of the earlier results" in capsys.readouterr().out
+
+
+def test_a_config_outside_configs_is_told_how_to_import(tmp_path):
+    (tmp_path / "mine.jsonnet").write_text("import 'lib/relex.libsonnet'")
+    with pytest.raises(SystemExit, match="Move the config into configs/"):
+        allennlp("study", tmp_path / "mine.jsonnet", "-o", tmp_path / "out")
+
+
 @pytest.mark.parametrize("content", [b"text", gzip.compress(b"[]"), gzip.compress(b'{"a": 1}')])
 def test_a_file_that_is_no_export_is_named(content, tmp_path):
     (tmp_path / "x.job.json.gz").write_bytes(content)
