@@ -49,6 +49,8 @@ class Regression:
         self._weights = variances.new_zeros(len(counts), len(variances))
         self._weights[:, -1] = counts.log() - counts.log().mean()
         self._logits = self._weights[:, -1:].repeat(1, len(targets))
+        # Both are rewritten in place: new ones at each step would leave the heap full of holes.
+        self.residuals = torch.empty_like(self._logits)
         self._curvature = Curvature(len(counts), variances)
         self._previous: tuple[torch.Tensor, torch.Tensor] | None = None
         self._earlier: tuple[torch.Tensor, torch.Tensor] | None = None
@@ -63,9 +65,9 @@ class Regression:
         return self._path[len(self.solutions)] * self._penalised
 
     def _evaluate(self, logits: torch.Tensor) -> None:
-        probabilities = logits.softmax(dim=0)
+        probabilities = torch.softmax(logits, dim=0, out=self.residuals)
         self._chosen = probabilities.gather(0, self._targets)[0]
-        self.residuals = probabilities.mul_(self._row_weights)
+        probabilities.mul_(self._row_weights)
         self.residuals.scatter_add_(0, self._targets, -self._row_weights[None])
 
     def propose(self, data_gradient: torch.Tensor) -> None:
@@ -103,10 +105,12 @@ class Regression:
 
     def _extrapolate(self) -> bool:
         """Carry on along the line through the last two optima, whose logits are at hand."""
-        earlier, self._earlier = self._earlier, (self._weights, self._logits)
-        if earlier is None:
+        if self._earlier is None:
+            self._earlier = (self._weights, self._logits.clone())
             return False
-        direction, change = self._weights - earlier[0], self._logits - earlier[1]
+        weights, logits = self._earlier
+        direction, change = self._weights - weights, self._logits - logits
+        self._earlier = (self._weights, logits.copy_(self._logits))
         slope = _dot(self.residuals, change) + _dot(self._penalties * self._weights, direction)
         if slope >= 0:
             return False
@@ -141,7 +145,7 @@ class Regression:
                 low, low_slope = length, slope
             share = low_slope / (low_slope - high_slope)
             length = low + min(max(share, 0.1), 0.9) * (high - low)
-        self._logits = logits
+        self._logits.copy_(logits)
         self._weights = torch.add(self._weights, direction, alpha=length)
         return length
 
