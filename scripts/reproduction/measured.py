@@ -30,7 +30,7 @@ EMBEDDINGS = {
 MODELS = {f"semeval_{one}_{other}": (one, other) for other in EMBEDDINGS for one in ENCODERS}
 OTHERS = {
     "ddi_cnn_glove": "DDI: CNN",
-    "ddi_cnn_glove_masked": "DDI: CNN, type masks",
+    "ddi_cnn_glove_masked": "DDI: CNN, role masks",
     "ddi_markers_minilm": "DDI: markers + MiniLM",
     "crossre_cnn_glove": "CrossRE: CNN",
     "crossre_cnn_glove_masked_role": "CrossRE: CNN, role masks",

@@ -11,6 +11,8 @@ from probing.results import Row
 _BLUE, _ORANGE = "#6ea5e4", "#ee9654"
 _TYPES = ("TypeHead", "TypeTail")
 _SAMPLED = ("fine_tuned", "prompted")
+_FOLLOWED = {"the context": ("Names", "follows_context"), "the names": ("Names", "follows_names")}
+_FOLLOWING = "Where names and context disagree, % of answers that follow"
 
 
 def _bars(axes: Any, rows: list[Row], sources: Sequence[str], series: dict, heading: str) -> None:
@@ -40,10 +42,8 @@ def _bars(axes: Any, rows: list[Row], sources: Sequence[str], series: dict, head
 
 def names_or_context(figure: Any, rows: list[Row]) -> None:
     figure.set_size_inches(7.5, 5.6)
-    series = {"the context": ("Names", "follows_context"), "the names": ("Names", "follows_names")}
     sources = [source for source in MODELS | OTHERS if source not in _SAMPLED]
-    heading = "Where they disagree, % of answers that follow"
-    _bars(figure.subplots(), rows, sources, series, heading)
+    _bars(figure.subplots(), rows, sources, _FOLLOWED, _FOLLOWING)
 
 
 def masks(figure: Any, rows: list[Row]) -> None:
@@ -80,6 +80,5 @@ def readable_or_used(figure: Any, rows: list[Row]) -> None:
 def prompted(figure: Any, rows: list[Row]) -> None:
     if not any(row.source in _SAMPLED for row in rows):
         return
-    figure.set_size_inches(6.5, 2.4)
-    drops = {"the context": ("Context", "edit_drop"), "the names": ("Names", "edit_drop")}
-    _bars(figure.subplots(), rows, _SAMPLED, drops, "Points of F1 lost to an edit of")
+    figure.set_size_inches(7.5, 2.4)
+    _bars(figure.subplots(), rows, _SAMPLED, _FOLLOWED, _FOLLOWING)
