@@ -49,6 +49,10 @@ def _with_interval(row: Row) -> str:
     return f"{row.value:.1f} ({row.low:.1f} to {row.high:.1f})"
 
 
+def _points(value: float) -> str:
+    return f"{value:.0f} point{'s' * (round(value) != 1)}"
+
+
 def _how_well(view: View, name: str) -> Iterator[Said]:
     if f1 := view.row(name, RELATION):
         dev, seeds = view.row(name, DEV), len(view.results.sources[name].seeds)
@@ -61,7 +65,7 @@ def _how_well(view: View, name: str) -> Iterator[Said]:
             f"A probe of its vectors finds the relation with an F1 of {row.value:.1f}.", row.task
         )
     if not f1 and (read := judged(view, name, metrics.BASELINE_GAIN, YES)):
-        best = listed([f"{row.task} (by {row.value:.0f} points)" for row in read[:_NAMED]])
+        best = listed([f"{row.task} (by {_points(row.value)})" for row in read[:_NAMED]])
         count = f"{len(read)} of {len(view.tasks)} properties"
         yield Said(f"Its vectors tell {count} better than the baselines, most of all {best}.")
 
@@ -75,7 +79,7 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
     edits, relied = view.results.edits, reliance(view, name)
     if relied:
         first, *others = relied
-        cost = f"changing that in the test sentences costs {first.value:.0f} points of F1"
+        cost = f"changing that in the test sentences costs {_points(first.value)} of F1"
         text = f"Most of all {edits[first.task].relies_on}: {cost}"
         rest = [f"{edits[row.task].relies_on} ({row.value:.0f})" for row in others[:_NAMED]]
         yield Said(f"{text}{'; then ' + listed(rest) if rest else ''}.", first.task)
@@ -102,7 +106,7 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
 def _breaks_on(view: View, name: str) -> Iterator[Said]:
     for row in judged(view, name, metrics.EDIT_DROP, YES):
         if row.task in _HARMLESS:
-            yield Said(f"It loses {row.value:.0f} points to {_HARMLESS[row.task]}.", row.task)
+            yield Said(f"It loses {_points(row.value)} to {_HARMLESS[row.task]}.", row.task)
     for row in view.rows_of(name, metrics.AS_EXPECTED):
         how = "With head and tail traded" if row.task == "Direction" else f"Under {row.task}"
         caveat = view.results.edits[row.task].caveat
