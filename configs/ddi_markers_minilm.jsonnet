@@ -1,4 +1,4 @@
-// The marker model at a size that one core trains in an hour.
+// The marker model at a size that one core trains in about two hours.
 local relex = import 'lib/relex.libsonnet';
 
 relex.experiment(

@@ -40,6 +40,8 @@ OTHERS = {
     "prompted": "Prompted Flan-T5",
     "fine_tuned": "Fine-tuned MiniLM",
 }
+# Tested on a sample of SemEval.
+SAMPLED = ("fine_tuned", "prompted")
 JOBS = DOCS / "jobs"
 # Kept beside the reduced accuracies, since a later job of the same seed is another model.
 UNREDUCED = "accuracy_unreduced"

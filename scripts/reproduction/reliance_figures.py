@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from measured import MODELS, OTHERS, means, title
+from measured import MODELS, OTHERS, SAMPLED, means, title
 from scipy import stats
 
 from probing.results import Row
 
 _BLUE, _ORANGE = "#6ea5e4", "#ee9654"
 _TYPES = ("TypeHead", "TypeTail")
-_SAMPLED = ("fine_tuned", "prompted")
 _FOLLOWED = {"the context": ("Names", "follows_context"), "the names": ("Names", "follows_names")}
 _FOLLOWING = "Where names and context disagree, % of answers that follow"
 
@@ -42,7 +41,7 @@ def _bars(axes: Any, rows: list[Row], sources: Sequence[str], series: dict, head
 
 def names_or_context(figure: Any, rows: list[Row]) -> None:
     figure.set_size_inches(7.5, 5.6)
-    sources = [source for source in MODELS | OTHERS if source not in _SAMPLED]
+    sources = [source for source in MODELS | OTHERS if source not in SAMPLED]
     _bars(figure.subplots(), rows, sources, _FOLLOWED, _FOLLOWING)
 
 
@@ -78,7 +77,7 @@ def readable_or_used(figure: Any, rows: list[Row]) -> None:
 
 
 def prompted(figure: Any, rows: list[Row]) -> None:
-    if not any(row.source in _SAMPLED for row in rows):
+    if not any(row.source in SAMPLED for row in rows):
         return
     figure.set_size_inches(7.5, 2.4)
-    _bars(figure.subplots(), rows, _SAMPLED, _FOLLOWED, _FOLLOWING)
+    _bars(figure.subplots(), rows, SAMPLED, _FOLLOWED, _FOLLOWING)

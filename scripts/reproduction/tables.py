@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from measured import EMBEDDINGS, ENCODERS, MODELS, OTHERS, means, paper, title
+from measured import EMBEDDINGS, ENCODERS, MODELS, OTHERS, SAMPLED, means, paper, title
 
 from probing.results import Row
 
@@ -53,7 +53,9 @@ def _edits(rows: list[Row]) -> str:
 def _corpora(rows: list[Row]) -> str:
     mean = means(row for row in rows if row.metric in ("f1", "dev_f1", "shortcut_f1"))
     lines = []
-    for source in (name for name in OTHERS if (name, "relation", "dev_f1") in mean):
+    for source in (
+        name for name in OTHERS if name not in SAMPLED and (name, "relation", "f1") in mean
+    ):
         f1, seeds = mean[source, "relation", "f1"], {r.seed for r in rows if r.source == source}
         others = (("relation", "dev_f1"), ("Names", "shortcut_f1"), ("Types", "shortcut_f1"))
         dev, names, types = (_cell(mean.get((source, *key))) for key in others)
