@@ -145,12 +145,16 @@ class Job:
         return not (self.has_reached("trained") or self.can_recover)
 
     @property
+    def replaces_its_results(self) -> bool:
+        is_probed_otherwise = "probed" in self._stages() and not self.has_reached("probed")
+        return self.status == "to probe" and is_probed_otherwise
+
+    @property
     def status(self) -> str:
         if self.is_done:
             return "finished" if self.is_tested else "trained"
         if self.has_reached("trained"):
-            is_replaced = "probed" in self._stages() and not self.has_reached("probed")
-            return "to probe" + " again, in place of the earlier results" * is_replaced
+            return "to probe"
         if self.can_recover:
             return "to resume"
         now, stages = self._hashes("trained"), self._stages()

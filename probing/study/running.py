@@ -82,6 +82,8 @@ def run_study(
 def check_folder(plan: Plan, output: Output) -> None:
     """Another corpus may join the folder, but its jobs may not replace those that are there."""
     output.check()
+    if again := [str(job) for job in plan.jobs if job.replaces_its_results]:
+        logger.warning("New results replace those from other options for %s.", ", ".join(again))
     for job in plan.jobs:
         if job.status.startswith("to redo") and job.path(PROBE, files.RESULTS_FILE).is_file():
             before = files.read(job.path(PROBE), with_tables=False).corpus

@@ -96,7 +96,7 @@ def test_the_first_job_merged_stays_what_others_are_set_against(
     assert probing.Results.load(tmp_path).models == [first, second]
 
 
-def test_a_paper_is_told_the_seeds_and_a_rerun_what_it_replaces(study, tmp_path, capsys):
+def test_a_paper_is_told_the_seeds_and_a_rerun_what_it_replaces(study, tmp_path, caplog):
     shutil.copytree(study / "out", tmp_path / "out")
     command = ("study", study / "cnn.jsonnet", "-o", tmp_path / "out")
     allennlp(*command, *OPTIONS, "--seeds", 2)
@@ -105,7 +105,7 @@ def test_a_paper_is_told_the_seeds_and_a_rerun_what_it_replaces(study, tmp_path,
         assert "means over seeds (2 for cnn, 1 for boe)" in text
         assert "paired" in text
     allennlp(*command, "--tasks", "none", "--dry-run")
-    assert "in place of the earlier results" in capsys.readouterr().out
+    assert "replace those from other options for cnn seed 1" in caplog.text
 
 
 def test_a_config_outside_configs_is_told_how_to_import(tmp_path):
