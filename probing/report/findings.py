@@ -41,22 +41,26 @@ def judged(view: View, name: str, metric: Metric, answer: str) -> list[Row]:
     return sorted(rows, key=lambda row: -abs(row.value))
 
 
+def with_range(row: Row, form: str = ".1f") -> str:
+    if row.low is None or row.high is None:
+        return format(row.value, form)
+    return f"{row.value:{form}} ({row.low:{form}} to {row.high:{form}})"
+
+
 def lead(view: View, name: str) -> Iterator[str]:
     """Its F1 against the first model's, paired."""
     if row := view.differences().get(name, {}).get(RELATION):
-        text = f"Against {view.models[0]}, that is {row.value:+z.1f}"
-        if row.low is not None and row.high is not None:
-            text += f" ({row.low:+z.1f} to {row.high:+z.1f})"
-            if row.low * row.high <= 0:
-                is_of_few = 1 < len(view.sources[name].seeds) < _ENOUGH_SEEDS
-                text += ", which may be chance" + "; more seeds would narrow that" * is_of_few
+        text = f"Against {view.models[0]}, that is {with_range(row, '+z.1f')}"
+        if row.low is not None and row.high is not None and row.low * row.high <= 0:
+            text += ", which may be chance"
+            if 1 < len(view.sources[name].seeds) < _ENOUGH_SEEDS:
+                text += "; more seeds would narrow that"
         yield f"{text}."
 
 
 def _score(view: View, name: str) -> Iterator[str]:
     if row := view.row(name, RELATION):
-        interval = "" if row.low is None else f" ({row.low:.1f} to {row.high:.1f})"
-        yield f"It scores an F1 of {row.value:.1f}{interval}."
+        yield f"It scores an F1 of {with_range(row)}."
         yield from lead(view, name)
     for row in view.rows_of(name, metrics.PROBE_F1):
         yield f"A linear probe on its vectors finds the relation with an F1 of {row.value:.1f}."

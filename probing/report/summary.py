@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scipy import special
 
-from probing.report.findings import SHORTCUTS, judged, lead, listed, overlap_warning
+from probing.report.findings import SHORTCUTS, judged, lead, listed, overlap_warning, with_range
 from probing.report.view import DEV, View
 from probing.results import RELATION, Row, metrics
 from probing.results.answers import SMALL, YES
@@ -43,12 +43,6 @@ def summary(view: View, name: str) -> dict[str, list[Said]]:
     return {heading: sentences for heading, sentences in found.items() if sentences}
 
 
-def _with_interval(row: Row) -> str:
-    if row.low is None or row.high is None:
-        return f"{row.value:.1f}"
-    return f"{row.value:.1f} ({row.low:.1f} to {row.high:.1f})"
-
-
 def _points(value: float) -> str:
     return f"{value:.0f} point{'s' * (round(value) != 1)}"
 
@@ -58,7 +52,7 @@ def _how_well(view: View, name: str) -> Iterator[Said]:
         dev, seeds = view.row(name, DEV), len(view.results.sources[name].seeds)
         more = f", the mean of {seeds} seeds" if seeds > 1 else ""
         more += f", and {dev.value:.1f} on dev" if dev else ""
-        yield Said(f"Its F1 on test is {_with_interval(f1)}{more}.", RELATION)
+        yield Said(f"Its F1 on test is {with_range(f1)}{more}.", RELATION)
         yield from map(Said, lead(view, name))
     for row in view.rows_of(name, metrics.PROBE_F1):
         yield Said(
