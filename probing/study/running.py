@@ -62,10 +62,11 @@ def run_study(
             for finished in collected.jobs:
                 finished.export(export)
             print(f"Exported {len(collected.jobs)} jobs to {export}.")
-        shown = earlier.models if (earlier := output.earlier()) else []
+        earlier = output.earlier()
+        shown = earlier.models if earlier else []
         leading = [*(job.name for job in plan.jobs), *shown, *(job.name for job in merged)]
         if by_corpus := results_by_corpus(collected, failures, leading):
-            _save(by_corpus, output)
+            _save(by_corpus, output, earlier)
         elif not plan.jobs:
             raise RelexError(f"{output.folder} holds no finished job. Name configs, or --merge.")
         elif earlier:
@@ -114,9 +115,8 @@ def _run_waiting(
     return failures
 
 
-def _save(by_corpus: dict[str, ResultSet], output: Output) -> None:
+def _save(by_corpus: dict[str, ResultSet], output: Output, earlier: ResultSet | None) -> None:
     """The corpus that stood at the top of the folder stays there."""
-    earlier = output.earlier()
     tops = [
         c for c, each in by_corpus.items() if earlier and each.corpus.hash == earlier.corpus.hash
     ]
