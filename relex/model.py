@@ -34,7 +34,7 @@ class RelationClassifier(Model):
 
     The encoder's output is the vector that `allennlp probe` studies; `feedforward` belongs to the
     classifier. Both are told their input width. Precision, recall and F1 are the corpus's own
-    score, in percent. Registered as "relex_classifier".
+    score, and accuracy counts every label; all are in percent. Registered as "relex_classifier".
     """
 
     default_predictor = "relex"
@@ -151,7 +151,8 @@ class RelationClassifier(Model):
         if (warning := unknown_labels(gold, self.labels)) and warning not in self._warnings:
             self._warnings.add(warning)
             logger.warning("%s.", warning)
-        return self.scoring(pairs)._asdict()
+        hits = sum(count for (label, guess), count in pairs.items() if label == guess)
+        return self.scoring(pairs)._asdict() | {"accuracy": 100 * hits / pairs.total()}
 
     def extend_embedder_vocab(self, embedding_sources_mapping: Any = None) -> None:
         with self._growing():

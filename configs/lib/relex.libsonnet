@@ -55,7 +55,7 @@ local training = import 'training.libsonnet';
       trainer: {
         num_epochs: s.epochs,
         patience: s.patience,
-        validation_metric: '+f1',
+        validation_metric: '+' + s.dev_metric,
         optimizer: s.optimizer,
         learning_rate_scheduler: s.schedule,
         grad_norm: s.grad_norm,

@@ -16,6 +16,7 @@
     grad_norm: 5,
     epochs: 50,
     patience: 10,
+    dev_metric: 'f1',
   },
 
   schedules:: {

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from sklearn.metrics import f1_score
+from sklearn.metrics import accuracy_score, f1_score
 
 import relex
 from relex.callbacks import RelationCallback
@@ -38,6 +38,7 @@ def test_evaluate_equals_scikit_learn_and_an_unseen_label_is_a_miss(
     assert expected > 0.2
     found = evaluate(cnn_run, write_lines(tmp_path / "a.jsonl", records), capsys)
     assert found["f1"] == pytest.approx(100 * expected)
+    assert found["accuracy"] == pytest.approx(100 * accuracy_score(gold, predicted))
 
 
 def test_the_archive_holds_the_best_dev_epoch(cnn_run, capsys):
