@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from probing import report
     from probing.analyses import register_analysis
     from probing.api import Results, check, merge, run
-    from probing.edits import register_edit, splice
     from probing.probes import ProbeResult, probe
     from probing.results import Metric
     from probing.sources import Model, VectorSource, register_source
     from probing.tasks import label, register_task
+    from relex.edits import register_edit, splice
 
 __all__ = [
     "Metric",
@@ -56,6 +56,19 @@ redirect(
         "solver": "probes.solver",
         "width": "probes.width",
     },
+)
+_OF_EDITS = (
+    "built_in",
+    "donors",
+    "drawing",
+    "registry",
+    "relations",
+    "reparsing",
+    "splicing",
+    "writing",
+)
+redirect(
+    __name__, {name: name for name in ("edits", *(f"edits.{m}" for m in _OF_EDITS))}, to="relex"
 )
 
 

@@ -22,7 +22,10 @@ class _Redirect(Loader):
         sys.modules[module.__name__] = importlib.import_module(self._new_names[module.__name__])
 
 
-def redirect(package: str, moves: Mapping[str, str]) -> None:
-    """`moves` maps old names to new ones, both inside `package`. Nothing is imported yet."""
-    new_names = {f"{package}.{old}": f"{package}.{new}" for old, new in moves.items()}
+def redirect(package: str, moves: Mapping[str, str], to: str | None = None) -> None:
+    """`moves` maps old names inside `package` to new ones inside `to`, or else the same package.
+
+    Nothing is imported yet.
+    """
+    new_names = {f"{package}.{old}": f"{to or package}.{new}" for old, new in moves.items()}
     sys.meta_path.insert(0, _Redirect(new_names))

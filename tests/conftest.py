@@ -5,12 +5,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from probing.analyses import ANALYSES
-from probing.edits import EDITS
 from probing.sources.base import SOURCES
 from probing.tasks.registry import TASKS
 from relex.corpus import Corpus, CorpusInfo, sample
 from relex.corpus.formats import FORMATS
 from relex.corpus.preparing.splitting import DEFAULT_SHARES, fill_splits
+from relex.edits import EDITS
 from tests.helpers import ROOT, SHARED, relex, train
 
 settings.register_profile(

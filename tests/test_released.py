@@ -33,7 +33,13 @@ MOVED = {
         "summary": "summarise",
         "text": "split_tagged",
     },
-    "probing": {"solver": "solve", "probes": "DEFAULT_L2", "sources.base": "VectorSource"},
+    "probing": {
+        "solver": "solve",
+        "probes": "DEFAULT_L2",
+        "sources.base": "VectorSource",
+        "edits": "register_edit",
+        "edits.splicing": "splice",
+    },
 }
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from probing.analyses.subject import Finding, Subject
-from probing.edits import EDITS
-from probing.edits.built_in import NAMES
-from probing.edits.drawing import Trial
-from probing.edits.registry import SAME
 from probing.results import metrics
 from probing.results.metrics import Metric
+from relex.edits import EDITS
+from relex.edits.built_in import NAMES
+from relex.edits.drawing import Trial
+from relex.edits.registry import SAME
 
 
 class Outcome(NamedTuple):

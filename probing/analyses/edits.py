@@ -10,16 +10,16 @@ from probing.analyses.context import Context
 from probing.analyses.edit_scores import Outcome, score_edit
 from probing.analyses.registry import register_analysis
 from probing.analyses.subject import Finding, Subject, sentence_of
-from probing.edits import EDITS
-from probing.edits.built_in import TYPES
-from probing.edits.drawing import Edited, Trial, apply_edit
-from probing.edits.registry import INVERSE
-from probing.edits.reparsing import PARSED, Reparser, lost
 from probing.results import metrics, tables
 from probing.results.records import EditRecord, Flip
 from relex.corpus import Example
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.text import tagged
+from relex.edits import EDITS
+from relex.edits.built_in import TYPES
+from relex.edits.drawing import Edited, Trial, apply_edit
+from relex.edits.registry import INVERSE
+from relex.edits.reparsing import PARSED, Reparser, lost
 from relex.progress import progress
 
 _FLIPS_SHOWN = 3

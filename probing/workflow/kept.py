@@ -13,11 +13,11 @@ from pydantic import BaseModel, ConfigDict
 from probing.analyses import ANALYSES
 from probing.analyses.context import Context
 from probing.analyses.subject import Finding, Subject
-from probing.edits import EDITS
 from probing.probes.linear import ProbeResult
 from probing.results import tables
 from probing.results.records import EditRecord, Flip
 from probing.sources.model import Answers
+from relex.edits import EDITS
 from relex.files import file_hash, value_hash, write_text
 
 # What an analysis's findings depend on. Any other depends on all the tasks together.
@@ -162,7 +162,7 @@ class Kept:
         """The user's own analysis or edit may be another one by the next command."""
         edits = self._context.settings.edits if name == "edits" else ()
         owners = [ANALYSES.owner(name), *map(EDITS.owner, edits)]
-        return all(owner is None or owner.startswith("probing.") for owner in owners)
+        return all(owner is None or owner.startswith(("probing.", "relex.")) for owner in owners)
 
     def _key(self, step: str, tasks: Sequence[str]) -> str:
         labels = [(task, value_hash(self._context.labels[task])) for task in tasks]

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from probing.analyses import ANALYSES, DEFAULT, choose
 from probing.analyses.context import Settings
-from probing.edits import EDITS, choose_edits
 from probing.probes.linear import DEFAULT_L2, checked_grid
 from probing.probes.width import REDUCTIONS
 from probing.results import ResultSet
@@ -17,6 +16,7 @@ from probing.sources.base import POOLINGS, SourceOptions
 from probing.tasks.suite import INLINE, Suite
 from relex.corpus import Corpus
 from relex.devices import DTYPES
+from relex.edits import EDITS, choose_edits
 from relex.errors import RelexError, brief
 from relex.files import PathLike
 

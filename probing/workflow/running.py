@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from probing.analyses.context import Context
-from probing.edits.writing import check_destination, write_edits
 from probing.results import ResultSet
 from probing.results.merging import check_comparable, is_same_model, join
 from probing.results.records import Layer, SourceRecord
@@ -27,6 +26,7 @@ from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
 from probing.workflow.sampling import sampled_rows
 from relex.corpus import Corpus
+from relex.edits.writing import check_destination, write_edits
 from relex.errors import RelexError, located
 from relex.files import PathLike
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from probing.analyses.context import Context
-from probing.edits import EDITS
-from probing.edits.drawing import draws_for
 from probing.sources.base import Source
 from relex.corpus import Example
+from relex.edits import EDITS
+from relex.edits.drawing import draws_for
 
 _WORTH_SAYING = 30  # seconds
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import probing
-from probing.edits import EDITS
-from probing.edits.drawing import DRAWS, apply_edit
-from probing.edits.relations import inverses
-from probing.edits.splicing import graft
 from relex.corpus import Corpus, CorpusInfo, Example, Span, Tree
 from relex.corpus.formats.text import split_tagged, tagged
+from relex.edits import EDITS
+from relex.edits.drawing import DRAWS, apply_edit
+from relex.edits.relations import inverses
+from relex.edits.splicing import graft
 from relex.errors import RelexError
 from tests.helpers import example, random_governors
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from random import Random
 
-from probing.edits.registry import EDITS, INVERSE, Edit
-from probing.edits.splicing import Stretch, followed_by, graft, overlap, replaced
 from relex.corpus import Example, Span
+from relex.edits.registry import EDITS, INVERSE, Edit
+from relex.edits.splicing import Stretch, followed_by, graft, overlap, replaced
 
 NAMES, TYPES = "Names", "Types"
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"

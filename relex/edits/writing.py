@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from probing.edits.drawing import DRAWS, apply_edit
-from probing.edits.registry import EDITS
-from probing.edits.reparsing import Reparser, lost
 from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
 from relex.corpus.prepared import file_names
+from relex.edits.drawing import DRAWS, apply_edit
+from relex.edits.registry import EDITS
+from relex.edits.reparsing import Reparser, lost
 from relex.errors import RelexError
 from relex.files import PathLike, is_within
 

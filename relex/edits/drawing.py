@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
-from probing.edits.donors import Donors
-from probing.edits.registry import EDITS, INVERSE, SAME, Edit
-from probing.edits.relations import inverses
 from relex.corpus import Corpus, Example
 from relex.corpus.example import MAX_TOKENS
+from relex.edits.donors import Donors
+from relex.edits.registry import EDITS, INVERSE, SAME, Edit
+from relex.edits.relations import inverses
 from relex.errors import located
 
 DRAWS = 3

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from random import Random
 
-from probing.edits.registry import Edit
-from probing.edits.relations import relation_of
 from relex.corpus import Example
+from relex.edits.registry import Edit
+from relex.edits.relations import relation_of
 
 _TRIES = 20
 

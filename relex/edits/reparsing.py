@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from probing.edits.drawing import Trial
 from relex.corpus import Corpus, Example
 from relex.corpus.parsing.annotation import Parse, SpacyAnnotator, Words, pipeline_of, with_parses
+from relex.edits.drawing import Trial
 
 PARSED = ("pos", "entities", "tree")
 
