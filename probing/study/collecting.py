@@ -14,6 +14,7 @@ from probing.results.merging import check_comparable
 from probing.results.records import Transfer, Trial
 from probing.results.seeds import join_seeds
 from probing.stats.estimate import Estimate
+from probing.store.output import Output
 from probing.study.finished import SUFFIX, Finished, Tested
 from probing.study.jobs import Job
 from relex.errors import RelexError
@@ -38,18 +39,40 @@ class Collected(NamedTuple):
         return (job.swept.config, job.swept.settings) in best
 
 
+def add_exports(merged: Sequence[Finished], output: Output) -> None:
+    """Two different jobs with one name and seed cannot both stay, so neither is dropped unasked."""
+    held = {} if output.force else {str(job): job for job in _merged_in(output.folder)}
+    given: dict[str, Finished] = {}
+    for job in merged:
+        if not given.setdefault(str(job), job).is_same(job):
+            raise RelexError(f"two of the exports are {job}, and they differ. Merge only one.")
+        if not held.get(str(job), job).is_same(job):
+            raise RelexError(
+                f"{output.folder} already holds another export of {job}. Add --force to replace it."
+            )
+    for job in given.values():
+        job.export(output.folder / MERGED)
+
+
+def _merged_in(folder: Path) -> list[Finished]:
+    return list(map(Finished.read, sorted((folder / MERGED).glob(f"*{SUFFIX}"))))
+
+
 def collect(folder: Path, planned: Sequence[Job], failed: Collection[str]) -> Collected:
     states = sorted(folder.glob("jobs/*/seed-*/state.json"), key=lambda p: -p.stat().st_mtime)
     found = [job for state in states if (job := Finished.in_folder(state.parent))]
-    local = set(map(str, found))
-    merged = map(Finished.read, sorted((folder / MERGED).glob(f"*{SUFFIX}")))
-    found += [job for job in merged if str(job) not in local]
+    local, notes = {str(job): job for job in found}, []
+    for job in _merged_in(folder):
+        if str(job) not in local:
+            found.append(job)
+        elif not local[str(job)].is_same(job):
+            notes.append(f"Left out the export of {job}: this folder has its own, which differs.")
     order = {str(job): at for at, job in enumerate(planned)}
     found.sort(key=lambda job: order.get(str(job), len(order)))
 
     # If every planned seed of a config failed, its other seeds may be of an earlier version.
     lost = {job.name for job in planned} - {job.name for job in planned if str(job) not in failed}
-    jobs, notes = [], []
+    jobs = []
     setups: dict[tuple[str, str], str] = {}
     for job in found:
         if str(job) in failed or job.name in lost:

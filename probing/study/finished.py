@@ -123,6 +123,13 @@ class Finished(BaseModel):
                 raise RelexError(f"damaged: its results are not those of {job.name}.")
         return job
 
+    def is_same(self, other: "Finished") -> bool:
+        ours, theirs = (
+            (job.setup, job.dev_f1, [test.results.rows for test in job.tests])
+            for job in (self, other)
+        )
+        return ours == theirs
+
     def export(self, folder: Path) -> None:
         """Without a sentence or a label of the corpus, so that a licensed one may travel."""
         bare = self.model_copy(update={"tests": [test.without_text() for test in self.tests]})

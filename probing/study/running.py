@@ -14,7 +14,7 @@ from probing.report import terminal_table
 from probing.report.study_tables import study_tables
 from probing.results import ResultSet, files
 from probing.store.output import Output
-from probing.study.collecting import MERGED, collect, results_by_corpus
+from probing.study.collecting import add_exports, collect, results_by_corpus
 from probing.study.finished import Finished
 from probing.study.forecast import Forecast
 from probing.study.jobs import PROBE, SWEEP_FILE, Job
@@ -46,8 +46,7 @@ def run_study(
 ) -> None:
     check_folder(plan, output)
     with output.locked(None):
-        for finished in merged:
-            finished.export(output.folder / MERGED)
+        add_exports(merged, output)
         for job in plan.jobs:
             if job.swept:
                 write_json(job.path(SWEEP_FILE), job.swept)

@@ -10,6 +10,7 @@ from scipy import stats
 import probing
 from probing.stats.estimate import Estimate
 from probing.study import launch
+from probing.study.finished import Finished
 from probing.study.sweep import parse_grid, variant_name
 from probing.study.work import work
 from relex import training
@@ -198,3 +199,19 @@ def test_with_no_test_noise_a_difference_of_seeds_is_welchs():
     assert (found.low, found.high, found.p) == pytest.approx(
         (*welch.confidence_interval(), welch.pvalue)
     )
+
+
+def test_two_different_jobs_of_one_name_and_seed_are_never_merged_silently(study, tmp_path, capsys):
+    export = study / "exported/cnn.seed-1.job.json.gz"
+    Finished.read(export).model_copy(update={"dev_f1": 1.0}).export(tmp_path / "other")
+    with pytest.raises(SystemExit, match="two of the exports are cnn seed 1, and they differ"):
+        allennlp("study", "--merge", export, tmp_path / "other", "-o", tmp_path / "out")
+    for _ in range(2):
+        allennlp("study", "--merge", export, export, "-o", tmp_path / "out")
+    with pytest.raises(SystemExit, match="already holds another export of cnn seed 1"):
+        allennlp("study", "--merge", tmp_path / "other", "-o", tmp_path / "out")
+    allennlp("study", "--merge", tmp_path / "other", "-o", tmp_path / "out", "--force")
+    assert values(probing.Results.load(tmp_path / "out"))["cnn", "relation", "dev_f1"] == 1
+    own = shutil.copytree(study / "out", tmp_path / "own")
+    allennlp("study", "--merge", tmp_path / "other", "-o", own)
+    assert "Left out the export of cnn seed 1" in capsys.readouterr().out
