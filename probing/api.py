@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from probing.report.notebook import notebook_view
 from probing.report.tables import terminal_table
@@ -23,6 +23,10 @@ from relex.importing import import_users_module
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+T = TypeVar("T")
+# One value for all sources, or a mapping from sources' names to their own.
+PerSource: TypeAlias = T | Mapping[str, T] | None
 
 
 class Results(ResultSet):
@@ -75,14 +79,18 @@ def run(
     unmasked: bool = False,
     overrides: str | Mapping[str, object] = "",
     max_examples: str | int | None = None,
-    batch_size: str | int | None = None,
+    budget: str | int | None = None,
+    dry_run: bool = False,
+    batch_size: PerSource[str | int] = None,
     device: str | None = None,
-    dtype: str | None = None,
-    pooling: str | None = None,
-    markers: str | Sequence[str] | None = None,
-    labels: PathLike | None = None,
-    base: PathLike | None = None,
-    prompt: PathLike | None = None,
+    dtype: PerSource[str] = None,
+    pooling: PerSource[str] = None,
+    markers: PerSource[str | Sequence[str]] = None,
+    labels: PerSource[PathLike] = None,
+    base: PerSource[PathLike] = None,
+    prompt: PerSource[PathLike] = None,
+    base_url: PerSource[str] = None,
+    concurrency: PerSource[str | int] = None,
     include_package: str | Sequence[str] = (),
     force: bool = False,
 ) -> Results:
@@ -91,6 +99,9 @@ def run(
     `sources` maps names to sources; it may also be one source, or a list. A source is a `Model`,
     arrays by split, earlier `Results`, or text as for `allennlp probe`. Each keyword is that
     command's flag. Without `output`, nothing is written but the cache.
+
+    The keywords from `batch_size` to `concurrency`, but for `device`, may be a mapping from the
+    names of sources to their own values, in which "*" stands for all the others.
     """
     for module in listed(include_package, str, "include_package"):
         import_users_module(module)
@@ -115,6 +126,10 @@ def run(
         labels=labels,
         base=base,
         prompt=prompt,
+        budget=budget,
+        dry_run=dry_run,
+        base_url=base_url,
+        concurrency=concurrency,
     )
     with using_device(device):
         results = run_sources(parse_sources(sources), data, options, _output(output, force))
@@ -141,7 +156,7 @@ def check(
         for spec in parse_sources(source):
             if spec.is_results:
                 raise RelexError("results hold no model to check.")
-            opened = spec.open(Options(**options).for_sources(corpus))
+            opened = spec.open(Options(**options).for_source(spec.name, corpus))
             with located(spec.name):
                 check_source(opened, [test[row] for row in few(test)], plain)
 

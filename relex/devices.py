@@ -1,6 +1,7 @@
 """Where torch computes."""
 
 import functools
+import gc
 import logging
 import re
 from collections.abc import Iterator
@@ -38,6 +39,15 @@ def using_device(name: str | None) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
+
+
+def release_memory() -> None:
+    """Of models that nothing uses any more. They hold cycles, and a GPU keeps what was freed."""
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if find_device().type == "mps":
+        torch.mps.empty_cache()
 
 
 @functools.cache

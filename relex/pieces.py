@@ -31,7 +31,7 @@ class Markers(NamedTuple):
 
 class PieceSplitter:
     def __init__(self, tokenizer: Any, limit: int) -> None:
-        self._tokenizer = tokenizer
+        self._tokenizer, self.limit = tokenizer, limit
         marked = tokenizer("a", return_special_tokens_mask=True)
         is_special, ids = marked["special_tokens_mask"], marked["input_ids"]
         self._prefix = ids[: is_special.index(0)]

@@ -2,17 +2,66 @@
 
 import io
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+import time
+from collections.abc import Iterable, Sequence
+from typing import Self, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
+_SECONDS_TO_WATCH = 5
+_SECONDS_WORTH_SAYING = 30
+
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """A bar, shown only on a terminal."""
     return tqdm(items, desc=description, total=total, leave=False, disable=None, delay=0.5)
+
+
+def say(text: str) -> None:
+    """A line on how the work goes. It stays out of standard output, which has the results."""
+    tqdm.write(text, file=sys.stderr)
+
+
+class Work:
+    """A bar over sentences of these lengths. From its first seconds, long work says how long."""
+
+    def __init__(self, name: str, activity: str, lengths: Sequence[int]) -> None:
+        self._name, self._activity, self._lengths = name, activity, lengths
+        self._bar = tqdm(desc=activity, total=len(lengths), leave=False, disable=None, delay=0.5)
+        self._start: float | None = None
+        self._tokens_left, self._tokens_timed = sum(lengths), 0
+        self._has_forecast = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def done(self, rows: Sequence[int]) -> None:
+        self._bar.update(len(rows))
+        tokens = sum(self._lengths[row] for row in rows)
+        self._tokens_left -= tokens
+        if self._start is None:  # the first batch also pays for setting up
+            self._start = time.monotonic()
+            return
+        self._tokens_timed += tokens
+        seconds = time.monotonic() - self._start
+        if not self._has_forecast and seconds >= _SECONDS_TO_WATCH and self._tokens_timed:
+            self._has_forecast = True
+            left = seconds * self._tokens_left / self._tokens_timed
+            if left >= _SECONDS_WORTH_SAYING:
+                say(
+                    f"{self._name}: {self._activity} {len(self._lengths):,} sentences will take "
+                    f"about {_duration(left)} more."
+                )
+
+
+def _duration(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    return f"{minutes} min" if minutes < 90 else f"{minutes / 60:.1f} h"
 
 
 def tolerate_any_text() -> None:

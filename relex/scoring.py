@@ -24,6 +24,8 @@ class Scorer(NamedTuple):
 
     description: str
     group: Callable[[str], str]
+    # Whether it is a shared task's own score, when all of that task's test split is scored.
+    is_official: bool = False
 
     def __call__(self, pairs: PairCounts, negative_label: str | None) -> Score:
         # Hits, predictions and gold examples of each group.
@@ -50,10 +52,11 @@ SCORERS = {
     "micro": Scorer("micro F1", lambda label: ""),
     "macro": Scorer("macro F1 (over labels)", lambda label: label),
     "semeval": Scorer(
-        "official SemEval macro F1 (over relations; a hit needs the right direction)",
+        "SemEval macro F1 (over relations; a hit needs the right direction)",
         lambda label: _DIRECTION.sub("", label),
+        is_official=True,
     ),
-    "ddi": Scorer("official DDI 2013 micro F1", lambda label: ""),
+    "ddi": Scorer("DDI 2013 micro F1", lambda label: "", is_official=True),
 }
 
 
@@ -69,9 +72,12 @@ def true_score(name: str, labels: Iterable[str | None], negative_label: str | No
     return "macro" if name == "semeval" and is_undirected else name
 
 
-def describe(name: str, negative_label: str | None) -> str:
+def describe(name: str, negative_label: str | None, is_sample: bool = False) -> str:
+    scorer = SCORERS[name]
     without = f"without {negative_label}" if negative_label else "over all labels"
-    return f"{SCORERS[name].description}, {without}"
+    if is_sample:
+        return f"{scorer.description}, {without}, on a sample of the test split"
+    return f"{'official ' * scorer.is_official}{scorer.description}, {without}"
 
 
 class Scoring(NamedTuple):

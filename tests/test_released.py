@@ -1,6 +1,6 @@
-"""What release 0c66150 stored still opens, and a program written against it still runs.
+"""What the releases stored still opens, and programs written against them still run.
 
-`format_1/stored` is what that commit wrote for 50 generated examples. Its archive has two word
+`format_1/stored` is what 0c66150 wrote for 50 generated examples. Its archive has two word
 embedders, of which the second took the first one's width.
 """
 
@@ -17,7 +17,7 @@ import pytest
 import probing
 from probing.study import launch
 from tests.format_1.weights import pack
-from tests.helpers import ROOT, SHARED, allennlp, read_rows
+from tests.helpers import ROOT, SHARED, allennlp, read_rows, values
 
 MOVED = {
     "relex.corpus": {
@@ -50,11 +50,12 @@ def own(tmp_path, monkeypatch):
         pack(Path("archive"), Path(run, "model.tar.gz"))
 
 
-@pytest.fixture
-def shared(tmp_path, monkeypatch):
-    with tarfile.open(SHARED / "released/0c66150.tar.gz") as tar:
+@pytest.fixture(params=["0c66150", "dd5457a"])
+def shared(request, tmp_path, monkeypatch):
+    with tarfile.open(SHARED / f"released/{request.param}.tar.gz") as tar:
         tar.extractall(tmp_path, filter="data")
-    monkeypatch.chdir(tmp_path / "0c66150")
+    monkeypatch.chdir(tmp_path / request.param)
+    return request.param
 
 
 def check_predictions(run, sentences, expected, tolerance=1e-5):
@@ -95,7 +96,12 @@ def check_study_is_finished(monkeypatch, folder, *arguments):
     if not Path(folder, "results.json").exists():
         Path(folder, "results.csv").unlink()
     allennlp("study", *arguments, "--threads", 1, "-o", folder)
-    now = [row for row in read_rows(Path(folder, "results.csv")) if row["metric"] != "dev_f1"]
+    known = {row["metric"] for row in before}
+    now = [
+        row
+        for row in read_rows(Path(folder, "results.csv"))
+        if row["metric"] in known or row["metric"] != "dev_f1"
+    ]
     for old, new in zip(before, now, strict=True):
         for number in ("value", "low", "high"):
             assert float(new.pop(number) or 0) == pytest.approx(float(old.pop(number) or 0))
@@ -136,6 +142,22 @@ def test_the_shared_frozen_archive_predicts_what_it_did(shared):
 
 
 @pytest.mark.shared("released")
-def test_the_shared_program_runs(shared):
-    shutil.copy(SHARED / "released/program.py", "program.py")
-    assert subprocess.check_output([sys.executable, "program.py"], text=True) == "the program ran\n"
+def test_the_shared_programs_run(shared):
+    for path in (SHARED / "released/program.py", *SHARED.glob(f"released/program_{shared}.py")):
+        shutil.copy(path, path.name)
+        assert (
+            subprocess.check_output([sys.executable, path.name], text=True) == "the program ran\n"
+        )
+
+
+@pytest.mark.shared("released")
+def test_a_new_model_joins_shared_results_in_their_own_folder(shared):
+    before = probing.Results.load("probes/both")
+    options = {"analyses": "edits", "edits": "Names", "output": "probes/both"}
+    probing.run(["results:probes/both", "again=runs/masked"], "data/small", **options)
+    after = probing.Results.load("probes/both")
+    assert [row for row in before.rows if row not in after.rows] == []
+    assert {key: len(table) for key, table in before.tables.items()}.items() <= {
+        key: len(table) for key, table in after.tables.items()
+    }.items()
+    assert values(after)["again", "relation", "f1"] == values(before)["masked", "relation", "f1"]

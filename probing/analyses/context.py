@@ -1,15 +1,15 @@
 """What all sources of one command share, so that their results are paired."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from probing.analyses.planning import Plan
+from probing.analyses.settings import Settings
 from probing.probes.baselines import Baselines, fit_baselines
-from probing.probes.linear import DEFAULT_L2, NO_LABEL, ProbeResult, Targets
-from probing.probes.width import REDUCTIONS
+from probing.probes.linear import NO_LABEL, ProbeResult, Targets
 from probing.stats.bootstrap import RESAMPLES, Bootstrap
 from probing.tasks import Labels
 from relex.corpus import Corpus
@@ -18,26 +18,21 @@ from relex.scoring import Score
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    analyses: tuple[str, ...] = ("intervals",)
-    edits: tuple[str, ...] = ()
-    l2: Sequence[float] = DEFAULT_L2
-    width: int | None = None
-    reduction: str = REDUCTIONS[0]
-    seed: int = 0
-    max_examples: int | None = None
-
-
 class Context:
     def __init__(
-        self, corpus: Corpus, labels: Labels, settings: Settings, whole: Corpus | None = None
+        self,
+        corpus: Corpus,
+        labels: Labels,
+        settings: Settings,
+        whole: Corpus | None = None,
+        plan: Plan | None = None,
     ) -> None:
         self.corpus = corpus
         # What `corpus` is a sample of, or else itself. Training may have seen all of it.
         self.whole = whole or corpus
         self.labels = labels
         self.settings = settings
+        self.plan = plan or Plan(corpus, self.whole, settings, {})
         self.targets = {task: Targets.of(splits) for task, splits in labels.items()}
         self.test = self._bootstrap("test")
         self._shared: dict[Hashable, Any] = {}

@@ -4,28 +4,36 @@ from collections import Counter
 from collections.abc import Iterator
 
 from probing.analyses.subject import Subject
-from relex.errors import brief
+from probing.results import RELATION
+from probing.results.records import Note
 from relex.scoring import unknown_labels
 
 # In points of F1.
 _NEAR_CHANCE = 5
 
 
-def doubts(subject: Subject) -> Iterator[str]:
+def doubts(subject: Subject) -> Iterator[Note]:
     gold = [str(example.label) for example in subject.corpus.splits["test"]]
-    yield from filter(None, (_other_labels(subject, gold), _near_chance(subject, gold)))
+    if reason := subject.why_not("answers"):
+        kind = Note.awaited if subject.failures.are_awaited else Note.doubt
+        yield kind(f"it gets no score: {reason}", RELATION)
+        return
+    labels = subject.model.model.labels
+    unknown = None if labels is None else unknown_labels(Counter(gold), labels)
+    found = (unknown, _failures(subject), _near_chance(subject, gold))
+    yield from (Note.doubt(text, RELATION) for text in found if text)
 
 
-def _other_labels(subject: Subject, gold: list[str]) -> str | None:
-    if subject.model.model.labels is not None:
-        return unknown_labels(Counter(gold), subject.model.model.labels)
-    # Without its list of labels, only its answers can show that it has others.
-    known = {example.label for part in subject.context.whole.splits.values() for example in part}
-    foreign = [label for label in subject.answers.labels if label not in known]
-    if not foreign:
+def _failures(subject: Subject) -> str | None:
+    if not subject.failures.texts:
         return None
-    names = brief(sorted(set(foreign)), 200)
-    return f"{len(foreign):,} of its answers on test are no label of this corpus: {names}"
+    text = f"on test, {subject.failures}. They count as wrong"
+    if (is_answered := subject.is_answered(subject.answers)).any():
+        score = subject.context.relation_score(subject.answers.labels, is_answered.tolist())
+        text += f", and without them its F1 is {score.f1[0]:.1f}"
+    if subject.model.model.labels is None:
+        text += ". If they are labels of the model, list its labels"
+    return text
 
 
 def _near_chance(subject: Subject, gold: list[str]) -> str | None:

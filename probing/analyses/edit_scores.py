@@ -8,32 +8,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.subject import Subject
 from probing.results import metrics
 from probing.results.metrics import Metric
+from probing.results.outcome import Finding
 from relex.edits import EDITS
-from relex.edits.built_in import NAMES
 from relex.edits.drawing import Trial
-from relex.edits.registry import SAME
+from relex.edits.registry import NAMES, SAME
 
 
-class Outcome(NamedTuple):
-    """The model's answers, one for each trial. Without a sham, `sham` is empty."""
+class Answered(NamedTuple):
+    """An edit's trials, and for each its weight and the model's answers. It may have no shams."""
 
     trials: Sequence[Trial]
+    shams: Sequence[Trial]
+    weights: np.ndarray
     before: Sequence[str]
     after: Sequence[str]
-    sham: Sequence[str]
+    after_sham: Sequence[str]
 
 
 class _Figures:
-    def __init__(self, subject: Subject, name: str, trials: Sequence[Trial]) -> None:
+    def __init__(self, subject: Subject, name: str, answered: Answered) -> None:
         self._subject, self._name = subject, name
-        self._rows = np.array([trial.row for trial in trials])
-        self._resampled = subject.context.test.at(self._rows)
+        self._rows = np.array([trial.row for trial in answered.trials])
+        self._resampled = subject.context.test.at(self._rows, answered.weights)
         test = subject.corpus.splits["test"]
         self.gold = np.array([test[row].label for row in self._rows], object)
-        self.everywhere = np.ones(len(trials), bool)
+        self.everywhere = np.ones(len(self._rows), bool)
 
     def f1(self, answers: np.ndarray, among: np.ndarray) -> np.ndarray:
         gold = np.where(among, self.gold, None).tolist()  # type: ignore[call-overload]
@@ -55,23 +57,24 @@ class _Figures:
             yield from self.share(metric.at(label), values, among & (self.gold == label))
 
 
-def score_edit(subject: Subject, name: str, outcome: Outcome) -> Iterator[Finding]:
-    figures = _Figures(subject, name, outcome.trials)
-    before, after = np.array(outcome.before, object), np.array(outcome.after, object)
+def score_edit(subject: Subject, name: str, answered: Answered) -> Iterator[Finding]:
+    figures = _Figures(subject, name, answered)
+    before, after = np.array(answered.before, object), np.array(answered.after, object)
     negative = subject.corpus.info.negative_label
     if EDITS[name].expects == SAME:
-        sham = np.array(outcome.sham, object) if outcome.sham else None
+        sham = np.array(answered.after_sham, object) if answered.after_sham else None
         yield from _drops(figures, before, after, sham, figures.gold != negative)
     else:
         # Only where it was right, or a model that finds no relation at all would do best.
         was_right = before == figures.gold
-        is_expected = after == np.array([trial.example.label for trial in outcome.trials], object)
+        is_expected = after == np.array([trial.example.label for trial in answered.trials], object)
         yield from figures.share(metrics.AS_EXPECTED, is_expected, was_right)
+        yield from figures.share(metrics.NOT_AS_EXPECTED, ~is_expected, was_right)
         yield from figures.by_relation(metrics.AS_EXPECTED_BY_RELATION, is_expected, was_right)
     yield from figures.share(metrics.CHANGED, before != after, figures.everywhere)
     yield from figures.by_relation(metrics.CHANGED_BY_RELATION, before != after, figures.everywhere)
-    if name == NAMES:
-        of_names = np.array([t.donor and t.donor.label for t in outcome.trials], object)
+    if EDITS[name].donor_gives == NAMES:
+        of_names = np.array([t.donor and t.donor.label for t in answered.trials], object)
         disagree = (of_names != negative) & (figures.gold != negative)
         yield from figures.share(metrics.FOLLOWS_NAMES, after == of_names, disagree)
         yield from figures.share(metrics.FOLLOWS_CONTEXT, after == figures.gold, disagree)

@@ -1,105 +1,219 @@
-"""What does the model rely on? Change the sentence, and ask it again."""
+"""What does the model rely on, and where does it break? Change the sentence, and ask it again."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
+from probing.analyses import edit_planning, reading
 from probing.analyses.context import Context
-from probing.analyses.edit_scores import Outcome, score_edit
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject, sentence_of
+from probing.analyses.edit_planning import FEWEST_EXAMPLES, Drawn
+from probing.analyses.edit_scores import Answered, score_edit
+from probing.analyses.failures import Failures
+from probing.analyses.planning import Planner
+from probing.analyses.registry import built_in_analysis
+from probing.analyses.subject import Subject, sentence_of
 from probing.results import metrics, tables
-from probing.results.records import EditRecord, Flip
+from probing.results.outcome import Finding, Outcome
+from probing.results.records import BUILT_IN, EditRecord, Flip, Note, Sample
+from probing.sources.base import content_key
+from probing.sources.model import Answers
 from relex.corpus import Example
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.text import tagged
-from relex.edits import EDITS
-from relex.edits.built_in import TYPES
-from relex.edits.drawing import Edited, Trial, apply_edit
+from relex.edits.drawing import ORIGINAL, Editor, Trial
 from relex.edits.registry import INVERSE
-from relex.edits.reparsing import PARSED, Reparser, lost
-from relex.progress import progress
+from relex.edits.reparsing import Reparser, lost
+from relex.files import value_hash
 
+NAME = "edits"
 _FLIPS_SHOWN = 3
-_EXAMPLES_TO_TRY = 300
-# Beyond the rounding that another batch may bring.
-_NOTICEABLE = 1e-3
 
 
-@register_analysis("edits", needs=["predict"], metrics=metrics.OF_EDITS)
-def analyse(subject: Subject) -> Iterator[Finding]:
-    context, test = subject.context, subject.corpus.splits["test"]
-    reads, lines = _annotation_read(subject), []
-    for name in progress(context.settings.edits, "editing"):
-        edited = apply_edit(name, subject.corpus, "test", context.settings.seed)
-        subject.edits[name] = _describe(name, edited, context)
-        if name == TYPES and "types" not in reads and edited.trials:
-            subject.notes.append(f"no {name} edit: it does not read types")
+class _Planned(NamedTuple):
+    """One edit's share of the budget. Its rows are those of the context's test split."""
+
+    record: EditRecord
+    trials: list[Trial]
+    shams: list[Trial]
+    # The trials and then the shams, each as the example that is asked for it.
+    questions: list[Trial]
+    weights: np.ndarray
+    sample: Sample | None
+
+
+@built_in_analysis(
+    NAME, needs=["predict"], metrics=metrics.OF_EDITS, planner=Planner(edit_planning.streams)
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
+    planned: dict[str, _Planned] = subject.context.shared(_planned_edits)
+    yield Outcome(edits=edit_records(subject.context))
+    reads, ready = functools.cache(functools.partial(reading.reads, subject)), {}
+    for name, edit in planned.items():
+        questions = _with_needed_parses(subject.context, edit.questions, reads)
+        if reason := _why_not_ask(subject.context, edit, questions, reads):
+            yield Note.detail(f"no {name} edit: {reason}", name)
+        elif questions:
+            ready[name] = [each.example for each in questions]
+    # All at once, since a model is fastest when it can sort many sentences into batches.
+    subject.predict([question for examples in ready.values() for question in examples])
+    lines: list[tuple[object, ...]] = []
+    for name, examples in ready.items():
+        edit, after = planned[name], subject.predict(examples)
+        before = subject.answers.at([each.row for each in edit.questions])
+        if reason := _why_no_effect(subject, edit, before, after):
+            yield Note.detail(f"no {name} edit: {reason}", name)
             continue
-        if reads & set(PARSED):
-            reparser = context.shared(_reparser)
-            edited.trials = reparser.restored(edited.trials, test)
-            edited.shams = reparser.restored(edited.shams, test)
-        trials = [*edited.trials, *edited.shams]
-        if lacking := sorted(reads & {n for t in trials for n in lost(test[t.row], t.example)}):
-            subject.lacked_a_file = True
-            subject.notes.append(
-                f"no {name} edit: it reads {ANNOTATIONS[lacking[0]].description}, and the corpus "
-                "has no spaCy pipeline here to parse the new sentences"
-            )
-        elif trials:
-            answers = subject.predict([trial.example for trial in trials]).labels
-            before = [subject.answers.labels[trial.row] for trial in trials]
-            size = len(edited.trials)
-            outcome = Outcome(edited.trials, before[:size], answers[:size], answers[size:])
-            yield from score_edit(subject, name, outcome)
-            subject.flips += _flips(name, outcome, context)
-            for at, trial in enumerate(trials):
-                variant = "edit" if at < size else "sham"
-                lines.append((name, variant, *_cells(trial), before[at], answers[at]))
-    subject.tables[tables.EDITS] = tables.make_table(tables.EDITS, lines)
+        failures = Failures.among(subject.asker, before, after)
+        yield from failures.notes(f"the {name} edit", name)
+        if not failures.are_many:
+            answered = _answered(subject, edit, before, after)
+            yield from score_edit(subject, name, answered)
+            samples = {name: edit.sample} if edit.sample else {}
+            yield Outcome(flips=_flips(name, answered, subject.context), samples=samples)
+            lines += _lines(name, answered)
+    yield Outcome(tables={tables.EDITS: tables.make_table(tables.EDITS, lines)})
+
+
+def edit_records(context: Context) -> dict[str, EditRecord]:
+    return {name: edit.record for name, edit in context.shared(_planned_edits).items()}
+
+
+def _planned_edits(context: Context) -> dict[str, _Planned]:
+    editors: dict[str, Editor] = context.plan.shared(edit_planning.editors)
+    return {name: _planned(context, editor) for name, editor in editors.items()}
+
+
+def _planned(context: Context, editor: Editor) -> _Planned:
+    plan = context.plan
+    requests = [
+        request
+        for request in plan.granted[NAME]
+        if isinstance(request.item, Drawn) and request.item.edit == editor.name
+    ]
+    attempts = [request.item.attempt for request in requests]
+    asked = {request.item.attempt[:2]: request.questions for request in requests}
+    edited = editor.gather(attempts)
+    row_of = {row: at for at, row in enumerate(plan.test_rows)}
+    questions = [
+        trial._replace(row=row_of[trial.row], example=asked[trial[:2]][at])
+        for at, trials in enumerate((edited.trials, edited.shams))
+        for trial in trials
+    ]
+    trials, shams = (
+        [trial._replace(row=row_of[trial.row]) for trial in each]
+        for each in (edited.trials, edited.shams)
+    )
+    possible, tried = len(editor.rows(1)), {attempt.row for attempt in attempts}
+    sample = Sample(used=len({trial.row for trial in trials}), possible=possible)
+    return _Planned(
+        _record(context, editor, trials, edited.left_out),
+        trials,
+        shams,
+        questions,
+        edit_planning.weights(plan, editor, attempts, edited.trials) if trials else np.ones(0),
+        sample if len(tried) < possible else None,
+    )
+
+
+def _losses(context: Context, questions: Sequence[Trial]) -> list[str]:
+    test = context.corpus.splits["test"]
+    return sorted({name for each in questions for name in lost(test[each.row], each.example)})
 
 
 def _reparser(context: Context) -> Reparser:
     return Reparser(context.corpus)
 
 
-def _annotation_read(subject: Subject) -> set[str]:
-    """As the model declares it. Otherwise whatever its answers change without."""
-    if (declared := subject.model.model.reads) is not None:
-        return set(declared)
-    examples = subject.corpus.splits["test"][:_EXAMPLES_TO_TRY]
-    plain = subject.predict(examples)
-
-    def is_read(name: str) -> bool:
-        nothing = dict.fromkeys(ANNOTATIONS[name].attributes)
-        try:
-            bare = subject.predict([replace(each, **nothing) for each in examples])  # type: ignore[arg-type]
-        except Exception:  # it has just answered with the annotation, so that is what it lacks
-            return True
-        if plain.probabilities is None or bare.probabilities is None:
-            return plain.labels != bare.labels
-        return not np.allclose(plain.probabilities, bare.probabilities, atol=_NOTICEABLE)
-
-    present = (name for name in ANNOTATIONS if any(each.has(name) for each in examples))
-    return set(filter(is_read, present))
+def _with_needed_parses(
+    context: Context, questions: list[Trial], reads: Callable[[str], bool]
+) -> list[Trial]:
+    if not any(map(reads, _losses(context, questions))):
+        return questions
+    return context.shared(_reparser).restored(questions, context.corpus.splits["test"])
 
 
-def _describe(name: str, edited: Edited, context: Context) -> EditRecord:
-    edit = EDITS[name]
+def _why_not_ask(
+    context: Context, edit: _Planned, questions: list[Trial], reads: Callable[[str], bool]
+) -> str | None:
+    if edit.sample and edit.sample.used < FEWEST_EXAMPLES:
+        return (
+            f"the budget allows it {edit.sample.used} examples, and it needs {FEWEST_EXAMPLES}. "
+            "Raise --budget, or choose fewer --edits"
+        )
+    if lacking := next(filter(reads, _losses(context, questions)), None):
+        return (
+            f"it reads {ANNOTATIONS[lacking].description}, and the corpus has no spaCy pipeline "
+            "here to parse the new sentences"
+        )
+    return None
+
+
+def _why_no_effect(subject: Subject, edit: _Planned, before: Answers, after: Answers) -> str | None:
+    """An edit that changes only annotation says nothing of a model that does not read it."""
+    test = subject.corpus.splits["test"]
+
+    def changes(annotation: Sequence[str]) -> bool:
+        pairs = ((test[trial.row], trial.example) for trial in edit.trials)
+        return any(len({content_key(e, annotation, True) for e in pair}) > 1 for pair in pairs)
+
+    changed = [] if changes([]) else [name for name in ANNOTATIONS if changes([name])]
+    declared = subject.model.model.reads
+    if not changed or set(changed) & set(declared or ()):
+        return None
+    if declared is not None:
+        return f"it does not read {changed[0]}"
+    if (
+        Failures.among(subject.asker, before, after).are_many
+        or reading.differ(subject, before, after).any()
+    ):
+        return None
+    return f"it changes no answer, so the model seems not to read {changed[0]}"
+
+
+def _answered(subject: Subject, edit: _Planned, before: Answers, after: Answers) -> Answered:
+    """Without the trials that lack any of their answers."""
+    size = len(edit.trials)
+    is_whole = (subject.is_answered(before) & subject.is_answered(after)).reshape(-1, size).all(0)
+    kept = np.flatnonzero(is_whole)
+    of_shams = kept if edit.shams else kept[:0]
+    return Answered(
+        trials=[edit.trials[at] for at in kept],
+        shams=[edit.shams[at] for at in of_shams],
+        weights=edit.weights[kept],
+        before=before.at(kept).labels,
+        after=after.at(kept).labels,
+        after_sham=after.at(size + of_shams).labels,
+    )
+
+
+def _record(
+    context: Context, editor: Editor, trials: Sequence[Trial], left_out: dict[str, list[str]]
+) -> EditRecord:
+    edit, ids = editor.edit, {example.id for example in context.corpus.splits["test"]}
+    within = {why: [each for each in named if each in ids] for why, named in left_out.items()}
     return EditRecord(
         description=edit.description,
         relies_on=edit.relies_on,
         expects=edit.expects,
         has_sham=edit.has_sham,
-        caveat=_unseen_in_train(edited, context) if edit.expects == INVERSE else None,
-        left_out=dict(edited.left_out),
+        keeps_meaning=edit.keeps_meaning,
+        caveat=_unseen_in_train(trials, context) if edit.expects == INVERSE else None,
+        left_out={why: named for why, named in within.items() if named},
+        fingerprint=BUILT_IN if edit.is_built_in else _fingerprint(editor),
     )
 
 
-def _unseen_in_train(edited: Edited, context: Context) -> str | None:
+def _fingerprint(editor: Editor) -> str:
+    """Of its first draw on all of test, since a function's code does not say what it does."""
+    trials = (editor.attempt(row, 1).trial for row in editor.rows(1))
+    made = [(t.row, content_key(t.example, ANNOTATIONS, True)) for t in trials if t]
+    return value_hash(editor.edit.expects, editor.edit.has_sham, editor.edit.keeps_meaning, made)
+
+
+def _unseen_in_train(trials: Sequence[Trial], context: Context) -> str | None:
     """Why a model may never have learned what traded roles mean."""
 
     def orders(examples: Iterable[Example]) -> set[bool]:
@@ -108,7 +222,7 @@ def _unseen_in_train(edited: Edited, context: Context) -> str | None:
     def roles(examples: Iterable[Example]) -> set[tuple[str, str | None]]:
         return {each for e in examples for each in (("head", e.head_type), ("tail", e.tail_type))}
 
-    train, traded = context.whole.splits["train"], [trial.example for trial in edited.trials]
+    train, traded = context.whole.splits["train"], [trial.example for trial in trials]
     if not train:
         is_new = orders(traded) - orders(context.whole.splits["test"])
         doubt = "the corpus has the arguments in one order only, so the other may be new to it"
@@ -120,26 +234,34 @@ def _unseen_in_train(edited: Edited, context: Context) -> str | None:
     return None
 
 
-def _cells(trial: Trial) -> tuple[object, ...]:
-    each = trial.example
-    donor = trial.donor.id if trial.donor else ""
-    text = tagged(each.words, each.head, each.tail)
-    types = (each.head_type or "", each.tail_type or "")
-    return trial.draw, trial.row, each.id, donor, text, *types, each.label
+def _lines(name: str, answered: Answered) -> Iterator[tuple[object, ...]]:
+    for variant, trials, labels in (
+        ("edit", answered.trials, answered.after),
+        ("sham", answered.shams, answered.after_sham),
+    ):
+        for at, (trial, after) in enumerate(zip(trials, labels, strict=True)):
+            each, donor = trial.example, trial.donor.id if trial.donor else ""
+            text = tagged(each.words, each.head, each.tail)
+            yield (
+                *(name, variant, trial.draw, trial.row, each.fields[ORIGINAL], donor, text),
+                *(each.head_type or "", each.tail_type or "", each.label),
+                *(answered.before[at], after, answered.weights[at]),
+            )
 
 
-def _flips(name: str, outcome: Outcome, context: Context) -> list[Flip]:
+def _flips(name: str, answered: Answered, context: Context) -> tuple[Flip, ...]:
     """A few sentences that were answered rightly, and whose edit was not."""
     test, negative = context.corpus.splits["test"], context.corpus.info.negative_label
+    answers = zip(answered.trials, answered.before, answered.after, strict=True)
     broken = {
         trial.row: (trial, before, after)
-        for trial, before, after in zip(outcome.trials, outcome.before, outcome.after, strict=True)
+        for trial, before, after in answers
         if before == test[trial.row].label != negative and after != trial.example.label
     }
     rows = Random(f"{context.settings.seed}/{name}").sample(
         list(broken), min(len(broken), _FLIPS_SHOWN)
     )
-    return [
+    return tuple(
         Flip(
             edit=name,
             original=sentence_of(test[row]),
@@ -149,4 +271,4 @@ def _flips(name: str, outcome: Outcome, context: Context) -> list[Flip]:
             after=broken[row][2],
         )
         for row in sorted(rows)
-    ]
+    )

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from probing.analyses.registry import register_analysis
+from probing.analyses.registry import Keeping, built_in_analysis
 from probing.analyses.shuffles import is_fixed, relation_codes, shuffles_of
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.subject import Subject
 from probing.probes import Vectors, fit_probes
 from probing.probes.solver import Features
 from probing.results.metrics import ERASED_ACCURACY, EXCESS_DROP, F1_DROP, NULL_DROP
+from probing.results.outcome import Finding
 from probing.stats.estimate import Estimate
 from relex.progress import progress
 
@@ -71,8 +72,11 @@ class Eraser:
         return erased
 
 
-@register_analysis(
-    "erasure", needs=["encode", "head"], metrics=[ERASED_ACCURACY, F1_DROP, NULL_DROP, EXCESS_DROP]
+@built_in_analysis(
+    "erasure",
+    needs=["encode", "head"],
+    metrics=[ERASED_ACCURACY, F1_DROP, NULL_DROP, EXCESS_DROP],
+    keeping=Keeping(is_by_task=True),
 )
 def analyse(subject: Subject) -> Iterator[Finding]:
     context, eraser = subject.context, Eraser(subject.raw)

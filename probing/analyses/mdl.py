@@ -10,11 +10,12 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.registry import Keeping, built_in_analysis
+from probing.analyses.subject import Subject
 from probing.probes import NO_LABEL, Targets
 from probing.probes.solver import Features, Solution, solve
 from probing.results.metrics import CODELENGTH, COMPRESSION
+from probing.results.outcome import Finding
 
 BLOCK_ENDS = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.25, 12.5, 25, 50, 100)
 _EXTRA_L2 = (100.0, 10.0)  # for prefixes of a few examples
@@ -80,7 +81,9 @@ def _code_block(
     return bits
 
 
-@register_analysis("mdl", needs=["encode"], metrics=[CODELENGTH, COMPRESSION])
+@built_in_analysis(
+    "mdl", needs=["encode"], metrics=[CODELENGTH, COMPRESSION], keeping=Keeping(is_by_task=True)
+)
 def analyse(subject: Subject) -> Iterator[Finding]:
     context = subject.context
     size = len(subject.vectors["train"])

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from probing.analyses.subject import NEEDS, Finding, Subject
+from probing.analyses import steadiness
+from probing.analyses.planning import AFTER_TEST, Planner, Request
+from probing.analyses.subject import NEEDS, Subject
 from probing.results.metrics import CORE, Metric
+from probing.results.outcome import Finding, Outcome
+from probing.results.records import Note
 from probing.tasks.labelling import NO_TRAIN
 from relex.errors import RelexError, brief
 from relex.registry import Registry, chosen_among
@@ -14,8 +18,17 @@ from relex.registry import Registry, chosen_among
 INTERVALS = "intervals"
 DEFAULT = (INTERVALS, "untrained", "edits", "swap")
 
-Function = Callable[[Subject], Iterable[Finding]]
+Function = Callable[[Subject], Iterable[Finding | Note | Outcome]]
 F = TypeVar("F", bound=Function)
+
+
+class Keeping(NamedTuple):
+    """How an analysis's outcome is kept for the next command."""
+
+    # Whether each task's findings depend on that task alone.
+    is_by_task: bool
+    # What it depends on beside the model, the corpus and the tasks; None if that is not known.
+    inputs: Callable[[Subject], object] = lambda subject: ()
 
 
 @dataclass(frozen=True)
@@ -23,13 +36,31 @@ class Analysis:
     function: Function
     needs: tuple[str, ...]
     metrics: tuple[Metric, ...]
+    planner: Planner | None = None
+    keeping: Keeping | None = None
+    # Whether it leaves the answers that are no label out of its figures, and says so.
+    handles_failures: bool = False
+
+    def run(self, subject: Subject) -> Outcome:
+        subject.notes = []
+        parts = list(self.function(subject) or ())
+        for part in parts:
+            if not isinstance(part, Finding | Note | Outcome):
+                raise RelexError(f"it gave {brief(part)}. Yield subject.finding(...).")
+        outcome = Outcome.of([*parts, *(Note.detail(str(text)) for text in subject.notes)])
+        for finding in outcome.findings:
+            if not self._declares(finding.metric):
+                raise RelexError(
+                    f"it gave {brief(finding.metric)}, which is not among its metrics."
+                )
+        return outcome
 
     def why_not(self, subject: Subject) -> str | None:
         if subject.corpus.is_test_only and "encode" in self.needs:
             return NO_TRAIN
         return next(filter(None, map(subject.why_not, self.needs)), None)
 
-    def declares(self, metric: object) -> bool:
+    def _declares(self, metric: object) -> bool:
         names = [each.name for each in self.metrics]
         return isinstance(metric, Metric) and (metric.family or metric.name) in names
 
@@ -37,13 +68,30 @@ class Analysis:
 ANALYSES: Registry[Analysis] = Registry("analysis")
 
 
+def built_in_analysis(
+    name: str,
+    *,
+    needs: Sequence[str] = (),
+    metrics: Sequence[Metric],
+    planner: Planner | None = None,
+    keeping: Keeping | None = None,
+) -> Callable[[F], F]:
+    def add(function: F) -> F:
+        analysis = Analysis(function, tuple(needs), tuple(metrics), planner, keeping, True)
+        ANALYSES.add(name, analysis, function)
+        return function
+
+    return add
+
+
 def register_analysis(
-    name: str, *, needs: Sequence[str] = (), metrics: Sequence[Metric]
+    name: str, *, needs: Sequence[str] = (), metrics: Sequence[Metric], questions: int = 0
 ) -> Callable[[F], F]:
     """Register a function from a subject to its findings, which may use only these `metrics`.
 
     It is skipped for a model that lacks one of `needs`: "answers" on test, "predict", "encode",
-    "head" or "untrained". One that needs only vectors runs at every layer.
+    "head" or "untrained". One that needs only vectors runs at every layer. `questions` is the
+    most new sentences that it gives to `subject.predict`; the budget sets that many aside.
     """
     if not re.fullmatch(r"[\w.-]+", name) or name.lower() in (INTERVALS, "all", "none"):
         raise RelexError(f"{name!r} cannot name an analysis.")
@@ -57,11 +105,23 @@ def register_analysis(
         if metric.name in [each.name for each in (*CORE, *others)]:
             raise RelexError(f"analysis {name}: the metric {metric.name} exists. Rename yours.")
 
+    planner = Planner(lambda _: [[Request(AFTER_TEST, reserved=questions)]], lambda _: questions)
+
     def add(function: F) -> F:
-        ANALYSES.add(name, Analysis(function, needed, tuple(metrics)), function)
+        analysis = Analysis(function, needed, tuple(metrics), planner if questions else None)
+        ANALYSES.add(name, analysis, function)
         return function
 
     return add
+
+
+def planners(names: Sequence[str]) -> dict[str, Planner]:
+    """Of these analyses. If any asks about new sentences, the model's steadiness is checked."""
+    chosen = {name: ANALYSES[name] for name in names if name in ANALYSES}
+    found = {name: each.planner for name, each in chosen.items() if each.planner}
+    if any("predict" in each.needs for each in chosen.values()):
+        return {steadiness.NAME: steadiness.PLANNER, **found}
+    return found
 
 
 def choose(names: Sequence[str]) -> tuple[str, ...]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.subject import Subject
 from probing.probes.baselines import best_baseline
 from probing.probes.linear import ProbeResult
 from probing.results import metrics
 from probing.results.metrics import RELATION
+from probing.results.outcome import Finding
 from probing.tasks.relation import relation
 
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from probing.analyses.context import Context
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.registry import Keeping, built_in_analysis
+from probing.analyses.subject import Subject
 from probing.probes import Targets
 from probing.results.metrics import CONTROL_ACCURACY, SELECTIVITY
+from probing.results.outcome import Finding
+from probing.results.records import Note
 from probing.tasks.labelling import why_unusable
 from relex.corpus import SPLITS
 
@@ -40,14 +42,19 @@ def control_labels(context: Context, task: str) -> dict[str, list[int | None]] |
     }
 
 
-@register_analysis("selectivity", needs=["encode"], metrics=[CONTROL_ACCURACY, SELECTIVITY])
-def analyse(subject: Subject) -> Iterator[Finding]:
+@built_in_analysis(
+    "selectivity",
+    needs=["encode"],
+    metrics=[CONTROL_ACCURACY, SELECTIVITY],
+    keeping=Keeping(is_by_task=True),
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note]:
     context = subject.context
     controls = {}
     for task in context.targets:
         labels = context.shared(control_labels, task)
         if labels and why_unusable(labels):
-            subject.notes.append(f"no selectivity for {task}: all its words drew the same label")
+            yield Note.detail(f"no selectivity for {task}: all its words drew the same label", task)
         elif labels:
             controls[task] = Targets.of(labels)
     for task, result in subject.fit(controls).items():

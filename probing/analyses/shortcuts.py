@@ -8,10 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from probing.analyses.context import Context
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.registry import Keeping, built_in_analysis
+from probing.analyses.subject import Subject
 from probing.probes.linear import NO_LABEL
 from probing.results import metrics
+from probing.results.outcome import Finding
+from probing.results.records import Note
 from relex.corpus import SPLITS, Example
 
 _COSTS = (0.03, 0.3, 3.0)
@@ -80,12 +82,18 @@ def _is_seen(test: Sequence[Example], train: Sequence[Example], overlap: str) ->
     return np.array([key(example) in seen for example in test])
 
 
-@register_analysis("shortcuts", metrics=metrics.OF_SHORTCUTS)
-def analyse(subject: Subject) -> Iterator[Finding]:
+def _inputs(subject: Subject) -> object:
+    return bool(subject.own_train()), subject.has("answers") and subject.answers.labels
+
+
+@built_in_analysis(
+    "shortcuts", metrics=metrics.OF_SHORTCUTS, keeping=Keeping(is_by_task=False, inputs=_inputs)
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note]:
     context = subject.context
     own_f1 = context.relation_score(subject.answers.labels).f1 if subject.has("answers") else None
     if subject.corpus.is_test_only:
-        subject.notes.append("no linear models of the parts: they need a train split")
+        yield Note.detail("no linear models of the parts: they need a train split")
     for part in _PARTS:
         if (answers := context.shared(linear_answers, part)) is not None:
             f1 = context.relation_score(answers).f1
@@ -96,18 +104,17 @@ def analyse(subject: Subject) -> Iterator[Finding]:
     yield from _probes_on_new_sentences(subject)
 
 
-def _overlaps(subject: Subject) -> Iterator[Finding]:
+def _overlaps(subject: Subject) -> Iterator[Finding | Note]:
     train, test = subject.own_train(), subject.corpus.splits["test"]
     if not train:
-        subject.lacked_a_file = True
-        subject.notes.append("no overlap with its train split: those files are not here")
+        yield Note.detail("no overlap with its train split: those files are not here")
         return
     is_positive = np.array([each.label != subject.corpus.info.negative_label for each in test])
     for overlap in _OVERLAPS:
         is_seen = _is_seen(test, train, overlap)
         yield subject.finding(overlap, metrics.SEEN_SHARE, subject.mean(100 * is_seen))
         if not (is_positive & ~is_seen).any():
-            subject.notes.append(f"no F1 on new {overlap.lower()}: train holds every positive one")
+            yield Note.detail(f"no F1 on new {overlap.lower()}: train holds every positive one")
         elif subject.has("answers"):
             f1 = subject.context.relation_score(subject.answers.labels, (~is_seen).tolist()).f1
             yield subject.finding(overlap, metrics.UNSEEN_F1, f1, n=int((~is_seen).sum()))

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.registry import built_in_analysis
+from probing.analyses.subject import Subject
 from probing.results.metrics import F1_BY_DISTANCE, F1_BY_NAMES, F1_BY_TYPES, RELATION, Metric
+from probing.results.outcome import Finding
+from probing.results.records import Note
 from probing.tasks.classes import Bins
 from relex.corpus import Example
 
@@ -44,8 +46,8 @@ def _slicings(
     yield F1_BY_DISTANCE, bins.order, [bins(example.distance) for example in test]
 
 
-@register_analysis("slices", needs=["answers"], metrics=[F1_BY_TYPES, F1_BY_NAMES, F1_BY_DISTANCE])
-def analyse(subject: Subject) -> Iterator[Finding]:
+@built_in_analysis("slices", needs=["answers"], metrics=[F1_BY_TYPES, F1_BY_NAMES, F1_BY_DISTANCE])
+def analyse(subject: Subject) -> Iterator[Finding | Note]:
     test, negative = subject.corpus.splits["test"], subject.corpus.info.negative_label
     for metric, names, of_example in _slicings(subject.context.whole.splits["train"], test):
         for name in names:
@@ -54,4 +56,4 @@ def analyse(subject: Subject) -> Iterator[Finding]:
                 f1 = subject.context.relation_score(subject.answers.labels, kept).f1
                 yield subject.finding(RELATION, metric.at(name), f1, n=sum(kept))
             elif any(kept):
-                subject.notes.append(f"no {metric.title} for {name}: it has only negatives")
+                yield Note.detail(f"no {metric.title} for {name}: it has only negatives")

@@ -1,27 +1,29 @@
-"""What an analysis is given, and what it gives back."""
+"""What an analysis is given."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from probing.analyses import steadiness
 from probing.analyses.context import Context
+from probing.analyses.failures import Failures
+from probing.analyses.steadiness import Steadiness
 from probing.probes.linear import ProbeResult, Targets, Vectors, fit_probes
 from probing.probes.solver import Features
 from probing.probes.width import reduce_width
 from probing.results.metrics import Metric
-from probing.results.records import EditRecord, Flip, Sentence
+from probing.results.outcome import Finding
+from probing.results.records import Sentence
 from probing.sources.base import Source
 from probing.sources.model import Answers
 from probing.stats.estimate import Estimate
+from probing.store.asking import Asker
 from relex.corpus import Corpus, Example
+from relex.edits.relations import inverses
 from relex.errors import RelexError
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 # In percent of the answers. Rounding can tip a few.
 _MOST_DISAGREEMENT = 2
@@ -46,11 +48,9 @@ def sentence_of(example: Example) -> Sentence:
     )
 
 
-class Finding(NamedTuple):
-    task: str
-    metric: Metric
-    estimate: Estimate
-    versus: str | None = None
+def _labels_of_corpus(context: Context) -> set[str]:
+    """With the inverses, which a model may give although no example has them."""
+    return {label for pair in inverses(context.whole).items() for label in pair if label}
 
 
 @dataclass
@@ -67,17 +67,14 @@ class Subject:
     # split -> rows, as the model gave them. `vectors` follows --width.
     raw: Vectors = field(default_factory=dict)
     untrained: Callable[[], Vectors] | None = None
-    # What could not be done, and why.
-    notes: list[str] = field(default_factory=list)
+    # Changes whenever the untrained model does. None if that cannot be known.
+    untrained_identity: str | None = None
     # The examples that the model was trained on, if they are at hand.
     own_train: Callable[[], Sequence[Example] | None] = lambda: None
-    # What the built-in analyses keep beside their findings.
-    untestable: dict[str, str] = field(default_factory=dict)
-    edits: dict[str, EditRecord] = field(default_factory=dict)
-    flips: list[Flip] = field(default_factory=list)
-    tables: dict[str, "DataFrame"] = field(default_factory=dict)
-    # Whether an analysis could do more once the user has fetched something.
-    lacked_a_file: bool = False
+    # A user's analysis appends what it could not do, and why.
+    notes: list[str] = field(default_factory=list)
+    # What the source is called in messages.
+    name: str = ""
 
     @property
     def corpus(self) -> Corpus:
@@ -88,6 +85,11 @@ class Subject:
         if self.source is None:
             raise RelexError("a lower layer has only vectors. Declare what the analysis needs.")
         return self.source
+
+    @cached_property
+    def asker(self) -> Asker:
+        known = self.context.shared(_labels_of_corpus)
+        return Asker(self.name, self.model, known, self.context.plan.limit)
 
     def has(self, need: str) -> bool:
         return self.why_not(need) is None
@@ -102,9 +104,35 @@ class Subject:
             is_met = False
         elif need == "head":
             return self._head_fault
+        elif need == "predict":
+            return self.steadiness.refusal if self.source.can_predict else NEEDS[need]
+        elif self.gives_labels:
+            return self._answers_fault
         else:
-            is_met = self.source.can_predict or (need == "answers" and not self._head_fault)
+            is_met = False
         return None if is_met else NEEDS[need]
+
+    @property
+    def gives_labels(self) -> bool:
+        return self.source is not None and (self.source.can_predict or not self._head_fault)
+
+    @cached_property
+    def failures(self) -> Failures:
+        """On test."""
+        return Failures.among(self.asker, self.answers)
+
+    @property
+    def _answers_fault(self) -> str | None:
+        # Without a list of its labels, what is no label of the corpus may be one of its own.
+        if self.failures.are_many and self.model.model.labels is not None:
+            return f"on test, {self.failures}"
+        return None
+
+    @cached_property
+    def steadiness(self) -> Steadiness:
+        if not (self.model.may_vary and steadiness.NAME in self.context.plan.granted):
+            return Steadiness()
+        return Steadiness.of(self.context.plan, self.asker)
 
     @cached_property
     def _head_fault(self) -> str | None:
@@ -122,9 +150,13 @@ class Subject:
         return f"its head over encode disagrees with predict on {share:.0f}% of test"
 
     def predict(self, examples: Sequence[Example]) -> Answers:
-        if not self.has("predict"):
+        if self.source is None or not self.source.can_predict:
             raise RelexError(f'{NEEDS["predict"]}. Declare needs=["predict"].')
-        return self.model.predict(examples) if examples else Answers([], None)
+        return self.asker.ask(examples)
+
+    def is_answered(self, answers: Answers) -> np.ndarray:
+        """For each answer, whether it is a label."""
+        return np.array(list(map(self.asker.is_label, answers.labels)), bool)
 
     def classify(self, vectors: np.ndarray) -> Answers:
         return self.model.classify(vectors)
@@ -132,9 +164,17 @@ class Subject:
     @cached_property
     def answers(self) -> Answers:
         """On test."""
-        if self.model.model.predict is None and self.raw:
-            return self.classify(self.raw["test"])
-        return self.predict(self.corpus.splits["test"])
+        return self.answers_on("test")
+
+    def answers_on(self, split: str, rows: Sequence[int] | None = None) -> Answers:
+        """On these rows of a split, or on all. Where it has their vectors, nothing is asked."""
+        whole = self.corpus.splits[split]
+        examples = whole if rows is None else [whole[row] for row in rows]
+        if self.model.model.predict is not None or not self.raw:
+            return self.predict(examples)
+        answers = self.classify(self.raw[split] if rows is None else self.raw[split][list(rows)])
+        self.asker.tell(examples, answers)
+        return answers
 
     @cached_property
     def vectors(self) -> Vectors:

@@ -7,11 +7,13 @@ import numpy as np
 from scipy import optimize, special
 
 from probing.analyses.directions import WithinRelation
-from probing.analyses.registry import register_analysis
+from probing.analyses.registry import Keeping, built_in_analysis
 from probing.analyses.shuffles import is_fixed, relation_codes, shuffles_of
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.subject import Subject
 from probing.probes.linear import NO_LABEL, Targets
 from probing.results import RELATION, metrics
+from probing.results.outcome import Finding
+from probing.results.records import Note
 from probing.sources.model import Answers
 from probing.stats.estimate import Estimate
 from relex.progress import progress
@@ -139,14 +141,16 @@ def _draw(targets: Targets, groups: np.ndarray, generator: np.random.Generator) 
     return _Swaps(*np.hstack(parts))
 
 
-@register_analysis("swap", needs=["encode", "head"], metrics=metrics.OF_SWAP)
-def analyse(subject: Subject) -> Iterator[Finding]:
+@built_in_analysis(
+    "swap", needs=["encode", "head"], metrics=metrics.OF_SWAP, keeping=Keeping(is_by_task=False)
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note]:
     context = subject.context
     if not context.targets:
         return
     head, seed = _Head(subject), context.settings.seed
     if head.temperature is None:
-        subject.notes.append("its head gives only labels, so the swap counts points of accuracy")
+        yield Note.detail("its head gives only labels, so the swap counts points of accuracy")
     else:
         size = len(subject.raw["dev"])
         yield subject.finding(RELATION, metrics.TEMPERATURE, head.temperature, n=size)
@@ -163,10 +167,10 @@ def analyse(subject: Subject) -> Iterator[Finding]:
         shuffles = shuffles_of(codes, relations["train"], seed)
         swaps = _draw(targets, fits["train"].groups(codes, classes), generator)
         if is_fixed(codes, shuffles):
-            subject.untestable[task] = "the relation fixes it"
+            yield Note.untestable("the relation fixes it", task)
             continue
         if not len(swaps.rows):
-            subject.untestable[task] = "no test example has a value that train can compare"
+            yield Note.untestable("no test example has a value that train can compare", task)
             continue
         trial = _Trial(subject, head, swaps)
         if left_out := context.size(task) - trial.size:
@@ -198,14 +202,12 @@ def analyse(subject: Subject) -> Iterator[Finding]:
             if tie >= _NAMED_CORRELATION:
                 yield subject.finding(task, metrics.PROPERTY_CORRELATION, tie, other, len(codes))
     if incomplete:
-        subject.notes.append(
+        yield Note.detail(
             "the swap leaves out test examples whose value train cannot set against another: "
             + ", ".join(incomplete)
         )
     if unsteady:
-        subject.notes.append(
-            f"fitted on dev, the swap gives another drop for {', '.join(unsteady)}"
-        )
+        yield Note.detail(f"fitted on dev, the swap gives another drop for {', '.join(unsteady)}")
 
 
 def _beyond(draws: Sequence[np.ndarray], size: int) -> Estimate:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
-from probing.analyses.registry import register_analysis
-from probing.analyses.subject import Finding, Subject
+from probing.analyses.registry import Keeping, built_in_analysis
+from probing.analyses.subject import Subject
 from probing.results.metrics import GAIN, UNTRAINED_ACCURACY
+from probing.results.outcome import Finding
 
 
-@register_analysis("untrained", needs=["encode", "untrained"], metrics=[UNTRAINED_ACCURACY, GAIN])
+@built_in_analysis(
+    "untrained",
+    needs=["encode", "untrained"],
+    metrics=[UNTRAINED_ACCURACY, GAIN],
+    keeping=Keeping(is_by_task=True, inputs=lambda subject: subject.untrained_identity),
+)
 def analyse(subject: Subject) -> Iterator[Finding]:
     control = Subject(subject.context, raw=subject.untrained() if subject.untrained else {})
     for task in control.probes:

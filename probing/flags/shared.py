@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 # The names of the options below, as `probing.run` takes them.
-SHARED = ("suite", "tasks", "analyses", "edits", "l2", "width", "reduction", "unmasked")
+SHARED = ("suite", "tasks", "analyses", "edits", "l2", "width", "reduction", "unmasked", "budget")
 
 
 def count(text: str) -> int:
@@ -29,6 +29,9 @@ def add_probe_options(parser: argparse.ArgumentParser) -> None:
         help="out of intervals, untrained, edits, swap (the default four), shortcuts, mdl, "
         "selectivity, erasure, slices; or all, or none")  # fmt: skip
     add("--edits", metavar="A,B", help="such as Names,Context (default: all)")
+    add("--budget", metavar="N",
+        help="the most sentences that a model is asked to predict, or all (default: those of "
+        "test and dev, and about 14,000 more)")  # fmt: skip
     add("--l2", metavar="A,B", help="the penalties that dev chooses from (default: 1 to 0.0001)")
     add("--width", type=count, metavar="N", help="reduce every source to N columns first")
     add("--reduction", help="how --width reduces: pca (the default) or random")

@@ -71,6 +71,7 @@ def _reliance(view: View, name: str) -> Iterator[str]:
         return [
             view.results.edits[row.task].relies_on + (f" ({row.value:.1f})" if with_drops else "")
             for row in judged(view, name, metrics.EDIT_DROP, answer)
+            if not view.tests_a_weakness(row)
         ]
 
     if relied := things(YES, with_drops=True):
@@ -82,7 +83,11 @@ def _reliance(view: View, name: str) -> Iterator[str]:
     if names and invented and view.answer_on(names) == YES and invented.value == 0:
         yield "Invented names change no answer, so of the names it uses only their length or tags."
     small = {row.task for row in judged(view, name, metrics.EDIT_DROP, SMALL)}
-    if ignored := [edit.relies_on for task, edit in view.results.edits.items() if task in small]:
+    if ignored := [
+        edit.relies_on
+        for task, edit in view.results.edits.items()
+        if task in small and not edit.tests_a_weakness
+    ]:
         yield f"It does not rely on {listed(ignored, 'or')}."
     if helped := [row.task for row in judged(view, name, metrics.EDIT_DROP, OPPOSITE)]:
         yield f"It does better after the edit than on its control for {listed(helped)}."
@@ -100,6 +105,13 @@ def _names_or_context(view: View, name: str) -> Iterator[str]:
 
 
 def _expectations(view: View, name: str) -> Iterator[str]:
+    for row in filter(view.tests_a_weakness, view.rows_of(name, metrics.EDIT_DROP)):
+        if view.answer_on(row) == YES:
+            yield f"It loses {row.value:.1f} points of F1 {view.after_edit(row.task)}."
+        elif view.answer_on(row) == SMALL:
+            yield f"It keeps its F1 {view.after_edit(row.task)}."
+        elif view.answer_on(row) == UNDECIDED:
+            yield f"It is undecided whether it loses F1 {view.after_edit(row.task)}."
     for row in view.rows_of(name, metrics.AS_EXPECTED):
         caveat = view.results.edits[row.task].caveat
         sentence = f"Under {row.task}, {row.value:.0f}% of its right answers change as they should"

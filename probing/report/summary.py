@@ -11,11 +11,6 @@ from probing.report.view import DEV, View
 from probing.results import RELATION, Row, metrics
 from probing.results.answers import SMALL, YES
 
-# Edits that keep a sentence's meaning. What they cost is a weakness; what the others cost is not.
-_HARMLESS = {
-    "NewNames": "invented names, which also lack the real ones' meaning",
-    "Distractor": "an unrelated second sentence (the Distractor edit)",
-}
 _FEWEST_OF_A_RELATION = 5
 _SMALL_TEST = 300
 # A part of the input is a shortcut when it alone gives this share of the best model's F1.
@@ -36,10 +31,12 @@ def summary(view: View, name: str) -> dict[str, list[Said]]:
     parts = {"How well": _how_well, "Relies on": _relies_on, "Breaks on": _breaks_on}
     found = {heading: list(part(view, name)) for heading, part in parts.items()}
     found["Keep in mind"] = [
-        Said(f"{note[0].upper()}{note[1:]}.")
-        for note in view.results.sources[name].notes
-        if note and not note.startswith(("no ", "the swap", "fitted on dev"))  # those are details
+        Said(f"{note.text[:1].upper()}{note.text[1:]}.")
+        for note in view.results.sources[name].typed_notes
+        if note.kind == "doubt"
     ]
+    if awaited := view.awaited(name):
+        found["Keep in mind"].append(Said(awaited))
     return {heading: sentences for heading, sentences in found.items() if sentences}
 
 
@@ -66,7 +63,9 @@ def _how_well(view: View, name: str) -> Iterator[Said]:
 
 def reliance(view: View, name: str) -> list[Row]:
     """The largest first."""
-    return [row for row in judged(view, name, metrics.EDIT_DROP, YES) if row.task not in _HARMLESS]
+    return [
+        row for row in judged(view, name, metrics.EDIT_DROP, YES) if not view.tests_a_weakness(row)
+    ]
 
 
 def _relies_on(view: View, name: str) -> Iterator[Said]:
@@ -87,7 +86,9 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
                 + ("; in the rest, neither." if names.value + context.value < 99 else "."),
                 names.task,
             )
-    ignored = [r for r in judged(view, name, metrics.EDIT_DROP, SMALL) if r.task not in _HARMLESS]
+    ignored = [
+        r for r in judged(view, name, metrics.EDIT_DROP, SMALL) if not view.tests_a_weakness(r)
+    ]
     if ignored:
         yield Said(
             f"It does not rely on {listed([edits[r.task].relies_on for r in ignored], 'or')}."
@@ -99,12 +100,12 @@ def _relies_on(view: View, name: str) -> Iterator[Said]:
 
 def _breaks_on(view: View, name: str) -> Iterator[Said]:
     for row in judged(view, name, metrics.EDIT_DROP, YES):
-        if row.task in _HARMLESS:
-            yield Said(f"It loses {_points(row.value)} to {_HARMLESS[row.task]}.", row.task)
+        if view.tests_a_weakness(row):
+            yield Said(f"It loses {_points(row.value)} {view.after_edit(row.task)}.", row.task)
     for row in view.rows_of(name, metrics.AS_EXPECTED):
-        how = "With head and tail traded" if row.task == "Direction" else f"Under {row.task}"
         caveat = view.results.edits[row.task].caveat
-        text = f"{how}, {row.value:.0f}% of its right answers change as they should"
+        text = f"{row.value:.0f}% of its right answers change as they should"
+        text += f" {view.after_edit(row.task)}"
         if row.value < 99.5:
             yield Said(f"{text}{f' ({caveat})' if caveat else ''}.", row.task)
     yield from _weakest_relation(view, name)

@@ -39,6 +39,8 @@ def _plain(row: Row | None) -> str:
 def terminal_table(results: ResultSet | dict) -> str:
     """The scores, what was left out, and the findings. A dict is the contents of results.json."""
     view = View(results if isinstance(results, ResultSet) else files.parse(results))
+    if view.results.is_dry_run:
+        return _questions_table(view)
     notes = [*view.footnotes(), view.interval_note()]
     if view.results.settings.has_intervals:
         notes.append("\u00b1 is half an interval's width.")
@@ -63,6 +65,15 @@ def terminal_table(results: ResultSet | dict) -> str:
     if warning := overlap_warning(view.results):
         paragraphs.append(textwrap.fill(f"Warning: {warning}", _TERMINAL_WIDTH))
     return "\n\n".join([view.caption(), *_terminal_blocks(view), "\n".join(notes), *paragraphs])
+
+
+def _questions_table(view: View) -> str:
+    counts = {name: view.sources[name].questions for name in view.models}
+    parts = dict.fromkeys(part for each in counts.values() for part in each)
+    rows = [[part, *(each.get(part, 0) for each in counts.values())] for part in parts]
+    rows.append(["in all", *(sum(each.values()) for each in counts.values())])
+    table = tabulate(rows, ["", *counts], "plain", intfmt=",")
+    return f"The most sentences that each model would be asked. None was asked.\n\n{table}"
 
 
 def _as_item(sentence: str) -> str:

@@ -17,7 +17,7 @@ _SHOWN_ELSEWHERE = (
     *(metrics.ACCURACY, metrics.F1, metrics.DEV_F1, metrics.BASELINE_GAIN, metrics.GAIN),
     *(metrics.ACCURACY_DIFFERENCE, metrics.F1_DIFFERENCE, *metrics.SPREADS.values()),
     *(metrics.EDIT_DROP, metrics.EDIT_DROP_POSITIVES, metrics.EDITED_F1, metrics.RAW_DROP),
-    *(metrics.SHAM_DROP, metrics.CHANGED, metrics.AS_EXPECTED),
+    *(metrics.SHAM_DROP, metrics.CHANGED, metrics.AS_EXPECTED, metrics.NOT_AS_EXPECTED),
     *(metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT),
 )
 
@@ -165,9 +165,37 @@ class View:
 
     def notes(self) -> list[str]:
         """What each model's analyses left out or doubt."""
-        sources = self.results.sources
-        own = [f"{name}: {note}." for name in self.models for note in sources[name].notes]
-        return [*self.results.notes, *own]
+        lines = list(self.results.notes)
+        for name in self.models:
+            notes = self.sources[name].typed_notes
+            lines += [f"{name}: {n.text}." for n in notes if n.kind in ("doubt", "detail")]
+            lines += [f"{name}: {t}" for t in (self.awaited(name), self.sampled(name)) if t]
+        return lines
+
+    def awaited(self, name: str) -> str | None:
+        """What a file of answers does not answer yet."""
+        notes = [note for note in self.sources[name].typed_notes if note.kind == "awaited"]
+        tasks = ["its score" if note.task == RELATION else note.task or "others" for note in notes]
+        if not tasks:
+            return None
+        return f"These wait for answers to questions.jsonl: {', '.join(dict.fromkeys(tasks))}."
+
+    def sampled(self, name: str) -> str | None:
+        sizes = [sample.used for sample in self.sources[name].samples.values()]
+        if not sizes:
+            return None
+        count = f"{min(sizes):,}" + f" to {max(sizes):,}" * (min(sizes) < max(sizes))
+        return f"The budget allowed its edits {count} test examples each; --budget all takes all."
+
+    def tests_a_weakness(self, row: Row) -> bool:
+        return self.results.edits[row.task].tests_a_weakness
+
+    def after_edit(self, edit: str) -> str:
+        """Words that end a sentence about its effect."""
+        description = self.results.edits[edit].description.rstrip(".")
+        if description == edit:
+            return f"under the {edit} edit"
+        return f"under the {edit} edit ({description[:1].lower()}{description[1:]})"
 
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""

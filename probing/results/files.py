@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from probing.results import tables
-from probing.results.migration import from_format_1
+from probing.results import questions, tables
+from probing.results.migration import as_current
 from probing.results.records import FORMAT_VERSION, ResultSet, TableKey
 from probing.results.sentences import Sentences
 from relex.errors import RelexError, located
@@ -31,8 +31,8 @@ def parse(stored: object) -> ResultSet:
         raise RelexError("this is not the results.json of `allennlp probe`.")
     check_format_version(stored.get("format_version"), FORMAT_VERSION, "it")
     try:
-        current = from_format_1(stored) if stored["format_version"] == 1 else stored
-        results = ResultSet.model_validate(current | {"tables": {}, "sentences": {}})
+        in_other_files: dict[str, object] = {"tables": {}, "sentences": {}, "questions": None}
+        results = ResultSet.model_validate(as_current(stored) | in_other_files)
     except ValidationError as error:
         first = error.errors()[0]
         raise RelexError(
@@ -76,6 +76,8 @@ def write(results: ResultSet, folder: Path) -> None:
         path = tables.table_path(folder, key, results.sources[key.source])
         tables.write_csv(path, tables.COLUMNS[key.kind], table.itertuples(index=False, name=None))
     results.sentences.write(folder)
+    if results.questions is not None:
+        questions.write(results.questions, folder)
     unused = {"failed_jobs"} if results.failed_jobs is None else None
     write_json(folder / RESULTS_FILE, results.model_dump(mode="json", exclude=unused))
     tables.write_csv(folder / "results.csv", COLUMNS, csv_rows(results))

@@ -5,8 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from probing.results.differences import add_differences
-from probing.results.metrics import difference_of
-from probing.results.records import BASELINE, Placed, ResultSet, SourceRecord, TableKey
+from probing.results.metrics import difference_of, is_built_in
+from probing.results.records import (
+    BASELINE,
+    BUILT_IN,
+    EditRecord,
+    Note,
+    Placed,
+    ResultSet,
+    SourceRecord,
+    TableKey,
+)
 from probing.results.tables import PREDICTIONS
 from relex.errors import RelexError
 
@@ -22,7 +31,16 @@ def is_same_model(one: SourceRecord, other: SourceRecord) -> bool:
     if BASELINE in (one.kind, other.kind):
         return one.kind == other.kind
     identities = [(each.fingerprint, each.layers, each.seeds) for each in (one, other)]
-    return one.fingerprint is not None and identities[0] == identities[1]
+    differ_otherwise = len({one.identity, other.identity} - {None}) > 1  # format 2 has none
+    return one.fingerprint is not None and identities[0] == identities[1] and not differ_otherwise
+
+
+def is_same_edit(one: EditRecord, other: EditRecord) -> bool:
+    fingerprints = {one.fingerprint, other.fingerprint}
+    if BUILT_IN in fingerprints or None not in fingerprints:
+        return len(fingerprints) == 1
+    # Of a user's edit, format 2 has only these.
+    return (one.description, one.expects) == (other.description, other.expects)
 
 
 def check_comparable(one: ResultSet, other: ResultSet) -> None:
@@ -42,6 +60,26 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             raise RelexError(
                 f"the results differ in --{name.replace('_', '-')}: {ours} and {theirs}."
             )
+    sizes = [each.corpus.sizes["test"] for each in (one, other)]
+    if sizes[0] != sizes[1]:
+        raise RelexError(
+            f"the results are on different samples of test, of {sizes[0]:,} and {sizes[1]:,} "
+            "examples. Give both the same --budget, --analyses and --edits."
+        )
+    _check_meanings(one, other)
+
+
+def _check_meanings(one: ResultSet, other: ResultSet) -> None:
+    """The name of a task, an edit or a metric must mean the same in both."""
+    for name in one.edits.keys() & other.edits.keys():
+        if not is_same_edit(one.edits[name], other.edits[name]):
+            raise RelexError(
+                f"the results have two different edits that are called {name}. Rename one, or "
+                "measure both with the same."
+            )
+    for name in one.metrics.keys() & other.metrics.keys():
+        if one.metrics[name] != other.metrics[name] and not is_built_in(one.metrics[name]):
+            raise RelexError(f"the results have two different metrics that are called {name}.")
     for name in one.tasks.keys() & other.tasks.keys():
         ours, theirs = (each.tasks[name] for each in (one, other))
         hashes = {ours.labels_hash, theirs.labels_hash} - {None}  # format 1 has none
@@ -75,7 +113,7 @@ def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
 def join(parts: Sequence[ResultSet]) -> ResultSet:
     """Sources of one name must be one model. Where two parts hold a measure, the later counts."""
     whole = ResultSet(
-        corpus=parts[-1].corpus,
+        corpus=parts[0].corpus,
         settings=parts[0].settings.model_copy(),
         environment=parts[-1].environment,
         tasks={},
@@ -93,6 +131,9 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
         whole.skipped_tasks |= part.skipped_tasks
         whole.metrics |= part.metrics
         whole.sentences = whole.sentences.joined(part.sentences)
+        if part.questions is not None:
+            lines = [*(whole.questions or ()), *part.questions]
+            whole.questions = list({line["id"]: line for line in lines}.values())
         whole.trials += [trial for trial in part.trials if trial not in whole.trials]
         failures = [f"{job} failed: {why}" for job, why in (part.failed_jobs or {}).items()]
         whole.notes = list(dict.fromkeys([*whole.notes, *part.notes, *failures]))
@@ -118,9 +159,9 @@ def _joined_source(name: str, earlier: SourceRecord | None, later: SourceRecord)
         raise RelexError(f"two different models are called {name}. Name one, as in NAME=SOURCE.")
     edits = {flip.edit for flip in later.flips}
     changes = {
-        "notes": list(dict.fromkeys([*earlier.notes, *later.notes])),
+        "typed_notes": list(dict.fromkeys([*earlier.typed_notes, *later.typed_notes])),
         "skipped": earlier.skipped | later.skipped,
-        "untestable": earlier.untestable | later.untestable,
+        "samples": {e: s for e, s in earlier.samples.items() if e not in edits} | later.samples,
         "flips": [*(flip for flip in earlier.flips if flip.edit not in edits), *later.flips],
     }
     return later.model_copy(update=changes)
@@ -149,4 +190,4 @@ def _note_missing_predictions(whole: ResultSet, parts: Sequence[ResultSet]) -> N
         for name in part.models if len(part.models) < len(whole.models) else ():
             if name not in predicted and note not in whole.sources[name].notes:
                 logger.warning("%s has %s.", name, note)
-                whole.sources[name].notes.append(note)
+                whole.sources[name].add_notes(Note.detail(note))

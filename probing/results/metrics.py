@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 RELATION = "relation"
 
 PERCENT, POINTS = "percent", "points"
-READABLE, TRAINED, USED, RELIES = "readable", "trained", "used", "relies"
+READABLE, TRAINED, USED, RELIES, FAILS = "readable", "trained", "used", "relies", "fails"
 
 
 @dataclass(frozen=True)
@@ -179,6 +179,12 @@ AS_EXPECTED = Metric(
     unit=PERCENT,
     meaning="Of the right answers, those that become the inverse, or no relation, as they should.",
 )
+NOT_AS_EXPECTED = Metric(
+    "not_as_expected",
+    unit=PERCENT,
+    question=FAILS,
+    meaning="100 minus as_expected. Its verdict says whether the model fails after the edit.",
+)
 _DISAGREEING = "Where names and context belong to different relations, the answers that side with"
 FOLLOWS_NAMES = Metric("follows_names", unit=PERCENT, meaning=f"{_DISAGREEING} the names.")
 FOLLOWS_CONTEXT = Metric("follows_context", unit=PERCENT, meaning=f"{_DISAGREEING} the context.")
@@ -198,7 +204,7 @@ AS_EXPECTED_BY_RELATION = _by_relation(AS_EXPECTED, "Answers as expected", AS_EX
 OF_EDITS = (
     *(EDIT_DROP, EDIT_DROP_POSITIVES, EDITED_F1, RAW_DROP, SHAM_DROP, CHANGED, AS_EXPECTED),
     *(FOLLOWS_NAMES, FOLLOWS_CONTEXT, EDIT_DROP_BY_RELATION, RAW_DROP_BY_RELATION),
-    *(SHAM_DROP_BY_RELATION, CHANGED_BY_RELATION, AS_EXPECTED_BY_RELATION),
+    *(SHAM_DROP_BY_RELATION, CHANGED_BY_RELATION, AS_EXPECTED_BY_RELATION, NOT_AS_EXPECTED),
 )
 
 SWAP_DROP = Metric(
@@ -283,6 +289,11 @@ UNSEEN_ACCURACY = Metric(
     meaning="Without the test sentences that the probe's train split holds.",
 )
 OF_SHORTCUTS = (SHORTCUT_F1, SHORTCUT_GAP, SEEN_SHARE, UNSEEN_F1, UNSEEN_ACCURACY)
+
+
+def is_built_in(metric: Metric) -> bool:
+    names = (each.name for each in globals().values() if isinstance(each, Metric))
+    return (metric.family or metric.name) in names
 
 
 def score_of(task: str) -> Metric:

@@ -4,6 +4,7 @@ from typing import Any
 
 from probing.results import metrics
 from probing.results.metrics import Metric
+from probing.results.records import BUILT_IN, Note
 
 _FORMAT_1_METRICS = (
     *metrics.CORE,
@@ -13,9 +14,42 @@ _FORMAT_1_METRICS = (
     *(metrics.F1_BY_TYPES, metrics.F1_BY_NAMES, metrics.F1_BY_DISTANCE),
 )
 _FORMAT_1_EVIDENCE = {"readable": "baseline_gain", "trained": "gain", "used": "excess_drop"}
+_FORMAT_2_EDITS = (
+    *("Names", "Context", "Between", "Outside", "NewNames", "WordOrder", "Types"),
+    *("Distractor", "Direction"),
+)
+# How format 2's notes on details began.
+_FORMAT_2_DETAILS = ("no ", "the swap", "fitted on dev")
 
 
-def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+def as_current(stored: dict[str, Any]) -> dict[str, Any]:
+    for version, migrate in ((1, _from_format_1), (2, _from_format_2)):
+        if stored["format_version"] == version:
+            stored = migrate(stored)
+    return stored
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 had notes without kinds, edits without declarations, and no budget."""
+    sources = {}
+    for name, source in stored["sources"].items():
+        notes = [
+            Note.detail(text) if text.startswith(_FORMAT_2_DETAILS) else Note.doubt(text)
+            for text in source.get("notes", [])
+        ]
+        notes += [Note.untestable(why, task) for task, why in source.get("untestable", {}).items()]
+        sources[name] = source | {"typed_notes": notes}
+    edits = {}
+    for name, edit in stored.get("edits", {}).items():
+        if name in _FORMAT_2_EDITS:
+            added = {"keeps_meaning": name in _FORMAT_2_EDITS[-2:], "fingerprint": BUILT_IN}
+        else:
+            added = {"keeps_meaning": edit["expects"] != "no relation"}
+        edits[name] = edit | added
+    return stored | {"format_version": 3, "sources": sources, "edits": edits}
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 declared no metrics, and kept the paper's figures for models trained elsewhere."""
     names = dict.fromkeys(row["metric"] for row in stored["rows"])
     sources = {}

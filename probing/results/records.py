@@ -1,17 +1,19 @@
 """The schema of results.json."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field, model_validator
 
-from probing.results.metrics import SWAP_DROP, USED, Metric
+from probing.results.metrics import FAILS, RELIES, SWAP_DROP, USED, Metric
 from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
-from probing.stats.verdicts import UNDECIDED, UNTESTABLE, decide, more_sentences
+from probing.stats.verdicts import UNDECIDED, UNTESTABLE, Decision, decide, more_sentences
 from relex.scoring import Scoring
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BASELINE = "baseline"
+# The fingerprint of the edits that relex brings. Their draws may change between releases.
+BUILT_IN = "built in"
 
 # None is a model's own sentence vector; a number is a transformer's layer, 0 being its embeddings.
 Layer = int | None
@@ -19,6 +21,34 @@ Layer = int | None
 
 class Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Note(Record):
+    """A "doubt" could make a model's figures mislead, and stands on the report's first screen. A
+    "detail" says what was left out. An "untestable" says why its task has no answer, and an
+    "awaited" that it needs answers to questions.jsonl."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["doubt", "detail", "untestable", "awaited"]
+    task: str | None = None
+    text: str
+
+    @classmethod
+    def doubt(cls, text: str, task: str | None = None) -> "Note":
+        return cls(kind="doubt", task=task, text=text)
+
+    @classmethod
+    def detail(cls, text: str, task: str | None = None) -> "Note":
+        return cls(kind="detail", task=task, text=text)
+
+    @classmethod
+    def awaited(cls, text: str, task: str | None = None) -> "Note":
+        return cls(kind="awaited", task=task, text=text)
+
+    @classmethod
+    def untestable(cls, text: str, task: str) -> "Note":
+        return cls(kind="untestable", task=task, text=text)
 
 
 class CorpusRecord(Record):
@@ -35,7 +65,7 @@ class CorpusRecord(Record):
     sizes: dict[str, int]
     score_description: str
     several_roots: int
-    # Larger than `sizes` under --max-examples.
+    # Larger than `sizes` under --max-examples, or a small --budget.
     whole_sizes: dict[str, int] = {}
     # As it was given. None for a corpus in memory.
     folder: str | None = None
@@ -58,6 +88,8 @@ class SettingsRecord(Record):
     reduction: str
     seed: int
     max_examples: int | None = None
+    # None is the default budget.
+    budget: int | Literal["all"] | None = None
     suite: str
     resamples: int
     tolerance: float
@@ -82,9 +114,24 @@ class EditRecord(Record):
     relies_on: str
     expects: str
     has_sham: bool
+    keeps_meaning: bool
     caveat: str | None
     # reason -> ids of test examples
     left_out: dict[str, list[str]]
+    # Of the sentences that a user's edit makes. Format 2 has none for those.
+    fingerprint: str | None = None
+
+    @property
+    def tests_a_weakness(self) -> bool:
+        """Whether the right answer is known after it. Otherwise it shows only reliance."""
+        return self.keeps_meaning or self.expects != "same"
+
+
+class Sample(Record):
+    """Of the test examples that could take an edit, how many the budget allowed."""
+
+    used: int
+    possible: int
 
 
 class Sentence(Record):
@@ -127,6 +174,8 @@ class SourceRecord(Record):
     kind: str
     location: str | None = None
     fingerprint: str | None = None
+    # Of the fingerprint and all else that decides its answers, such as its labels.
+    identity: str | None = None
     seed: int | None = None
     # In a study, in place of `seed`.
     seeds: list[int] = []
@@ -134,11 +183,13 @@ class SourceRecord(Record):
     width: int | None = None
     # task -> the figure of Alt et al. (2020)
     paper: dict[str, float] = {}
-    notes: list[str] = []
+    typed_notes: list[Note] = []
     # analysis -> why this source cannot give it
     skipped: dict[str, str] = {}
-    # task -> why the swap cannot test it
-    untestable: dict[str, str] = {}
+    # analysis -> the sentences that were planned for it, beyond those of the analyses before it
+    questions: dict[str, int] = {}
+    # edit -> its sample, where the budget did not allow all of test
+    samples: dict[str, Sample] = {}
     flips: list[Flip] = []
     trained_on: TrainedOn | None = None
     masking: JsonValue = None
@@ -149,6 +200,33 @@ class SourceRecord(Record):
     base: JsonValue = None
     dtype: JsonValue = None
     pooling: JsonValue = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_plain_notes(cls, given: Any) -> Any:
+        """`notes` and `untestable` follow from `typed_notes`, but a source may give only them."""
+        if not isinstance(given, dict):
+            return given
+        given = dict(given)
+        texts, reasons = given.pop("notes", []), given.pop("untestable", {})
+        if "typed_notes" not in given:
+            notes = [Note.doubt(text) for text in texts]
+            given["typed_notes"] = notes + [Note.untestable(why, t) for t, why in reasons.items()]
+        return given
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notes(self) -> list[str]:
+        return [note.text for note in self.typed_notes if note.kind != "untestable"]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def untestable(self) -> dict[str, str]:
+        """task -> why the swap cannot test it"""
+        return {str(note.task): note.text for note in self.typed_notes if note.kind == "untestable"}
+
+    def add_notes(self, *notes: Note) -> None:
+        self.typed_notes = list(dict.fromkeys([*self.typed_notes, *notes]))
 
     @property
     def headline_layer(self) -> Layer:
@@ -208,6 +286,8 @@ class Verdict(Record):
     # For an undecided one: about how many more test sentences would settle it, or that none would.
     more_sentences: int | None = None
     is_past_settling: bool = False
+    # For an undecided one: that it rests on a sample, which a larger budget would grow.
+    wants_budget: bool = False
 
 
 class Trial(Record):
@@ -266,6 +346,9 @@ class ResultSet(Record):
     transfer: list[Transfer] = []
     # In a file of its own, since it holds much of the test split's text.
     sentences: Sentences = Field(default=Sentences(), exclude=True)
+    is_dry_run: bool = Field(default=False, exclude=True)
+    # The lines of questions.jsonl. None unless a source is a file of answers.
+    questions: list[dict[str, Any]] | None = Field(default=None, exclude=True)
     # A row for each example. They are CSV files beside results.json, which does without them.
     tables: dict[TableKey, DataFrame] = Field(default={}, exclude=True)
 
@@ -283,19 +366,9 @@ class ResultSet(Record):
         rows = [row for row in self.headline_rows() if row.low is not None]
         asked = [(row, question) for row in rows if (question := self.metrics[row.metric].question)]
         decisions = decide([row.estimate for row, _ in asked])
-        sentences = len(set(self.corpus.test_sentences)) or self.corpus.sizes["test"]
         self.verdicts = [
-            Verdict(
-                source=row.source,
-                layer=row.layer,
-                task=row.task,
-                question=question,
-                answer=answer,
-                metric=row.metric,
-                more_sentences=None if growth is None else more_sentences(growth, sentences),
-                is_past_settling=answer == UNDECIDED and growth is None,
-            )
-            for (row, question), (answer, growth) in zip(asked, decisions, strict=True)
+            self._verdict(row, question, decision)
+            for (row, question), decision in zip(asked, decisions, strict=True)
         ]
         self.verdicts += [
             Verdict(
@@ -309,3 +382,23 @@ class ResultSet(Record):
             for name, source in self.sources.items()
             for task in source.untestable
         ]
+
+    def _verdict(self, row: Row, question: str, decision: Decision) -> Verdict:
+        verdict = Verdict(
+            source=row.source,
+            layer=row.layer,
+            task=row.task,
+            question=question,
+            answer=decision.answer,
+            metric=row.metric,
+        )
+        if decision.answer != UNDECIDED:
+            return verdict
+        if decision.growth is None:
+            verdict.is_past_settling = True
+        elif question in (RELIES, FAILS) and row.task in self.sources[row.source].samples:
+            verdict.wants_budget = True
+        else:
+            sentences = len(set(self.corpus.test_sentences)) or self.corpus.sizes["test"]
+            verdict.more_sentences = more_sentences(decision.growth, sentences)
+        return verdict

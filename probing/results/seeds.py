@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from probing.results.metrics import PERCENT, POINTS, SPREADS, Metric
-from probing.results.records import ResultSet, Row, SourceRecord
+from probing.results.records import Note, ResultSet, Row, SourceRecord
 from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
 from relex.files import value_hash
@@ -58,17 +58,17 @@ def _note_fewer_analyses(whole: ResultSet, parts: Sequence[ResultSet]) -> None:
         (name,) = part.models
         if lacking := [each for each in analyses if each not in part.settings.analyses]:
             seed = part.sources[name].seed
-            whole.sources[name].notes.append(f"seed {seed} has no {' or '.join(lacking)}")
+            whole.sources[name].add_notes(Note.doubt(f"seed {seed} has no {' or '.join(lacking)}"))
 
 
 def _model_of(runs: list[SourceRecord]) -> SourceRecord:
     changes = {
         "seed": None,
-        "untestable": {task: why for run in runs for task, why in run.untestable.items()},
+        "identity": None,
         "flips": next((run.flips for run in runs if run.flips), []),
         "seeds": [run.seed for run in runs],
         "fingerprint": value_hash([run.fingerprint for run in runs]),
-        "notes": list(dict.fromkeys(note for run in runs for note in run.notes)),
+        "typed_notes": list(dict.fromkeys(note for run in runs for note in run.typed_notes)),
     }
     return runs[0].model_copy(update=changes)
 

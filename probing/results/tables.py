@@ -17,10 +17,12 @@ COLUMNS = {
     PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted"),
     EDITS: (
         *("edit", "variant", "draw", "row", "example_id", "donor_id"),
-        *("text", "head_type", "tail_type", "expected", "before", "after"),
+        *("text", "head_type", "tail_type", "expected", "before", "after", "weight"),
     ),
 }
-_NUMBERS = ("row", "draw")
+# The last columns of a table, which format 2 lacks, with the values that they have there.
+_ADDED: dict[str, dict[str, object]] = {EDITS: {"weight": 1.0}}
+_NUMBERS = {"row": "int64", "draw": "int64", "weight": "float64"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -31,7 +33,14 @@ def make_table(kind: str, rows: Iterable[Sequence[object]]) -> "DataFrame":
 
 
 def _types(kind: str) -> dict[str, str]:
-    return {name: "int64" if name in _NUMBERS else "category" for name in COLUMNS[kind]}
+    return {name: _NUMBERS.get(name, "category") for name in COLUMNS[kind]}
+
+
+def _headers(kind: str) -> dict[tuple[str, ...], tuple[object, ...]]:
+    """Each header that relex has written -> the cells that its rows lack."""
+    added = _ADDED.get(kind, {})
+    earlier = tuple(name for name in COLUMNS[kind] if name not in added)
+    return {earlier: tuple(added.values()), COLUMNS[kind]: ()}
 
 
 def table_path(folder: Path, key: TableKey, source: SourceRecord) -> Path:
@@ -42,22 +51,22 @@ def table_path(folder: Path, key: TableKey, source: SourceRecord) -> Path:
 
 def is_table(path: Path, kind: str) -> bool:
     """Whether the file begins as relex begins one of this kind."""
-    header = ",".join(COLUMNS[kind]).encode() + b"\r\n"
+    headers = tuple(",".join(each).encode() + b"\r\n" for each in _headers(kind))
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(len(header)) == header
+        return file.read(max(map(len, headers))).startswith(headers)
 
 
 def read_table(path: Path, kind: str) -> "DataFrame":
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             header, *rows = csv.reader(file)
-        if tuple(header) != COLUMNS[kind]:
+        if (lacking := _headers(kind).get(tuple(header))) is None:
             raise ValueError(f"its columns are not {', '.join(COLUMNS[kind])}")
         if any(len(row) != len(header) for row in rows):
             raise ValueError("a row has too few or too many cells")
-        return make_table(kind, (tuple(map(_from_text, row)) for row in rows))
+        return make_table(kind, ((*map(_from_text, row), *lacking) for row in rows))
     except (ValueError, csv.Error) as error:
         raise RelexError(f"{path} is not as relex wrote it: {error}.") from None
 

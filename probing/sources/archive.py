@@ -87,7 +87,8 @@ class TrainedModel(Source):
 
     # Frozen features are rounded to half precision.
     tolerance = 5e-3
-    trial_size = 32
+    is_run_by_relex = True
+    may_vary = False
     likely_faults = None
 
     def __init__(
@@ -130,6 +131,10 @@ class TrainedModel(Source):
         parts = self._archive.model.modules()
         outside = [p.fingerprint for p in parts if isinstance(p, FrozenFeatures | TunedTransformer)]
         return value_hash(super().name, outside)
+
+    @property
+    def settings(self) -> object:
+        return {name: each.limit for name, each in self._archive.model.vocab.splitters.items()}
 
     def train_split(self) -> Sequence[Example] | None:
         try:

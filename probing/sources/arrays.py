@@ -59,7 +59,7 @@ def _mapped(path: Path, options: SourceOptions, split: str) -> np.ndarray:
 
 
 def _all_of(options: SourceOptions, split: str) -> Sequence[Example]:
-    return (options.whole or options.corpus).splits[split]
+    return options.whole_corpus.splits[split]
 
 
 def _check_size(vectors: np.ndarray, options: SourceOptions, split: str, what: object) -> None:

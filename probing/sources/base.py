@@ -1,8 +1,10 @@
 """A source: a model, with what relex knows of it beyond its functions."""
 
+import hashlib
 import importlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from probing.results.records import Layer
 from probing.sources.model import Answers, Model, as_answers, as_vectors
 from relex.corpus import Corpus, Example
+from relex.corpus.example import ANNOTATIONS
+from relex.edits.drawing import ORIGINAL
 from relex.errors import RelexError
-from relex.progress import progress
+from relex.files import value_hash
 from relex.registry import Registry
 
 # Some examples' positions, and their vectors at each layer.
@@ -36,9 +40,15 @@ class SourceOptions:
     labels: str | None = None
     base: str | None = None
     prompt: str | None = None
+    base_url: str | None = None
+    concurrency: int | None = None
     # Where `corpus` is a sample: all of it, and for each split the rows that the sample has.
     whole: Corpus | None = None
     sampled_rows: Mapping[str, Sequence[int]] | None = None
+
+    @property
+    def whole_corpus(self) -> Corpus:
+        return self.whole or self.corpus
 
     def chosen_layers(self, top: int) -> list[int]:
         if self.layers is None or isinstance(self.layers, str):
@@ -65,6 +75,16 @@ class SourceOptions:
         return next(split for split, part in self.corpus.splits.items() if part is examples)
 
 
+def content_key(example: Example, annotation: Collection[str], with_fields: bool) -> str:
+    """Of the sentence, its arguments and that annotation; never of its id or its label."""
+    content: list[object] = [example.tokens, *example.head, *example.tail]
+    for name in sorted(annotation):
+        content += [getattr(example, each) for each in ANNOTATIONS[name].attributes]
+    if with_fields:
+        content += [item for item in example.fields.items() if item[0] != ORIGINAL]
+    return hashlib.blake2b(repr(content).encode(), digest_size=12).hexdigest()
+
+
 def in_order(blocks: Iterator[Block], layer: Layer) -> np.ndarray:
     """One layer's vectors, a row for each example."""
     rows, parts = zip(*((at, vectors[layer]) for at, vectors in blocks), strict=True)
@@ -82,10 +102,19 @@ class Source:
     is_bound = False
     # How far two computations of one result may differ, as a share of its largest value.
     tolerance = 1e-3
-    # The examples on which its speed may be tried. A user's functions may charge for each.
-    trial_size = 0
+    # Whether relex's own code computes its answers, which then depend on that code.
+    is_run_by_relex = False
+    # Whether it might give two answers to one question.
+    may_vary = True
+    may_read_fields = True
+    # Whether its answers are stored, given a fingerprint.
+    keeps_answers = True
+    # Whether an answer that is no label would come again, so that it is stored like any other.
+    has_final_failures = False
     # What to suspect if it scores near chance.
     likely_faults: str | None = "its labels in another order, or input unlike that of its training"
+    # The files that it reads, if its location does not name them.
+    files: Sequence[str] = ()
     # What a reader should know of how it is measured.
     notes: Sequence[str] = ()
 
@@ -104,7 +133,8 @@ class Source:
             return None
         if isinstance(twin, Model):
             return Source(twin)
-        return Source(replace(self.model, predict=None, encode=twin, head=None, untrained=None))
+        # The model's fingerprint says nothing of this function.
+        return Source(Model(encode=twin, batch_size=self.model.batch_size))
 
     def describe(self) -> dict[str, Any]:
         """Fields of its `SourceRecord`, and perhaps the "paper_variant" that it is."""
@@ -120,18 +150,51 @@ class Source:
         return type(self).__qualname__
 
     @property
+    def settings(self) -> object:
+        """What decides its results beside its fingerprint, labels and `reads`."""
+        return None
+
+    @cached_property
+    def identity(self) -> str | None:
+        """Changes whenever a vector or an answer might. None if that cannot be known."""
+        model = self.model
+        if not model.fingerprint:
+            return None
+        reads = None if model.reads is None else sorted(model.reads)
+        functions = [each is not None for each in (model.predict, model.encode, model.head)]
+        return value_hash(model.fingerprint, model.labels, reads, functions, self.settings)
+
+    def question_key(self, example: Example) -> str:
+        """The same for two examples that it cannot tell apart."""
+        reads = ANNOTATIONS if self.model.reads is None else self.model.reads
+        return content_key(example, reads, self.may_read_fields)
+
+    def before_asking(self, count: int) -> str | None:
+        """What the user should know before `count` new questions are asked."""
+        return None
+
+    def after_asking(self) -> str | None:
+        """What the questions have cost."""
+        return None
+
+    @property
     def can_predict(self) -> bool:
         return self.model.predict is not None or not (self.model.head is None or self.is_bound)
 
-    def predict(self, examples: Sequence[Example]) -> Answers:
-        """By `model.predict`, or else by the head over the encoder."""
+    def answer(self, examples: Sequence[Example]) -> Iterator[tuple[Sequence[int], Answers]]:
+        """Positions with their answers, batch by batch: by `predict`, or the head over `encode`."""
         if self.model.predict is None:
-            return self.classify(self.encode(examples))
-        parts = []
-        for _, batch in progress(list(self._batches(examples)), "predicting"):
+            for rows, vectors in self.blocks(examples):
+                yield rows, self.classify(vectors[self.layers[-1]])
+            return
+        for rows, batch in self._batches(examples):
             output = self.model.predict(batch)
-            parts.append(as_answers(output, len(batch), self.model.labels, "predict"))
-        return Answers.joined(parts)
+            yield rows, as_answers(output, len(batch), self.model.labels, "predict")
+
+    def predict(self, examples: Sequence[Example]) -> Answers:
+        """Straight from the model, for checks. An audit asks through an `Asker`."""
+        rows, parts = zip(*self.answer(examples), strict=True)
+        return Answers.joined(parts).at(np.argsort(np.concatenate(rows)))
 
     def encode(self, examples: Sequence[Example]) -> np.ndarray:
         return in_order(self.blocks(examples), self.layers[-1])

@@ -3,15 +3,17 @@
 import inspect
 from collections.abc import Callable
 
+from probing.sources.answer_file import AnswerFile
 from probing.sources.arrays import open_files
-from probing.sources.base import Source, SourceOptions, register_source
+from probing.sources.base import SOURCES, Source, SourceOptions, register_source
 from probing.sources.model import Model
 from relex.errors import RelexError, brief
 from relex.importing import import_users_module
 
 RUN, VECTORS, PYTHON = "run", "vectors", "python"
 ENCODER, CLASSIFIER, PROMPT = "hf", "classifier", "prompt"
-BUILT_IN = (RUN, VECTORS, PYTHON, ENCODER, CLASSIFIER, PROMPT)
+ANSWERS, OPENAI = "answers", "openai"
+BUILT_IN = (RUN, VECTORS, PYTHON, ENCODER, CLASSIFIER, PROMPT, ANSWERS, OPENAI)
 
 register_source(VECTORS)(open_files)
 
@@ -42,6 +44,17 @@ def open_prompted(location: str, options: SourceOptions) -> Source:
     from probing.sources import prompt
 
     return prompt.open_prompted(location, options)
+
+
+def open_endpoint(location: str, options: SourceOptions) -> Source:
+    from probing.sources import endpoint
+
+    return endpoint.open_endpoint(location, options)
+
+
+# A user's module may have had these two names first.
+SOURCES.add_default(ANSWERS, AnswerFile)
+SOURCES.add_default(OPENAI, open_endpoint)
 
 
 @register_source(PYTHON)

@@ -67,4 +67,4 @@ def check_source(
 
 
 def _stacked(plain: Callable[[Example], Any], examples: Sequence[Example]) -> np.ndarray:
-    return np.array([as_array(plain(example)) for example in examples])
+    return np.array([as_array(plain(example)).copy() for example in examples])

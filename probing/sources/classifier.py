@@ -28,7 +28,7 @@ class _Input:
     """From examples to what the tokenizer gives for their marked text."""
 
     def __init__(self, tokenizer: Any, markers: Markers, limit: int) -> None:
-        self.tokenizer, self.markers, self._limit = tokenizer, markers, limit
+        self.tokenizer, self.markers, self.limit = tokenizer, markers, limit
         self._added = {token.casefold(): token for token in tokenizer.get_added_vocab()}
         self._vocabulary = tokenizer.get_vocab()
 
@@ -46,7 +46,7 @@ class _Input:
         )
         result = []
         for at, example in enumerate(examples):
-            if len(found["input_ids"][at]) <= self._limit:
+            if len(found["input_ids"][at]) <= self.limit:
                 result.append((marked[at], {key: values[at] for key, values in found.items()}))
             else:
                 result += self.encode([fitted(example, self._fits)], offsets)
@@ -54,7 +54,7 @@ class _Input:
 
     def _fits(self, example: Example) -> bool:
         return (
-            len(self.tokenizer(self.mark(example).text, verbose=False)["input_ids"]) <= self._limit
+            len(self.tokenizer(self.mark(example).text, verbose=False)["input_ids"]) <= self.limit
         )
 
 
@@ -144,7 +144,9 @@ def open_classifier(location: str, options: SourceOptions) -> Source:
 class Classifier(Source):
     """Its vector is what enters its classification head."""
 
-    trial_size = 32
+    is_run_by_relex = True
+    may_vary = False
+    may_read_fields = False
     likely_faults = (
         "other markers than it was trained with (--markers), its labels in another order "
         "(--labels), or head and tail the other way round"
@@ -184,6 +186,10 @@ class Classifier(Source):
         inputs = self._input.tokenizer([checkpoints.SENTENCES[0]])
         states = self._network.run(dict(inputs), with_states=True).states
         return self._options.whole_layers([layer.shape[1] for layer in states])
+
+    @property
+    def settings(self) -> object:
+        return self._input.limit
 
     def describe(self) -> dict[str, Any]:
         return dict(self._facts)

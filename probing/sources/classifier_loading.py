@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 
+from probing.sources.label_names import LabelNames, labels_of, read_names
 from relex import checkpoints
 from relex.checkpoints import Loaded
 from relex.corpus import Corpus
 from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
-from relex.corpus.preparing.spelling import plain
 from relex.errors import RelexError, brief
-from relex.files import read_json, read_text
+from relex.files import read_json
 
 _CLASSIFIER = transformers.AutoModelForSequenceClassification
 _HEAD_WEIGHT = re.compile(
@@ -147,12 +147,11 @@ def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:
     )
     names: Sequence[str] = [str(config.id2label[at]) for at in range(config.num_labels)]
     if file is not None:
-        names = [line.strip() for line in read_text(Path(file)).splitlines() if line.strip()]
+        names = read_names(file)
         if len(names) != config.num_labels:
             raise RelexError(f"{file} has {len(names)} labels. {remedy}")
-    own = {str(example.label) for part in corpus.splits.values() for example in part}
-    spellings = {_bare(label): label for label in sorted(own)}
-    labels = [name if name in own else spellings.get(_bare(name), name) for name in names]
+    own = set(labels_of(corpus))
+    labels = list(map(LabelNames(own).spelled, names))
     foreign, lacking = sorted(set(labels) - own), sorted(own - set(labels))
     if foreign and all(re.fullmatch(r"LABEL_\d+", name) for name in names):
         raise RelexError(f"its config calls its outputs LABEL_0 and so on. {remedy}")
@@ -163,7 +162,3 @@ def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:
             f"{brief(lacking, 150)}. {remedy}"
         )
     return labels
-
-
-def _bare(label: str) -> str:
-    return "".join(plain(label).split())

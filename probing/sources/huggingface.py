@@ -71,7 +71,8 @@ def _repeated(example: Example) -> Example:
 class HuggingFaceModel(Source):
     """The vector joins the mean states of the head, the tail and the sentence."""
 
-    trial_size = 32
+    is_run_by_relex = True
+    may_vary = False
 
     def __init__(
         self,
@@ -86,6 +87,10 @@ class HuggingFaceModel(Source):
         self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
         self._pretrained, self._options = pretrained, options
         self._random_seed = random_seed
+
+    @property
+    def settings(self) -> object:
+        return self._pretrained.splitter.limit
 
     def describe(self) -> dict[str, Any]:
         options = self._options

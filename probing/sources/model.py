@@ -14,6 +14,8 @@ from relex.errors import RelexError, brief
 # Returns any kind of array: NumPy's, torch's or SciPy's, or lists.
 OfExamples = Callable[[Sequence[Example]], Any]
 
+# The answer to a question that a file of answers does not hold.
+NO_ANSWER = "(no answer)"
 # Half precision sums to 1 only this well.
 _SUM_TOLERANCE = 0.02
 
@@ -27,7 +29,8 @@ class Model:
     `head`: those vectors -> probabilities, or labels: the frozen classifier.
     `labels`: the order of the probabilities.
     `untrained`: `encode` as it was before training, or that whole `Model`.
-    `fingerprint`: text that changes whenever the model does. Only with one are vectors cached.
+    `fingerprint`: text that changes whenever the model does. Only with one are its vectors and
+    answers kept for later commands.
     `reads`: the annotation that it looks at, out of "types", "pos", "entities" and "tree".
     `batch_size`: the most examples that one call gets.
     """
@@ -66,6 +69,10 @@ class Answers(NamedTuple):
 
     labels: list[str]
     probabilities: np.ndarray | None
+
+    def at(self, rows: Sequence[int] | np.ndarray) -> "Answers":
+        chances = None if self.probabilities is None else self.probabilities[np.asarray(rows, int)]
+        return Answers([self.labels[row] for row in rows], chances)
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
@@ -108,7 +115,7 @@ def as_vectors(output: Any, size: int) -> np.ndarray:
 
 def _checked_array(output: Any, size: int, function: str) -> np.ndarray:
     try:
-        array = as_array(output)
+        array = as_array(output).copy()  # the function may write its next result over this one
     except (ValueError, RuntimeError) as error:  # rows of unequal length, or with gradients
         raise RelexError(f"{function} must give one array: {error}") from None
     if not array.ndim:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from probing.probes import baselines
 from probing.results import ResultSet
 from probing.results.files import MAX_NAME_BYTES, UNSAFE_IN_NAME, check_name
+from probing.sources.answer_file import files_named
 from probing.sources.arrays import Arrays
 from probing.sources.base import SOURCES, Source, SourceOptions
-from probing.sources.built_in import PYTHON, RUN
+from probing.sources.built_in import ANSWERS, PYTHON, RUN
 from probing.sources.model import Model
 from probing.sources.vector_source import VectorSource, VectorSourceAdapter
 from relex.errors import RelexError, brief
@@ -133,6 +134,9 @@ def _distinct_names(specs: list[SourceSpec]) -> list[str]:
 def derived_name(spec: SourceSpec, depth: int = 1) -> str:
     if spec.prefix == PYTHON:
         parts = spec.location.split(":") if spec.location else ["model"]
+    elif spec.prefix == ANSWERS:
+        first = next(iter(files_named(spec.location)), None)
+        parts = list(Path(os.path.abspath(first)).with_suffix("").parts) if first else []
     else:
         is_local = os.path.exists(spec.location)
         parts = list(Path(os.path.abspath(spec.location) if is_local else spec.location).parts)

@@ -12,22 +12,36 @@ from probing.results.records import Layer
 from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.likelihood import Decoder, EncoderDecoder, Ids, shared_length
 from probing.sources.model import Model
-from probing.sources.prompt_file import Prompt
+from probing.sources.prompt_file import EXAMPLES, Prompt, made_prompt
 from relex import checkpoints
-from relex.corpus import Example, Span
+from relex.corpus import Corpus, Example, Span
 from relex.devices import DTYPES, find_device
-from relex.errors import RelexError, brief, located
+from relex.errors import RelexError, located
 from relex.files import value_hash
 
 
 def open_prompted(location: str, options: SourceOptions) -> Source:
-    if options.prompt is None and options.corpus.info.name != "semeval":
-        raise RelexError(f"prompt:{location} needs --prompt FILE, with a wording for each label.")
-    prompt = Prompt.load(options.prompt or "semeval")
-    gold = {str(example.label) for example in options.corpus.splits["test"]}
-    if lacking := sorted(gold - prompt.labels.keys()):
-        raise RelexError(f"the prompt has no wording for the labels {brief(lacking, 200)}.")
+    corpus = options.whole_corpus
+    if options.prompt or corpus.info.name == "semeval":
+        prompt = Prompt.load(options.prompt or "semeval")
+    else:
+        prompt = _made_to_fit(location, corpus)
+    prompt.check_covers(options.corpus)
     return _load(location, prompt, options)
+
+
+def _made_to_fit(location: str, corpus: Corpus) -> Prompt:
+    """With as many examples as leave half of the model's input to the question."""
+    with located(location):
+        tokenizer = checkpoints.load_tokenizer(location)
+        room = checkpoints.input_limit(tokenizer, checkpoints.load_config(location)) // 2
+    for examples in range(EXAMPLES, -1, -1):
+        prompt = made_prompt(corpus, examples)
+        prompt.instruction += f" Choose from: {', '.join(prompt.labels)}."
+        text = "\nAnswer: ".join(prompt.turns(_sample("a")))
+        if len(tokenizer(text, verbose=False)["input_ids"]) <= room:
+            break
+    return prompt
 
 
 def _load(location: str, prompt: Prompt, options: SourceOptions) -> "Prompted":
@@ -55,7 +69,9 @@ class Prompted(Source):
     """Its vector is the state before the answer. The answers follow from more than that, so it
     has no head."""
 
-    trial_size = 2
+    is_run_by_relex = True
+    may_vary = False
+    may_read_fields = False
     likely_faults = (
         "wordings of unequal length or frequency, a prompt without examples, or a model that is "
         "too small for the task"
@@ -74,13 +90,12 @@ class Prompted(Source):
         fingerprint = value_hash(
             checkpoints.fingerprint(model, tokenizer), prompt.model_dump(), sample
         )
-        reads = ["types"] if prompt.placeholders & {"head_type", "tail_type"} else []
         functions = Model(
             predict=self._probabilities,
             encode=self.encode,
             labels=list(prompt.labels),
             fingerprint=fingerprint,
-            reads=reads,
+            reads=prompt.reads,
             batch_size=4,
         )
         super().__init__(functions)
@@ -96,6 +111,10 @@ class Prompted(Source):
         # Less one piece, which may join with whatever follows it.
         stem = prompts[0][: max(0, shared_length(prompts) - 1)]
         return Decoder(self._network, stem, self._options.batch_size)
+
+    @property
+    def settings(self) -> object:
+        return self._limit
 
     def describe(self) -> dict[str, Any]:
         return {

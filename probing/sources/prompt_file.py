@@ -2,19 +2,24 @@
 
 import json
 import re
+from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import _jsonnet
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from relex.corpus import Example
+from probing.sources.label_names import labels_of
+from relex.corpus import Corpus, Example
 from relex.corpus.formats.reading import record_example
 from relex.corpus.formats.text import tagged
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
 
 _SHIPPED = Path(__file__).parent / "prompts"
+# The most that a made prompt shows.
+EXAMPLES = 10
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _NAMES = ("sentence", "marked", "head", "tail", "head_type", "tail_type")
 
@@ -66,26 +71,67 @@ class Prompt(BaseModel):
             if shown.label not in self.labels:
                 raise RelexError(f"an example's label, {brief(shown.label)}, has no wording.")
 
+    def check_covers(self, corpus: Corpus) -> None:
+        gold = {str(example.label) for example in corpus.splits["test"]}
+        if lacking := sorted(gold - self.labels.keys()):
+            raise RelexError(f"the prompt has no wording for the labels {brief(lacking, 200)}.")
+
+    @property
+    def reads(self) -> list[str]:
+        return ["types"] if self.placeholders & {"head_type", "tail_type"} else []
+
     @property
     def placeholders(self) -> set[str]:
         return set(_PLACEHOLDER.findall(" ".join([self.question, *self.labels.values()])))
 
-    @property
+    @cached_property
     def shown(self) -> list[Example]:
         return list(map(record_example, self.examples))
 
     def wordings(self, example: Example) -> list[str]:
         return [_filled(wording, example) for wording in self.labels.values()]
 
+    def question_on(self, example: Example) -> str:
+        return _filled(self.question, example)
+
     def turns(self, example: Example) -> list[str]:
         """Questions and answers in turn, ending with this example's question."""
         turns = []
         for shown in self.shown:
-            turns += [_filled(self.question, shown), _filled(self.labels[str(shown.label)], shown)]
-        turns.append(_filled(self.question, example))
+            turns += [self.question_on(shown), _filled(self.labels[str(shown.label)], shown)]
+        turns.append(self.question_on(example))
         # Not as a system message, which some chat templates refuse.
         turns[0] = f"{self.instruction}\n\n{turns[0]}".lstrip()
         return turns
+
+
+def made_prompt(corpus: Corpus, examples: int = EXAMPLES) -> Prompt:
+    """From the labels' names, and a short train sentence for each of the commonest labels."""
+    labels, negative = labels_of(corpus), corpus.info.negative_label
+    if len(labels) < 2:
+        raise RelexError("the corpus has only one label. Give a --prompt FILE that has more.")
+    instruction = (
+        "In each sentence, <e1> and </e1> mark the head, and <e2> and </e2> mark the tail. Name "
+        "the relation that the sentence states between the head and the tail."
+    )
+    if negative in labels:
+        instruction += f" If it states none of the relations, the answer is {negative}."
+    by_label = defaultdict(list)
+    for example in corpus.splits["train"]:
+        by_label[example.label].append(example)
+    commonest = sorted(by_label.values(), key=len, reverse=True)[:examples]
+    # The very shortest sentences are often fragments.
+    shown = [sorted(each, key=lambda e: len(e.tokens))[len(each) // 5] for each in commonest]
+    return Prompt(
+        instruction=instruction,
+        question="{marked}",
+        # The period keeps one wording from being the start of another.
+        labels={label: f"{label}." for label in labels},
+        examples=[
+            {"tokens": list(e.tokens), "head": list(e.head), "tail": list(e.tail), "label": e.label}
+            for e in shown
+        ],
+    )
 
 
 def _filled(template: str, example: Example) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from probing.probes.linear import as_array
 from probing.results.records import Layer
 from probing.sources.base import Block, Source, SourceOptions, in_order
 from probing.sources.model import Model
@@ -78,7 +79,9 @@ class VectorSourceAdapter(Source):
         return self._source.blocks(self._options.split_of(examples))
 
     def encode(self, examples: Sequence[Example]) -> np.ndarray:
-        return self._source.vectors(self._options.split_of(examples))
+        vectors = as_array(self._source.vectors(self._options.split_of(examples)))
+        # It may write the next split over this one.
+        return vectors.copy() if vectors.flags.writeable else vectors
 
     def untrained(self, seed: int) -> Source | None:
         twin = self._source.untrained(seed)

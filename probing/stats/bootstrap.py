@@ -21,15 +21,22 @@ _DRAWS_AT_ONCE = 100
 class Bootstrap:
     def __init__(self, sentence_ids: Sequence[str], resamples: int, seed: int) -> None:
         names, self.sentence_of = np.unique(sentence_ids, return_inverse=True)
+        self._weights: np.ndarray | None = None
         size, generator = len(names), np.random.default_rng(seed)
         # How often each draw holds each sentence.
         self._times = np.ones((resamples + 1, size), np.uint8)
         for draw in self._times[1:]:
             draw[:] = np.bincount(generator.integers(size, size=size), minlength=size)
 
-    def at(self, rows: Sequence[int] | np.ndarray) -> "Bootstrap":
-        """The same resamples, for values that belong to these examples, each as often as listed."""
+    def at(
+        self, rows: Sequence[int] | np.ndarray, weights: np.ndarray | None = None
+    ) -> "Bootstrap":
+        """The same resamples, for values that belong to these examples, each as often as listed.
+
+        With `weights`, each stands for that many examples, which must be 1 or more.
+        """
         selection = copy.copy(self)
+        selection._weights = weights  # noqa: SLF001
         selection.sentence_of = self.sentence_of[np.asarray(rows, int)]
         return selection
 
@@ -43,6 +50,8 @@ class Bootstrap:
         """(size, draws): the number of examples in each group, or the sum of their `values`."""
         kept = groups != NO_LABEL
         amounts = np.ones(kept.sum()) if values is None else values[kept].astype(float)
+        if self._weights is not None:
+            amounts *= self._weights[kept]
         places = (groups[kept], self.sentence_of[kept])
         by_sentence = sparse.csr_array((amounts, places), shape=(size, self._times.shape[1]))
         parts = np.split(self._times, range(_DRAWS_AT_ONCE, len(self._times), _DRAWS_AT_ONCE))

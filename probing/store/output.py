@@ -1,6 +1,7 @@
 """The folder after -o. One command writes to it at a time, and replaces only relex's own files."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from probing.report.page import OUTPUTS, draw
-from probing.results import ResultSet, files, sentences, tables
+from probing.results import ResultSet, files, questions, sentences, tables
 from probing.results.records import CorpusRecord
 from probing.store.vectors import strangers_dump
 from relex.errors import RelexError
@@ -93,12 +94,26 @@ class Output:
 
     def check_inputs(self, inputs: Iterable[PathLike], dumped: Sequence[str]) -> None:
         for given in inputs:
+            if os.path.isfile(given) and self._replaces(given):
+                raise RelexError(
+                    f"the report would replace {given}, which this command reads. Move it, or "
+                    "choose another -o."
+                )
             for name in dumped:
                 if is_within(given, self.vectors(name)):
                     raise RelexError(
                         f"the vectors of {name} would replace {given}, which this command reads. "
                         f"Give {name} another name, as in NAME=SOURCE, or choose another -o."
                     )
+
+    def _replaces(self, path: PathLike) -> bool:
+        places = (questions.FILE, *tables.COLUMNS)
+        return any(is_within(path, self.folder / name) for name in places)
+
+    def check_questions(self) -> None:
+        path = self.folder / questions.FILE
+        if path.exists() and not questions.holds_only_questions(path):
+            raise self._stranger(path, was_edited=self.earlier() is not None)
 
     def _stranger(self, path: Path, was_edited: bool = False) -> RelexError:
         how = "that was changed after relex wrote it" if was_edited else "that relex did not write"

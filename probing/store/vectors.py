@@ -1,23 +1,22 @@
 """Vectors are encoded once: dumped to the output folder, and kept in the cache by content."""
 
-import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from tqdm import tqdm
 
 from probing.probes.linear import Vectors, as_array, check_vectors
 from probing.results.records import Layer
 from probing.sources.base import Source
+from probing.store import keys
 from relex import cache_folder
 from relex.corpus import SPLITS, Corpus, Example
 from relex.errors import RelexError
-from relex.files import atomic_path, value_hash, write_json, write_text
+from relex.files import atomic_path, write_json, write_text
+from relex.progress import Work
 
 _PART = "vectors-1"
 # Frozen features cost far more to compute again, so most of the cache is left to them.
@@ -29,43 +28,43 @@ _KEY, _IDS = ".key", ".ids.json"
 class VectorStore:
     def __init__(self, corpus: Corpus) -> None:
         self._splits = corpus.splits
-        self._libraries = [version(name) for name in ("relex", "torch", "transformers")]
         self.passes = 0
-        self.contents = {split: _content_hash(corpus.splits[split]) for split in SPLITS}
+        self.contents = {split: keys.content_hash(corpus.splits[split]) for split in SPLITS}
 
-    def fetch(self, source: Source, folder: Path, role: str = "") -> dict[Layer, Vectors]:
-        """`role` keeps an untrained twin apart, even if its fingerprint is its model's."""
-        by_split = {split: self._fetch_split(source, folder, split, role) for split in SPLITS}
-        layers: dict[Layer, Vectors] = {}
-        for layer in source.layers:
-            layers[layer] = vectors = {split: by_split[split][layer] for split in SPLITS}
-            for split in SPLITS:
-                check_vectors(vectors[split], vectors["train"], f"the {split} vectors")
-        return layers
-
-    def _fetch_split(
-        self, source: Source, folder: Path, split: str, role: str
+    def fetch(
+        self, name: str, source: Source, folder: Path, split: str, role: str = ""
     ) -> dict[Layer, np.ndarray]:
         examples, layers = self._splits[split], source.layers
         if not source.is_dumped:
             return {None: as_array(source.encode(examples))}
-        keys = dict.fromkeys(layers, "")
-        if fingerprint := source.model.fingerprint:
-            identity = (self._libraries, source.name, fingerprint, role, self.contents[split])
-            keys = {layer: value_hash(*identity, layer) for layer in layers}
+        key_of = {
+            layer: keys.of_vectors(source, role, self.contents[split], layer) or ""
+            for layer in layers
+        }
         paths = {layer: folder / f"layer-{layer}" / f"{split}.npy" for layer in layers[:-1]}
         paths[layers[-1]] = folder / f"{split}.npy"
-        if not _holds(paths[layers[-1]], keys[layers[-1]]):
+        if not _holds(paths[layers[-1]], key_of[layers[-1]]):
             _remove_dumps(folder, split)  # an earlier model's other layers, and its control
-        missing = {layer: paths[layer] for layer in layers if not _reuse(keys[layer], paths[layer])}
+        missing = {at: paths[at] for at in layers if not _reuse(key_of[at], paths[at])}
         if missing:
-            _encode(source, examples, split, missing)
+            with Work(name, "encoding", [len(each.tokens) for each in examples]) as work:
+                _encode(source, examples, split, missing, work)
             self.passes += 1
         for layer, path in paths.items():
             write_json(path.with_suffix(_IDS), [example.id for example in examples])
-            write_text(path.with_suffix(_KEY), keys[layer])
-            _keep(keys[layer], path)
+            write_text(path.with_suffix(_KEY), key_of[layer])
+            _keep(key_of[layer], path)
         return {layer: np.load(path, mmap_mode="r") for layer, path in paths.items()}
+
+
+def by_layer(by_split: Mapping[str, Mapping[Layer, np.ndarray]]) -> dict[Layer, Vectors]:
+    """The vectors of all splits, checked."""
+    layers: dict[Layer, Vectors] = {}
+    for layer in by_split["test"]:
+        layers[layer] = vectors = {split: by_split[split][layer] for split in SPLITS}
+        for split in SPLITS:
+            check_vectors(vectors[split], vectors["train"], f"the {split} vectors")
+    return layers
 
 
 def strangers_dump(folder: Path) -> Path | None:
@@ -88,13 +87,6 @@ def _dump_places(folder: Path, split: str) -> list[Path]:
     roots = [folder, folder / "untrained"]
     folders = [*roots, *(layer for root in roots for layer in sorted(root.glob("layer-*")))]
     return [each / f"{split}.npy" for each in folders]
-
-
-def _content_hash(examples: Sequence[Example]) -> str:
-    digest = hashlib.sha256()
-    for example in examples:
-        digest.update(repr(example).encode())
-    return digest.hexdigest()
 
 
 def _cached(key: str) -> Path:
@@ -147,12 +139,10 @@ class _RowWriter:
 
 
 def _encode(
-    source: Source, examples: Sequence[Example], split: str, paths: dict[Layer, Path]
+    source: Source, examples: Sequence[Example], split: str, paths: dict[Layer, Path], work: Work
 ) -> None:
     size, done = len(examples), 0
     with ExitStack() as stack:
-        bar = tqdm(desc=f"encoding {split}", total=size, leave=False, disable=None)
-        stack.enter_context(bar)
         writers: dict[Layer, _RowWriter] = {}
         for rows, block in source.blocks(examples):
             done += len(rows)
@@ -164,6 +154,6 @@ def _encode(
                     file = stack.enter_context(stack.enter_context(atomic_path(path)).open("wb"))
                     writers[layer] = _RowWriter(file, (size, *vectors.shape[1:]))
                 writers[layer].write(rows, vectors)
-            bar.update(len(rows))
+            work.done(rows)
         if done != size:
             raise RelexError(f"it gave {done:,} vectors for the {size:,} examples of {split}.")

@@ -37,6 +37,7 @@ def job_options(options: Options) -> dict[str, Any]:
         "reduction": settings.reduction,
         "unmasked": options.unmasked,
         "edits": None if options.edits is None else ",".join(options.edit_names),
+        "budget": settings.budget,
     }
 
 

@@ -17,6 +17,7 @@ from probing.study.sweep import Settings, variant_name, with_settings
 from probing.tasks import label
 from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
+from probing.workflow.sampling import select
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.prepared import corpus_hash
@@ -130,10 +131,10 @@ def _corpora(folders: Sequence[Path], options: Options) -> dict[Path, _Corpus]:
     found: dict[Path, _Corpus] = {}
     for folder in dict.fromkeys(folders):
         corpus = Corpus.load(folder)
-        labels = label(corpus, options.suite, options.task_names)
-        record = empty_results(
-            Context(corpus, labels, options.settings), corpus_hash(folder)
-        ).corpus
+        selection = select(corpus, options.settings)
+        labels = label(selection.corpus, options.suite, options.task_names)
+        context = Context(selection.corpus, labels, options.settings, corpus, selection.plan)
+        record = empty_results(context, corpus_hash(folder)).corpus
         for other, (theirs, _) in found.items():
             if other.name == folder.name and theirs.hash != record.hash:
                 raise RelexError(f"{other} and {folder} would share a name here. Rename one.")

@@ -2,51 +2,50 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from pydantic import ValidationError
+import numpy as np
 
 from probing.analyses import ANALYSES, DEFAULT
 from probing.analyses.context import Context
 from probing.analyses.doubts import doubts
+from probing.analyses.failures import Failures
 from probing.analyses.scores import accuracies, scores
-from probing.analyses.subject import Finding, Subject
-from probing.probes.linear import Vectors
+from probing.analyses.subject import Subject
+from probing.probes.linear import Vectors, check_vectors
 from probing.results import ResultSet
-from probing.results.records import BASELINE, Layer, SourceRecord, TrainedOn
+from probing.results.outcome import Outcome
+from probing.results.records import BASELINE, Layer, Note, SourceRecord
+from probing.sources.answer_file import AnswerFile
 from probing.sources.base import Source
 from probing.sources.checking import batch_fault, few
+from probing.sources.model import Answers
 from probing.sources.naming import SourceSpec
+from probing.store import keys
+from probing.store.asking import OverBudget
 from probing.store.output import Output
-from probing.store.vectors import VectorStore
-from probing.workflow.kept import Kept, code_hash, keep_only
-from probing.workflow.paper import published
+from probing.store.steps import Steps, keep_only
+from probing.store.vectors import VectorStore, by_layer
+from probing.workflow.counting import Count, announce
+from probing.workflow.describing import describe, other_corpus, papers_figures
+from probing.workflow.kept import outcome_of, restore_probes
 from probing.workflow.recording import Recorder
 from probing.workflow.showing import sample_of
-from probing.workflow.timing import announce
-from relex.corpus import Example
-from relex.errors import RelexError, brief, located
-from relex.files import value_hash
-from relex.progress import progress
+from relex.corpus import SPLITS, Example
+from relex.errors import RelexError, located
+from relex.progress import progress, say
 
 logger = logging.getLogger(__name__)
 
 
-class Bench:
+class Auditor:
     """Measures sources one at a time, so that only one model is in memory."""
 
     def __init__(self, context: Context, empty: ResultSet, output: Output) -> None:
         self._context, self._empty, self._output = context, empty, output
         self._store = VectorStore(context.corpus)
-        settings = empty.settings.model_dump(exclude={"analyses", "edits", "suite"})
-        self._key = value_hash(
-            code_hash(),
-            empty.environment,
-            empty.corpus.model_dump(mode="json", exclude={"labels_hash", "folder"}),
-            self._store.contents,
-            settings | {"intervals": empty.settings.has_intervals},
-        )
-        self._kept_keys: set[str] = set()
+        self._key = keys.of_command(empty, list(self._store.contents.values()))
+        self._kept_keys: set[str | None] = set()
         if output.force:
             keep_only(output.kept, ())
 
@@ -57,52 +56,79 @@ class Bench:
     def baselines(self) -> ResultSet:
         results, subject = self._empty.model_copy(deep=True), Subject(self._context)
         for name, probes in self._context.baselines.items():
-            paper = self._published([name, "", "false"])
+            paper = papers_figures(self._context, [name, "", "false"])
             results.sources[name] = SourceRecord(kind=BASELINE, paper=paper)
             recorder = Recorder(results, name, None, subject)
-            recorder.findings(accuracies(subject, probes))
+            recorder.add(Outcome.of(accuracies(subject, probes)))
             recorder.predictions(probes)
         return results
 
-    def measure(self, spec: SourceSpec, source: Source) -> Iterator[ResultSet]:
+    def measure(self, spec: SourceSpec, source: Source) -> list[ResultSet]:
         """A part for each layer."""
-        folder, seed = self._output.vectors(spec.name), self._context.settings.seed
+        record = describe(spec, source, self._context, self._empty.corpus.hash)
+        subject = Subject(self._context, source, name=spec.name)
+        subject.own_train = functools.cache(lambda: self._own_train(source, record))
+        if source.can_predict:
+            announce(subject, count := Count.of(subject))
+            record.questions = count.by_analysis
+        try:
+            return self._measure(subject, record)
+        finally:
+            if cost := source.after_asking():
+                say(f"{spec.name}: {cost}")
+
+    def _measure(self, subject: Subject, record: SourceRecord) -> list[ResultSet]:
+        source, name, seed = subject.model, subject.name, self._context.settings.seed
         has_vectors = source.model.encode is not None and not self._context.corpus.is_test_only
         twin = source.untrained(seed) if has_vectors and "untrained" in self._needs else None
-        for note in source.notes:
-            logger.warning("%s: %s.", spec.name, note)
-        announce(spec.name, source, self._context, vector_passes=has_vectors + (twin is not None))
-        passes = self._store.passes
-        layers = self._store.fetch(source, folder) if has_vectors else {source.layers[-1]: {}}
-        record = self._describe(spec, source, layers[source.layers[-1]])
-        if has_vectors and not source.is_bound:
-            was_cached = self._store.passes == passes
-            record.notes += self._check_vectors(spec, source, layers, was_cached)
+        if source.model.predict or (source.can_predict and not has_vectors):
+            self._say_score(subject)
+        layers = self._vectors(subject, record) if has_vectors else {source.layers[-1]: {}}
 
         @functools.cache
-        def twin_layers() -> Mapping[Layer, Vectors]:
-            role = f"untrained {seed}"
-            return self._store.fetch(twin, folder / "untrained", role) if twin else {}
+        def twin_layers(twin: Source) -> Mapping[Layer, Vectors]:
+            folder, role = self._output.vectors(name) / "untrained", f"untrained {seed}"
+            return by_layer({s: self._store.fetch(name, twin, folder, s, role) for s in SPLITS})
 
-        for layer, vectors in progress(layers.items(), f"probing {spec.name}"):
-            key = value_hash(
-                self._key, record.model_dump(mode="json", exclude={"notes"}), spec.name, layer
-            )
-            self._kept_keys.add(key)
-            is_headline = layer == record.headline_layer
-            subject = Subject(self._context, source if is_headline else None, vectors)
-            subject.own_train = functools.partial(self._own_train, source, record)
+        parts = []
+        for layer, vectors in progress(layers.items(), f"probing {name}"):
+            at_layer = subject if layer == record.headline_layer else Subject(self._context)
+            at_layer.raw = vectors
             if twin and layer in twin.layers:
-                subject.untrained = functools.partial(lambda at: twin_layers()[at], layer)
-            kept = Kept(subject, self._output.kept / key if record.fingerprint else None)
-            yield self._analyse(spec.name, record, layer, subject, kept)
+                at_layer.untrained = functools.partial(lambda at: twin_layers(twin)[at], layer)
+                at_layer.untrained_identity = twin.identity
+            self._kept_keys.add(key := keys.of_steps(self._key, name, source, layer))
+            steps = Steps(self._output.kept / key if key else None)
+            parts.append(self._analyse(name, record, layer, at_layer, steps))
+        return parts
 
-    def _check_vectors(
-        self, spec: SourceSpec, source: Source, layers: Mapping[Layer, Vectors], was_cached: bool
-    ) -> list[str]:
-        """A few sentences again, each alone."""
-        test = self._context.corpus.splits["test"]
-        rows, vectors = few(test), layers[source.layers[-1]]["test"]
+    def _vectors(self, subject: Subject, record: SourceRecord) -> Mapping[Layer, Vectors]:
+        """Test's come first, since they give the score."""
+        source, passes = subject.model, self._store.passes
+        folder = self._output.vectors(subject.name)
+        by_split = {"test": self._store.fetch(subject.name, source, folder, "test")}
+        vectors = by_split["test"][source.layers[-1]]
+        check_vectors(vectors, vectors, "the test vectors")
+        if not source.is_bound:
+            self._check_alone(subject, record, vectors, was_cached=self._store.passes == passes)
+        subject.raw, record.width = {"test": vectors}, vectors.shape[1]
+        if source.model.predict is None and subject.gives_labels:
+            self._say_score(subject)
+        for split in ("train", "dev"):
+            by_split[split] = self._store.fetch(subject.name, source, folder, split)
+        return by_layer(by_split)
+
+    def _say_score(self, subject: Subject) -> None:
+        if subject.has("answers"):
+            f1 = self._context.relation_score(subject.answers.labels).f1[0]
+            say(f"{subject.name}: its F1 is {f1:.1f} on {len(subject.answers.labels):,} examples.")
+
+    def _check_alone(
+        self, subject: Subject, record: SourceRecord, vectors: np.ndarray, was_cached: bool
+    ) -> None:
+        """A few test sentences again, each alone."""
+        source, test = subject.model, self._context.corpus.splits["test"]
+        rows = few(test)
         fault = batch_fault(source, [test[row] for row in rows], vectors[rows])
         if fault and was_cached and type(source) is Source:
             raise RelexError(
@@ -110,90 +136,72 @@ class Bench:
                 "those that it gives now. Give it a fingerprint of its own, or none."
             )
         if fault:
-            logger.warning("%s: %s.", spec.name, fault)
-        return [fault] if fault else []
+            logger.warning("%s: %s.", subject.name, fault)
+            record.add_notes(Note.doubt(fault))
 
     @property
     def _needs(self) -> set[str]:
         chosen = self._context.settings.analyses
         return {need for name in chosen if name in ANALYSES for need in ANALYSES[name].needs}
 
-    def _other_corpus(self, record: SourceRecord) -> TrainedOn | None:
-        """What it was trained on, if that is not the corpus probed."""
-        trained_on = record.trained_on
-        return trained_on if trained_on and trained_on.hash != self._empty.corpus.hash else None
-
     def _own_train(self, source: Source, record: SourceRecord) -> Sequence[Example] | None:
         """A model that does not say otherwise is taken to have been trained on this corpus."""
-        if self._other_corpus(record):
+        if other_corpus(record, self._empty.corpus.hash):
             return source.train_split()
         return self._context.whole.splits["train"]
 
-    def _published(self, variant: list[str] | None) -> dict[str, float]:
-        if self._context.whole is not self._context.corpus:
-            return {}
-        return published(self._context.corpus.info, self._context.labels.suite, variant)
-
-    def _describe(self, spec: SourceSpec, source: Source, vectors: Vectors) -> SourceRecord:
-        facts = {
-            "kind": spec.prefix,
-            "location": spec.location,
-            "fingerprint": source.model.fingerprint,
-            "layers": list(source.layers),
-            "width": vectors["train"].shape[1] if vectors else None,
-            "notes": list(source.notes),
-            **source.describe(),
-        }
-        variant = facts.pop("paper_variant", None)
-        try:
-            record = SourceRecord.model_validate(facts)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise RelexError(f"its {first['loc'][0]} will not do: {first['msg']}.") from None
-        if other := self._other_corpus(record):
-            note = f"trained on other files ({other.name}) than those probed"
-            advice = "Make sure that it never saw these test sentences."
-            logger.warning("%s was %s. %s", spec.name, note, advice)
-            record.notes.append(note)
-        elif variant:
-            record.paper = self._published(variant)
-        return record
-
     def _analyse(
-        self, name: str, record: SourceRecord, layer: Layer, subject: Subject, kept: Kept
+        self, name: str, record: SourceRecord, layer: Layer, subject: Subject, steps: Steps
     ) -> ResultSet:
         results = self._empty.model_copy(deep=True)
         results.sources[name] = record = record.model_copy(deep=True)
         is_headline = layer == record.headline_layer
         recorder = Recorder(results, name, layer, subject)
-        kept.restore_answers()
-        kept.restore_probes()
-        recorder.findings(scores(subject))
-        for note in doubts(subject) if subject.has("answers") else ():
-            logger.warning("%s: %s.", name, note)
-            subject.notes.append(note)
+        restore_probes(subject, steps)
+        recorder.add(Outcome.of(scores(subject)))
+        if subject.gives_labels:
+            recorder.add(Outcome.of(doubts(subject)))
+        if subject.gives_labels and subject.model.can_predict:
+            recorder.add(Outcome.of(subject.steadiness.notes()))
         for analysis in filter(ANALYSES.__contains__, self._context.settings.analyses):
             reason = ANALYSES[analysis].why_not(subject)
             if reason is None and (is_headline or "encode" in ANALYSES[analysis].needs):
-                with located(f"analysis {analysis}"):
-                    analyse = functools.partial(_declared_findings, analysis)
-                    recorder.findings(kept.findings(analysis, analyse))
-            elif reason and is_headline:
+                try:
+                    recorder.add(_outcome(analysis, subject, steps))
+                except OverBudget as error:
+                    reason = f"{error}. Raise it, or declare them with questions=N"
+            if reason and is_headline:
                 record.skipped[analysis] = reason
                 if analysis not in DEFAULT:
                     logger.warning("%s gets no %s: %s.", name, analysis, reason)
         recorder.predictions(subject.probes)
         if is_headline:
-            recorder.attachments()
             results.sentences = sample_of(results, name, self._context.corpus.splits["test"])
+        if isinstance(subject.source, AnswerFile):
+            results.questions = list(map(subject.source.line, subject.asker.unanswered.values()))
         return results
 
 
-def _declared_findings(name: str, subject: Subject) -> Iterator[Finding]:
+def _outcome(name: str, subject: Subject, steps: Steps) -> Outcome:
+    """An analysis that takes every answer for a label is not believed if many are none."""
     analysis = ANALYSES[name]
-    for finding in analysis.function(subject) or ():
-        if not isinstance(finding, Finding):
-            raise RelexError(f"it gave {brief(finding)}. Yield subject.finding(...).")
-        if not analysis.declares(finding.metric):
-            raise RelexError(f"it gave {brief(finding.metric)}, which is not among its metrics.")
-        yield finding
+    is_watched = subject.gives_labels and not analysis.handles_failures
+    start = len(subject.asker.history) if is_watched else 0
+    try:
+        outcome = outcome_of(name, analysis, subject, steps)
+    except OverBudget:
+        raise
+    except RelexError:
+        with located(f"analysis {name}"):
+            raise
+    if not is_watched:
+        return outcome
+    given = [Answers(subject.asker.history[start:], None)]
+    if "predict" in analysis.needs and not subject.has("answers"):
+        given.append(subject.answers)
+    failures = Failures.among(subject.asker, *given)
+    if failures.are_many:
+        return Outcome.of(failures.notes(f"the analysis {name}"))
+    if failures.texts:
+        return Outcome.of([outcome, Note.doubt(f"in the analysis {name}, {failures}")])
+    return outcome

@@ -1,14 +1,16 @@
 """The options of `probing.run`. Each is a flag of `allennlp probe`: its text, or a list."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from probing.analyses import ANALYSES, DEFAULT, choose
-from probing.analyses.context import Settings
+from probing.analyses.settings import ALL, Settings
+from probing.per_source import EVERY_OTHER, PER_SOURCE
 from probing.probes.linear import DEFAULT_L2, checked_grid
 from probing.probes.width import REDUCTIONS
 from probing.results import ResultSet
@@ -40,13 +42,18 @@ class Options:
     overrides: str = ""
     write_edits: Path | None = None
     max_examples: str | int | None = None
-    batch_size: str | int | None = None
-    dtype: str | None = None
-    pooling: str | None = None
-    markers: str | Sequence[str] | None = None
-    labels: PathLike | None = None
-    base: PathLike | None = None
-    prompt: PathLike | None = None
+    budget: str | int | None = None
+    dry_run: bool = False
+    # Those of PER_SOURCE.
+    batch_size: Any = None
+    dtype: Any = None
+    pooling: Any = None
+    markers: Any = None
+    labels: Any = None
+    base: Any = None
+    prompt: Any = None
+    base_url: Any = None
+    concurrency: Any = None
 
     def like(self, earlier: ResultSet) -> "Options":
         """Options that were not given follow the results that the new ones will join."""
@@ -63,6 +70,7 @@ class Options:
             reduction=settings.reduction,
             seed=settings.seed,
             max_examples=settings.max_examples,
+            budget=settings.budget,
         )
         return replace(inherited, **{k: v for k, v in vars(self).items() if v is not None})
 
@@ -92,28 +100,62 @@ class Options:
             l2=checked_grid(DEFAULT_L2 if self.l2 is None else listed(self.l2, float, "l2")),
             width=_count(self.width, "width"),
             max_examples=_count(self.max_examples, "max_examples"),
+            budget=_budget(self.budget),
             reduction=_one_of(REDUCTIONS, self.reduction, "reduction"),
             seed=0 if self.seed is None else at_least(0, self.seed, "seed"),
         )
 
-    def for_sources(self, corpus: Corpus) -> SourceOptions:
+    def of_source(self, name: str) -> "Options":
+        """With this source's own value in place of each mapping."""
+        given = {option: getattr(self, option) for option in PER_SOURCE}
+        own = {
+            option: value.get(name, value.get(EVERY_OTHER))
+            for option, value in given.items()
+            if isinstance(value, Mapping)
+        }
+        return replace(self, **own)
+
+    def check_source_names(self, names: Sequence[str]) -> None:
+        for option in PER_SOURCE:
+            value = getattr(self, option)
+            for name in value if isinstance(value, Mapping) else ():
+                if name not in (*names, EVERY_OTHER):
+                    raise RelexError(
+                        f"--{option.replace('_', '-')} is given for {name!r}, and no source has "
+                        f"that name. The sources are called {', '.join(names)}."
+                    )
+
+    def for_source(self, name: str, corpus: Corpus) -> SourceOptions:
         def text(path: PathLike | None) -> str | None:
             return None if path is None else os.path.expanduser(path)
 
-        markers = self.markers
+        own = self.of_source(name)
+        markers = own.markers
         return SourceOptions(
             corpus,
             self.layer_numbers,
             self.unmasked,
             self.overrides,
-            dtype=_one_of(list(DTYPES), self.dtype, "dtype"),
-            batch_size=_count(self.batch_size, "batch_size"),
-            pooling=_one_of(POOLINGS, self.pooling, "pooling"),
+            dtype=_one_of(list(DTYPES), own.dtype, "dtype"),
+            batch_size=_count(own.batch_size, "batch_size"),
+            pooling=_one_of(POOLINGS, own.pooling, "pooling"),
             markers=markers if markers is None or isinstance(markers, str) else ",".join(markers),
-            labels=text(self.labels),
-            base=text(self.base),
-            prompt=text(self.prompt),
+            labels=text(own.labels),
+            base=text(own.base),
+            prompt=text(own.prompt),
+            base_url=own.base_url,
+            concurrency=_count(own.concurrency, "concurrency"),
         )
+
+
+def _budget(given: str | int | None) -> int | Literal["all"] | None:
+    text = str(given).strip().lower()
+    if given is None or text == ALL:
+        return None if given is None else ALL
+    # With or without commas between the thousands.
+    if not re.fullmatch(r"[1-9]\d*|[1-9]\d{0,2}(,\d{3})+", text):
+        raise RelexError(f"budget is a number of sentences, or all, not {brief(given)}.")
+    return int(text.replace(",", ""))
 
 
 def _one_of(choices: Sequence[str], given: str | None, option: str) -> str:

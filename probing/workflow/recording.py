@@ -1,9 +1,10 @@
 """From what was measured to the records of results."""
 
+import logging
 import math
 import platform
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
@@ -11,18 +12,22 @@ import numpy as np
 import torch
 
 from probing.analyses.context import Context
-from probing.analyses.subject import Finding, Subject, sentence_of
+from probing.analyses.subject import Subject, sentence_of
 from probing.probes.linear import NO_LABEL, ProbeResult
 from probing.probes.solver.matrix import product_libraries
 from probing.probes.solver.path import TOLERANCE
 from probing.results import RELATION, ResultSet, Row, records
-from probing.results.records import Layer, TableKey
+from probing.results.outcome import Outcome
+from probing.results.records import Layer, Note, TableKey
 from probing.results.tables import PREDICTIONS, make_table
 from probing.stats.bootstrap import RESAMPLES
 from relex.corpus import SPLITS
 from relex.corpus.preparing.checks import WARNINGS, warnings_of
 from relex.devices import find_device
 from relex.files import value_hash
+from relex.scoring import describe
+
+logger = logging.getLogger(__name__)
 
 _MISTAKES_SHOWN = 3
 
@@ -33,6 +38,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
     in_train = {example.folded_text for example in context.whole.splits["train"]}
     libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
     origin = corpus.info.origin | {WARNINGS: warnings_of(context.whole)}
+    is_sample = len(corpus.splits["test"]) < len(context.whole.splits["test"])
     return ResultSet(
         corpus=records.CorpusRecord(
             **asdict(replace(corpus.info, origin=origin)),
@@ -40,7 +46,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             hash=corpus_hash,
             labels_hash=value_hash(labels),
             sizes={split: len(corpus.splits[split]) for split in SPLITS},
-            score_description=corpus.info.scoring.description,
+            score_description=describe(*corpus.info.scoring, is_sample=is_sample),
             several_roots=sum(bool(e.tree and e.tree.has_several_roots) for e in examples),
             folder=folder,
             test_ids_hash=value_hash([example.id for example in context.whole.splits["test"]]),
@@ -81,22 +87,26 @@ class Recorder:
         self._name, self._layer = name, layer
         self._place = {"source": name, "seed": results.sources[name].seed, "layer": layer}
 
-    def findings(self, findings: Iterable[Finding]) -> None:
-        for task, metric, estimate, versus in findings:
+    def add(self, outcome: Outcome) -> None:
+        """Only the headline layer's notes are the model's."""
+        source, notes = self._results.sources[self._name], list(outcome.notes)
+        for task, metric, estimate, versus in outcome.findings:
             if not math.isfinite(estimate.value):
-                self._subject.notes.append(f"no {metric.name} for {task}: it is not a number")
+                notes.append(Note.detail(f"no {metric.name} for {task}: it is not a number", task))
                 continue
             self._results.metrics[metric.name] = metric
             cells = {"task": task, "metric": metric.name, "versus": versus} | estimate._asdict()
             self._results.rows.append(Row.model_validate(self._place | cells))
-
-    def attachments(self) -> None:
-        subject, source = self._subject, self._results.sources[self._name]
-        source.notes += subject.notes
-        source.untestable |= subject.untestable
-        source.flips += subject.flips
-        self._results.edits |= subject.edits
-        for kind, table in subject.tables.items():
+        if self._layer != source.headline_layer:
+            return
+        for note in notes:
+            if note.kind == "doubt":
+                logger.warning("%s: %s.", self._name, note.text)
+        source.add_notes(*notes)
+        source.flips += outcome.flips
+        source.samples |= outcome.samples
+        self._results.edits |= outcome.edits
+        for kind, table in outcome.tables.items():
             self._results.tables[TableKey(kind, self._name, self._layer)] = table
 
     def predictions(self, probes: Mapping[str, ProbeResult]) -> None:

@@ -1,31 +1,34 @@
 """The order of work in `probing.run`: every check first, then one source after another."""
 
-import gc
 import logging
 import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from probing.analyses.context import Context
+from probing.analyses.edits import edit_records
+from probing.analyses.subject import Subject
 from probing.results import ResultSet
 from probing.results.merging import check_comparable, is_same_model, join
-from probing.results.records import Layer, SourceRecord
-from probing.sources.base import SourceOptions
-from probing.sources.built_in import BUILT_IN, CLASSIFIER, ENCODER, PROMPT, RUN
+from probing.results.records import SourceRecord
+from probing.sources.base import Source
+from probing.sources.built_in import ANSWERS, BUILT_IN, CLASSIFIER, ENCODER, OPENAI, PROMPT, RUN
 from probing.sources.naming import SourceSpec
 from probing.store.output import Output
 from probing.tasks import Labels, label, relation
 from probing.tasks.labelling import NO_TRAIN
+from probing.workflow.counting import Count, announce
 from probing.workflow.data import find_data
 from probing.workflow.earlier import read_earlier
-from probing.workflow.measuring import Bench
+from probing.workflow.measuring import Auditor
 from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
-from probing.workflow.sampling import sampled_rows
+from probing.workflow.sampling import Selection, select
 from relex.corpus import Corpus
+from relex.devices import release_memory
 from relex.edits.writing import check_destination, write_edits
 from relex.errors import RelexError, located
 from relex.files import PathLike
@@ -33,21 +36,59 @@ from relex.files import PathLike
 logger = logging.getLogger(__name__)
 
 _ONLY_FOR = {
-    "markers": (CLASSIFIER,),
-    "labels": (CLASSIFIER,),
+    "markers": (CLASSIFIER, ANSWERS),
+    "labels": (CLASSIFIER, ANSWERS),
     "base": (CLASSIFIER, PROMPT),
-    "prompt": (PROMPT,),
+    "prompt": (PROMPT, OPENAI),
     "pooling": (ENCODER,),
     "dtype": (ENCODER, CLASSIFIER, PROMPT),
+    "base_url": (OPENAI,),
+    "concurrency": (OPENAI,),
 }
 
 
 class _Outline(NamedTuple):
     """What is known of a source once it has been opened."""
 
-    fingerprint: str | None
-    layers: list[Layer]
+    record: SourceRecord
     is_dumped: bool
+    # The files that it reads.
+    inputs: list[str]
+
+
+class _Opener:
+    """Holds one source at a time, since many models would not fit in memory together."""
+
+    def __init__(self, options: Options, selection: Selection) -> None:
+        self._options, self._selection = options, selection
+        self._open: dict[str, Source] = {}
+
+    def open(self, spec: SourceSpec) -> Source:
+        if spec.name not in self._open:
+            self.close()
+            corpus, whole, _, rows = self._selection
+            options = self._options.for_source(spec.name, corpus)
+            if rows is not None:
+                options = replace(options, whole=whole, sampled_rows=rows)
+            self._open[spec.name] = spec.open(options)
+        return self._open[spec.name]
+
+    def close(self) -> None:
+        """Also for Windows, which cannot replace or remove a file of vectors that is mapped."""
+        self._open.clear()
+        release_memory()
+
+    def outline(self, spec: SourceSpec) -> _Outline:
+        source = self.open(spec)
+        if self._selection.corpus.is_test_only and not source.can_predict:
+            raise RelexError(f"{spec.name} gives only vectors, but {NO_TRAIN}.")
+        record = SourceRecord(
+            kind=spec.prefix,
+            fingerprint=source.model.fingerprint,
+            identity=source.identity,
+            layers=list(source.layers),
+        )
+        return _Outline(record, source.is_dumped, [*filter(None, [spec.location]), *source.files])
 
 
 def run_sources(
@@ -61,82 +102,98 @@ def run_sources(
     earlier = read_earlier([spec for spec in specs if spec.is_results])
     fresh = [spec for spec in specs if not spec.is_results]
     if not fresh:
-        given = {"data": data, **vars(options)}.items()
-        if name := next((name for name, value in given if value not in (None, False, "")), None):
+        _check_nothing_is_asked({"data": data, **vars(options)})
+        return save(join(earlier), output)
+    if earlier:
+        options = options.like(earlier[0])
+    options.check_source_names([spec.name for spec in fresh])
+    settings, runs = options.settings, [spec.location for spec in fresh if spec.prefix == RUN]
+    whole, corpus_hash, folder = find_data(data, runs, earlier)
+    selection = select(whole, settings)
+    _warn_of_unused(options, fresh)
+    labels = _labels(selection.corpus, options, fresh)
+    context = Context(selection.corpus, labels, settings, whole, selection.plan)
+    empty = empty_results(context, corpus_hash, folder)
+    for results in earlier:
+        check_comparable(results, empty.model_copy(update={"edits": edit_records(context)}))
+    if options.write_edits:
+        _check_edits_folder(options.write_edits, output, [folder, *(s.location for s in specs)])
+    opener = _Opener(options, selection)
+    if options.dry_run:
+        return _dry_run(fresh, opener, context, empty)
+
+    # Open each before the long work, so that a mistake in the last costs no time.
+    outlines = {spec.name: opener.outline(spec) for spec in reversed(fresh)}
+    _check_outlines(outlines, earlier, options)
+    with _workspace(output, empty, outlines, [*context.baselines], earlier) as workspace:
+        if options.write_edits:
+            corpus, names = selection.plan.corpus, options.edit_names
+            write_edits(options.write_edits, corpus, corpus_hash, names, settings.seed)
+        auditor = Auditor(context, empty, workspace)
+        parts = [auditor.baselines(), *earlier]
+        for spec in fresh:
+            with located(spec.name):
+                parts += auditor.measure(spec, opener.open(spec))
+        opener.close()
+        results = join(parts)
+        if output:
+            output.save(results)
+            auditor.forget_others()
+    return results
+
+
+def _check_nothing_is_asked(given: dict[str, object]) -> None:
+    for name, value in given.items():
+        if value not in (None, False, ""):
             raise RelexError(
                 f"--{name.replace('_', '-')} needs a model among the sources. Results are only "
                 "joined, not measured again."
             )
-        return save(join(earlier), output)
-    if earlier:
-        options = options.like(earlier[0])
-    settings, layers = options.settings, options.layer_numbers
-    runs = [spec.location for spec in fresh if spec.prefix == RUN]
-    whole, corpus_hash, folder = find_data(data, runs, earlier)
-    source_options = _sampled(options.for_sources(whole), settings.max_examples, settings.seed)
-    corpus = source_options.corpus
-    _warn_of_unused(options, fresh)
-    context = Context(corpus, _labels(corpus, options, fresh), settings, whole)
-    empty = empty_results(context, corpus_hash, folder)
-    for results in earlier:
-        check_comparable(results, empty)
-    if options.write_edits:
-        in_use = [folder, output and output.folder, *(spec.location for spec in specs)]
-        if output and output.takes(options.write_edits):
-            raise RelexError(
-                f"the report uses {options.write_edits}. Give the edits another folder."
-            )
-        check_destination(options.write_edits, [path for path in in_use if path])
-
-    # Open each before the long work, so that a mistake in the last costs no time. One at a time,
-    # since many models would not fit in memory together; the first stays open.
-    outlines = {}
-    for spec in reversed(fresh):
-        source = spec.open(source_options)
-        if corpus.is_test_only and not source.can_predict:
-            raise RelexError(f"{spec.name} gives only vectors, but {NO_TRAIN}.")
-        outlines[spec.name] = _Outline(
-            source.model.fingerprint, list(source.layers), source.is_dumped
-        )
-    _check_names(outlines, earlier)
-    if layers and all(outline.layers == [None] for outline in outlines.values()):
-        logger.warning("--layers needs a transformer that is not frozen, and found none.")
-
-    with ExitStack() as stack:
-        if output:
-            dumped = [name for name, outline in outlines.items() if outline.is_dumped]
-            output.check_inputs([spec.location for spec in fresh if spec.location], dumped)
-            names = [*outlines, *context.baselines, *(n for each in earlier for n in each.sources)]
-            stack.enter_context(output.locked(empty.corpus, names, dumped))
-            workspace = output
-        else:
-            scratch = tempfile.TemporaryDirectory(prefix="relex-", ignore_cleanup_errors=True)
-            workspace = Output(Path(stack.enter_context(scratch)))
-        if options.write_edits:
-            write_edits(options.write_edits, corpus, corpus_hash, options.edit_names, settings.seed)
-        bench = Bench(context, empty, workspace)
-        parts = [bench.baselines(), *earlier]
-        for spec in fresh:
-            with located(spec.name):
-                if spec is not fresh[0]:
-                    source = spec.open(source_options)
-                parts += bench.measure(spec, source)
-        # Windows cannot replace or remove a file of vectors while it is mapped.
-        gc.collect()
-        results = join(parts)
-        if output:
-            output.save(results)
-            bench.forget_others()
-    return results
 
 
-def _sampled(options: SourceOptions, most: int | None, seed: int) -> SourceOptions:
-    whole = options.corpus
-    if most is None or all(len(part) <= most for part in whole.splits.values()):
-        return options
-    rows = {split: sampled_rows(part, most, seed) for split, part in whole.splits.items()}
-    splits = {split: [whole.splits[split][row] for row in kept] for split, kept in rows.items()}
-    return replace(options, corpus=Corpus(whole.info, splits), whole=whole, sampled_rows=rows)
+def _check_edits_folder(folder: Path, output: Output | None, inputs: list[str | None]) -> None:
+    if output and output.takes(folder):
+        raise RelexError(f"the report uses {folder}. Give the edits another folder.")
+    check_destination(folder, [path for path in (*inputs, output and output.folder) if path])
+
+
+def _dry_run(
+    specs: Sequence[SourceSpec], opener: _Opener, context: Context, empty: ResultSet
+) -> ResultSet:
+    """Results without rows, whose sources have the counts of their questions."""
+
+    def counted(spec: SourceSpec) -> SourceRecord:
+        record = opener.outline(spec).record
+        subject = Subject(context, opener.open(spec), name=spec.name)
+        if subject.model.can_predict:
+            announce(subject, count := Count.of(subject))
+            record.questions = count.by_analysis
+        return record
+
+    sources = {spec.name: counted(spec) for spec in specs}
+    return empty.model_copy(update={"sources": sources, "is_dry_run": True})
+
+
+@contextmanager
+def _workspace(
+    output: Output | None,
+    empty: ResultSet,
+    outlines: dict[str, _Outline],
+    baselines: Sequence[str],
+    earlier: Sequence[ResultSet],
+) -> Iterator[Output]:
+    """The output folder under its lock, or else a temporary one."""
+    if output is None:
+        with tempfile.TemporaryDirectory(prefix="relex-", ignore_cleanup_errors=True) as scratch:
+            yield Output(Path(scratch))
+        return
+    dumped = [name for name, outline in outlines.items() if outline.is_dumped]
+    names = [*outlines, *baselines, *(name for each in earlier for name in each.sources)]
+    output.check_inputs([path for each in outlines.values() for path in each.inputs], dumped)
+    if any(outline.record.kind == ANSWERS for outline in outlines.values()):
+        output.check_questions()
+    with output.locked(empty.corpus, names, dumped):
+        yield output
 
 
 def _labels(corpus: Corpus, options: Options, specs: Sequence[SourceSpec]) -> Labels:
@@ -151,20 +208,27 @@ def _labels(corpus: Corpus, options: Options, specs: Sequence[SourceSpec]) -> La
 
 def _warn_of_unused(options: Options, specs: Sequence[SourceSpec]) -> None:
     for name, prefixes in _ONLY_FOR.items():
-        is_used = any(spec.prefix in prefixes or spec.prefix not in BUILT_IN for spec in specs)
-        if getattr(options, name) is not None and not is_used:
+        given = [s for s in specs if getattr(options.of_source(s.name), name) is not None]
+        if given and not any(s.prefix in prefixes or s.prefix not in BUILT_IN for s in given):
             kinds = " and ".join(f"{prefix}:" for prefix in prefixes)
-            logger.warning("--%s is for %s sources, and there is none.", name, kinds)
+            flag = name.replace("_", "-")
+            logger.warning("--%s is for %s sources, and there is none.", flag, kinds)
 
 
 def save(results: ResultSet, output: Output | None) -> ResultSet:
     if output:
+        if results.questions is not None:
+            output.check_questions()
         with output.locked(results.corpus, list(results.sources)):
             output.save(results)
     return results
 
 
-def _check_names(outlines: dict[str, _Outline], earlier: Sequence[ResultSet]) -> None:
+def _check_outlines(
+    outlines: dict[str, _Outline], earlier: Sequence[ResultSet], options: Options
+) -> None:
+    if options.layer_numbers and all(each.record.layers == [None] for each in outlines.values()):
+        logger.warning("--layers needs a transformer that is not frozen, and found none.")
     stored = {
         name.casefold(): (name, each.sources[name]) for each in earlier for name in each.models
     }
@@ -172,8 +236,7 @@ def _check_names(outlines: dict[str, _Outline], earlier: Sequence[ResultSet]) ->
         if name.casefold() not in stored:
             continue
         stored_name, source = stored[name.casefold()]
-        new = SourceRecord(kind=RUN, fingerprint=outline.fingerprint, layers=outline.layers)
-        if name != stored_name or not is_same_model(source, new):
+        if name != stored_name or not is_same_model(source, outline.record):
             raise RelexError(
                 f"the earlier results hold another model called {stored_name}. Name the new one, "
                 "as in NAME=SOURCE."

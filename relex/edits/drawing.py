@@ -2,29 +2,42 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from random import Random
 from typing import NamedTuple
 
 from relex.corpus import Corpus, Example
 from relex.corpus.example import MAX_TOKENS
 from relex.edits.donors import Donors
-from relex.edits.registry import EDITS, INVERSE, SAME, Edit
+from relex.edits.order import generator_for, sampling_order
+from relex.edits.registry import EDITS, INVERSE, SAME
 from relex.edits.relations import inverses
 from relex.errors import located
 
 DRAWS = 3
+# The field of a changed example that holds the id of the example that it was made from.
+ORIGINAL = "original"
 # A large split needs fewer draws for as narrow an interval.
 _ENOUGH_TRIALS = 8000
 
 
 class Trial(NamedTuple):
-    """A changed example. Its label is the one that is expected."""
+    """A changed example, under an id of its own. Its label is the one that is expected."""
 
     row: int
     draw: int
     example: Example
     donor: Example | None
+
+
+class Attempt(NamedTuple):
+    """One draw for one example: a trial and perhaps its sham, or else why there is none."""
+
+    row: int
+    draw: int
+    trial: Trial | None = None
+    sham: Trial | None = None
+    failure: str | None = None
 
 
 @dataclass
@@ -44,57 +57,103 @@ def draws_for(size: int) -> int:
     return min(DRAWS, math.ceil(_ENOUGH_TRIALS / max(size, 1)))
 
 
-def apply_edit(name: str, corpus: Corpus, split: str, seed: int, draws: int = DRAWS) -> Edited:
-    edit, examples, edited = EDITS[name], corpus.splits[split], Edited()
-    donors = Donors(examples, edit) if edit.has_donor else None
-    inverse = inverses(corpus) if edit.expects == INVERSE else {}
-    draws = min(draws, draws_for(len(examples)))
-    generator = Random(f"{seed}/{name}/{split}")
+def derived(changed: Example, original: Example, suffix: str) -> Example:
+    """Under an id of its own, so that nothing takes it for the original."""
+    fields = {**changed.fields, ORIGINAL: original.id}
+    return replace(changed, id=f"{original.id}/{suffix}", fields=fields)
 
-    def trial(row: int, draw: int, label: str | None, is_sham: bool) -> Trial:
-        example, donor = examples[row], None
-        if donors:
-            donor = donors.draw(row, generator, is_sham=is_sham)
+
+class Orders(dict[int, list[int]]):
+    """draw -> the sampling order of a split, computed on first use. Edits can share it."""
+
+    def __init__(self, examples: Sequence[Example], seed: int) -> None:
+        super().__init__()
+        self._examples, self._seed = examples, seed
+
+    def __missing__(self, draw: int) -> list[int]:
+        self[draw] = sampling_order(self._examples, self._seed, draw)
+        return self[draw]
+
+
+class Editor:
+    """Makes any draw for any example, and the result does not depend on which others are made."""
+
+    def __init__(
+        self, name: str, corpus: Corpus, split: str, seed: int, orders: Orders | None = None
+    ) -> None:
+        self.name, self.edit, self._seed = name, EDITS[name], seed
+        self._examples, self._negative = corpus.splits[split], corpus.info.negative_label
+        self._orders = Orders(self._examples, seed) if orders is None else orders
+        self._inverses = inverses(corpus) if self.edit.expects == INVERSE else {}
+        self._donors: dict[int, Donors] = {}
+        self.draws = draws_for(len(self._examples)) if self.edit.is_random else 1
+        # row -> why no draw can take it
+        self.refusals = {
+            row: reason for row, e in enumerate(self._examples) if (reason := self._why_not(e))
+        }
+
+    def rows(self, draw: int) -> list[int]:
+        """Those that it may take, in the order in which to sample them."""
+        return [row for row in self._orders[draw] if row not in self.refusals]
+
+    def attempt(self, row: int, draw: int) -> Attempt:
+        try:
+            trial = self._trial(row, draw, is_sham=False)
+            sham = self._trial(row, draw, is_sham=True) if self.edit.has_sham else None
+        except _LeftOut as refusal:
+            return Attempt(row, draw, failure=str(refusal))
+        return Attempt(row, draw, trial, sham)
+
+    def gather(self, attempts: Iterable[Attempt]) -> Edited:
+        """In the corpus's order. An example is left out if none of its attempts gave a trial."""
+        edited, failures = Edited(), dict(self.refusals)
+        for row, _, trial, sham, failure in sorted(attempts, key=lambda each: each[:2]):
+            edited.trials += [trial] if trial else []
+            edited.shams += [sham] if sham else []
+            if failure:
+                failures[row] = failure
+        for row in sorted(failures.keys() - {trial.row for trial in edited.trials}):
+            edited.left_out[failures[row]].append(self._examples[row].id)
+        return edited
+
+    def _expected(self, example: Example) -> str | None:
+        if self.edit.expects == SAME:
+            return example.label
+        is_inverse = self.edit.expects == INVERSE
+        return self._inverses[str(example.label)] if is_inverse else self._negative
+
+    def _why_not(self, example: Example) -> str | None:
+        if (reason := self.edit.why_not(example)) or self.edit.expects == SAME:
+            return reason
+        if example.label == self._negative:
+            return "it has no relation to begin with"
+        if self._expected(example) == example.label:
+            return "its relation is symmetric"
+        if self._expected(example) is None:
+            return "the corpus has no label for what it should become"
+        return None
+
+    def _trial(self, row: int, draw: int, is_sham: bool) -> Trial:
+        example, donor, variant = self._examples[row], None, "sham" if is_sham else "edit"
+        generator = generator_for(example, self.name, self._seed, draw, variant)
+        if self.edit.has_donor:
+            if draw not in self._donors:
+                self._donors[draw] = Donors(self._examples, self.edit, self._orders[draw])
+            donor = self._donors[draw].draw(row, generator, is_sham=is_sham)
             if donor is None:
                 raise _LeftOut(f"no donor with {'the same' if is_sham else 'another'} relation")
             if len(example.tokens) + len(donor.tokens) > MAX_TOKENS:
                 raise _LeftOut(f"over {MAX_TOKENS:,} tokens with its donor")
-        with located(f"edit {name}: example {example.id}"):
-            changed = edit.change(example, donor or example, generator)
+        with located(f"edit {self.name}: example {example.id}"):
+            changed = self.edit.change(example, donor or example, generator)
         if changed is None:
             raise _LeftOut("the edit does not apply")
-        return Trial(row, draw, replace(changed, id=example.id, label=label), donor)
-
-    for row, example in enumerate(examples):
-        trials, shams = [], []
-        for draw in range(1, (draws if edit.is_random else 1) + 1):
-            try:
-                label = _expected(edit, example, corpus.info.negative_label, inverse)
-                changed = trial(row, draw, label, is_sham=False)
-                if edit.has_sham:
-                    shams.append(trial(row, draw, label, is_sham=True))
-                trials.append(changed)
-            except _LeftOut as refusal:
-                reason = str(refusal)
-        if not trials:
-            edited.left_out[reason].append(example.id)
-        edited.trials += trials
-        edited.shams += shams
-    return edited
+        labelled = replace(changed, label=self._expected(example))
+        return Trial(row, draw, derived(labelled, example, f"{self.name}/{variant}-{draw}"), donor)
 
 
-def _expected(
-    edit: Edit, example: Example, negative: str | None, inverse: dict[str, str | None]
-) -> str | None:
-    if reason := edit.why_not(example):
-        raise _LeftOut(reason)
-    if edit.expects == SAME:
-        return example.label
-    if example.label == negative:
-        raise _LeftOut("it has no relation to begin with")
-    label = inverse[str(example.label)] if edit.expects == INVERSE else negative
-    if label == example.label:
-        raise _LeftOut("its relation is symmetric")
-    if label is None:
-        raise _LeftOut("the corpus has no label for what it should become")
-    return label
+def apply_edit(name: str, corpus: Corpus, split: str, seed: int, draws: int = DRAWS) -> Edited:
+    """To every example of the split."""
+    editor = Editor(name, corpus, split, seed)
+    numbers = range(1, min(draws, editor.draws) + 1)
+    return editor.gather(editor.attempt(row, draw) for draw in numbers for row in editor.rows(1))

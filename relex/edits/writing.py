@@ -1,13 +1,13 @@
 """The edited sentences as a prepared corpus."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
+from relex.corpus import Corpus, CorpusInfo, Example
 from relex.corpus.prepared import file_names
-from relex.edits.drawing import DRAWS, apply_edit
+from relex.edits.drawing import Edited, apply_edit
 from relex.edits.registry import EDITS
 from relex.edits.reparsing import Reparser, lost
 from relex.errors import RelexError
@@ -34,10 +34,18 @@ def check_destination(folder: Path, in_use: Sequence[PathLike]) -> None:
 def write_edits(
     folder: Path, corpus: Corpus, corpus_hash: str, names: Sequence[str], seed: int
 ) -> None:
-    """Test holds the sentences that `edits` scores. Train and dev hold their own, each once more
-    for every edit that leaves its label true. No sentence crosses from one split to another."""
+    """Test holds every draw of the edits, with their shams. Train and dev hold their own sentences,
+    each once more for every edit that leaves its label true. No sentence leaves its split."""
     reparser = Reparser(corpus)
-    splits = {split: list(_edited(corpus, split, names, seed, reparser)) for split in SPLITS}
+    on_test = {name: apply_edit(name, corpus, "test", seed) for name in names}
+    splits = {"test": list(_examples(on_test, corpus.splits["test"], reparser))}
+    for split in ("train", "dev"):
+        edits = {
+            name: replace(apply_edit(name, corpus, split, seed, draws=1), shams=[])
+            for name in names
+            if EDITS[name].keeps_evidence
+        }
+        splits[split] = [*corpus.splits[split], *_examples(edits, corpus.splits[split], reparser)]
     if not splits["test"]:
         raise RelexError(
             "none of these edits applies to the test split, so there is none to write."
@@ -56,19 +64,11 @@ def write_edits(
     Corpus(info, splits).save(folder)
 
 
-def _edited(
-    corpus: Corpus, split: str, names: Sequence[str], seed: int, reparser: Reparser
+def _examples(
+    edits: Mapping[str, Edited], originals: Sequence[Example], reparser: Reparser
 ) -> Iterator[Example]:
-    originals, is_test = corpus.splits[split], split == "test"
-    if not is_test:
-        yield from originals
-    for name in names:
-        if not (is_test or EDITS[name].keeps_evidence):
-            continue
-        edited = apply_edit(name, corpus, split, seed, DRAWS if is_test else 1)
-        variants = {"edit": edited.trials, "sham": edited.shams if is_test else []}
-        for variant, trials in variants.items():
+    for name, edited in edits.items():
+        for variant, trials in (("edit", edited.trials), ("sham", edited.shams)):
             for _, draw, example, _ in reparser.restored(trials, originals):
-                fields = {"edit": name, "variant": variant, "draw": draw, "original": example.id}
-                new_id = f"{example.id}/{name}/{variant}-{draw}"
-                yield replace(example, id=new_id, fields={**example.fields, **fields})
+                fields = {"edit": name, "variant": variant, "draw": draw}
+                yield replace(example, fields={**example.fields, **fields})

@@ -4,12 +4,13 @@ import runpy
 import shutil
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 import probing
-from probing.workflow import timing
 from probing.workflow.sampling import sampled_rows
+from relex import progress
 from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
 from tests.helpers import ROOT, allennlp, example, relex, train, values, word_model
@@ -47,10 +48,13 @@ def test_a_sample_is_stated_and_arrays_follow_it(model, corpus, tmp_path):
         probing.merge([results, probing.run({"whole": model}, "data/tiny", **options)])
 
 
-def test_a_long_pass_is_announced(cnn_run, monkeypatch, capsys):
-    monkeypatch.setattr(timing, "_seconds_each", lambda *_: 1.0)
-    probing.run(cnn_run, tasks="none", edits="NewNames")
-    assert "run: about 13 min for 780 sentences" in capsys.readouterr().err
+def test_long_work_says_how_long_from_its_first_seconds(monkeypatch, capsys):
+    clock = iter(range(0, 1000, 6))
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with progress.Work("m", "answering", [10] * 132) as work:
+        for row in range(5):
+            work.done([row])
+    assert capsys.readouterr().err == "m: answering 132 sentences will take about 13 min more.\n"
 
 
 def test_an_absent_device_is_one_line(cnn_run, tmp_path):

@@ -109,7 +109,13 @@ def test_one_command_gives_its_own_f1_and_all_three_answers(tuned, corpus, tmp_p
     positives = list(set(model.config.id2label.values()) - {"no_relation"})
     expected = 100 * f1_score([e.label for e in test], predicted, labels=positives, average="micro")
     assert values(results)["tuned", "relation", "f1"] == pytest.approx(expected) and expected > 20
-    assert {each.question for each in results.verdicts} == {"readable", "trained", "used", "relies"}
+    assert {each.question for each in results.verdicts} == {
+        "readable",
+        "trained",
+        "used",
+        "relies",
+        "fails",
+    }
     np.testing.assert_allclose(
         np.load(tmp_path / "vectors/tuned/test.npy"), entering[0].detach(), atol=1e-4
     )
@@ -325,3 +331,40 @@ def test_first_mistakes_are_told_the_right_command(tuned):
         quick(tuned)
     with pytest.raises(RelexError, match=r"is a file.*--test-only"):
         probing.run({"m": f"classifier:{tuned}"}, "data/tiny/test.json")
+
+
+def _shorten_limit(folder, base):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer.model_max_length = 40
+    tokenizer.save_pretrained(folder)
+
+
+def _shake_base(folder, base):
+    weights = load_file(base / "model.safetensors")
+    shaken = {name: each + torch.randn_like(each) for name, each in weights.items()}
+    save_file(shaken, base / "model.safetensors", {"format": "pt"})
+
+
+@pytest.mark.parametrize("change", [_shorten_limit, _shake_base])
+def test_a_rerun_after_its_files_changed_equals_a_fresh_run(change, copied, tmp_path, monkeypatch):
+    base = shutil.copytree("bert", tmp_path / "base")
+
+    def rows(**output):
+        options = {"tasks": "SentLen", "analyses": "untrained,edits", "edits": "Distractor"}
+        return quick(f"classifier:{copied}", base=base, **options, **output).rows
+
+    old = rows(output=tmp_path / "out")
+    change(copied, base)
+    again = rows(output=tmp_path / "out")
+    monkeypatch.setenv("RELEX_CACHE", str(tmp_path / "empty"))
+    assert old != again == rows()
+
+
+def test_two_classifiers_each_get_their_own_markers(tuned, tmp_path):
+    sources = (f"a=classifier:{tuned}", f"b=classifier:{tuned}", f"c=classifier:{tuned}")
+    typed = "<s={type}>,</s>,<o>,</o>"
+    markers = ("--markers", "b=none", "--markers", typed, "--markers", "a=tags")
+    flags = ("--data", "data/tiny", "--tasks", "none", "--analyses", "none", "-o", tmp_path)
+    allennlp("probe", *sources, *markers, *flags)
+    results = probing.Results.load(tmp_path)
+    assert [results.sources[name].markers for name in "abc"] == ["tags", "none", typed]

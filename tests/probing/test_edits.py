@@ -140,7 +140,8 @@ def test_the_other_edits(made):
         )
         assert parts(changed) | {"between": 0} == parts(test[row]) | {"between": 0}
     for row, _, changed, donor in apply_edit("Types", made, "test", 0).trials:
-        assert changed == replace(test[row], head_type=donor.head_type)
+        expected = replace(test[row], head_type=donor.head_type, fields={"original": test[row].id})
+        assert changed == replace(expected, id=changed.id) and changed.id != test[row].id
     for row, _, changed, donor in apply_edit("Distractor", made, "test", 0).trials:
         assert changed.tokens == test[row].tokens + donor.tokens == changed.tree.labels
         assert changed.tree.governors.count(-1) == sum(

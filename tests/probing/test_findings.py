@@ -37,9 +37,7 @@ def test_the_weakest_relation_is_the_one_most_surely_missed():
 def test_a_test_set_in_one_order_excuses_the_other():
     model, corpus = lookup({"NA": (5, 5), "r(e1,e2)": (9, 9), "r(e2,e1)": (9, 9)})
     results = probing.run({"m": model}, corpus, analyses="edits", edits="Direction")
-    assert "change as they should (the corpus has the arguments in one order only" in said(
-        results, "Breaks on"
-    )
+    assert "(the corpus has the arguments in one order only" in said(results, "Breaks on")
 
 
 def test_overlap_is_not_claimed_for_training_data_that_is_not_known(corpus, cnn_run):

@@ -13,9 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from probing.analyses.subject import Subject
+from probing.sources.base import Source
 from probing.sources.naming import parse_sources
 from probing.store import vectors as store
-from probing.workflow.measuring import Bench
+from probing.workflow.measuring import Auditor
 from relex import load
 from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
@@ -358,8 +359,7 @@ def test_a_rerun_computes_only_what_is_new(cnn_run, tmp_path, solved, monkeypatc
     expected, edits = run("whole", "ArgOrd,SentLen", "untrained,edits,swap,slices")
     run("out", "ArgOrd", "untrained,edits")
     solved.clear()
-    monkeypatch.setattr("probing.analyses.edits.Reparser", None)
-    monkeypatch.setattr(Subject, "predict", None)
+    monkeypatch.setattr(Source, "answer", None)
     found, kept_edits = run("out", "ArgOrd,SentLen", "untrained,edits,swap,slices")
     assert solved == ["SentLen", "SentLen"]  # the model, and its untrained twin
     assert next(kept_edits).read_bytes() == next(edits).read_bytes()
@@ -368,7 +368,7 @@ def test_a_rerun_computes_only_what_is_new(cnn_run, tmp_path, solved, monkeypatc
 
 def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, monkeypatch, solved):
     arguments = (f"a={cnn_run}", f"b={cnn_run}", "--tasks", "ArgOrd")
-    expected, analyse, seen = probe(tmp_path / "whole", *arguments), Bench._analyse, []
+    expected, analyse, seen = probe(tmp_path / "whole", *arguments), Auditor._analyse, []
 
     def die_once(self, name, *rest):
         seen.append(name)
@@ -376,7 +376,7 @@ def test_a_killed_probe_resumes_after_its_finished_sources(cnn_run, tmp_path, mo
             raise KeyboardInterrupt
         return analyse(self, name, *rest)
 
-    monkeypatch.setattr(Bench, "_analyse", die_once)
+    monkeypatch.setattr(Auditor, "_analyse", die_once)
     with pytest.raises(SystemExit):
         probe(tmp_path / "out", *arguments)
     solved.clear()

@@ -159,8 +159,9 @@ def test_a_prompted_model_gets_probes_and_edits(pretrained, prompt, tmp_path):
         row["metric"] for row in read_rows(tmp_path / "out/results.csv")
     }
     assert results.sources["lm"].skipped.keys() == {"swap"}
-    with pytest.raises(RelexError, match="needs --prompt FILE"):
-        probing.run(f"prompt:{tmp_path}/lm", "data/tiny")
+    made = probing.run(f"prompt:{tmp_path}/lm", "data/tiny", analyses="none", max_examples=3)
+    assert made.sources["lm"].prompt["labels"].keys() == prompt["labels"].keys()
+    assert len(made.sources["lm"].prompt["examples"]) > 1
     with pytest.raises(RelexError, match="no wording for the labels"):
         probing.run(f"prompt:{tmp_path}/lm", "data/tiny", prompt="semeval")
 

@@ -62,7 +62,11 @@ def test_models_with_known_answers(larger):
     results = edit(models, corpus)
     found, said = values(results), answers(results)
     relied = {
-        name: {task for (source, task, _), a in said.items() if (source, a) == (name, "yes")}
+        name: {
+            task
+            for (source, task, q), a in said.items()
+            if (source, q, a) == (name, "relies", "yes")
+        }
         for name in models
     }
     assert relied["lookup"] == {"Names", "NewNames"}
@@ -117,10 +121,12 @@ def test_the_figures_follow_from_the_saved_sentences(larger, tmp_path):
 
 def test_an_edits_interval_covers_its_value_under_other_seeds(larger):
     """With a model that is always right but for the donor's words, only the draws vary."""
-    own = {e.id: e for e in larger.splits["test"]}
+    own = {e.tokens for e in larger.splits["test"]}
 
     def predict(examples):
-        return [e.label if len(e.tokens) % 2 or e == own[e.id] else "no_relation" for e in examples]
+        return [
+            e.label if len(e.tokens) % 2 or e.tokens in own else "no_relation" for e in examples
+        ]
 
     model = probing.Model(predict=predict, reads=[])
     rows = [

@@ -1,0 +1,96 @@
+"""Which test examples each edit is made on, and how much each then counts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from probing.analyses import reading
+from probing.analyses.planning import Plan, Request
+from relex.edits.drawing import Attempt, Editor, Trial
+from relex.edits.registry import SAME, Edit
+from relex.edits.reparsing import lost
+
+# Under a budget, an edit that got fewer examples than this is not asked at all.
+FEWEST_EXAMPLES = 30
+# A harmless change costs few points, and needs more examples than the others to be decided.
+_HEAD_START, _SPEED_AT_FIRST = 300, 3
+# Turns that no first draw reaches.
+_A_LATER_DRAW = 1e9
+
+
+class Drawn(NamedTuple):
+    edit: str
+    attempt: Attempt
+
+
+def editors(plan: Plan) -> dict[str, Editor]:
+    return {
+        name: Editor(name, plan.corpus, "test", plan.settings.seed, plan.orders)
+        for name in plan.settings.edits
+    }
+
+
+def streams(plan: Plan) -> Iterator[Iterable[Request]]:
+    test, losses = plan.corpus.splits["test"], set()
+    for editor in plan.shared(editors).values():
+        for is_positive, share in _shares(plan, editor).items():
+            yield _requests(plan, editor, is_positive, share)
+        for row in editor.rows(1)[:FEWEST_EXAMPLES]:
+            if trial := editor.attempt(row, 1).trial:
+                losses |= lost(test[row], trial.example)
+    yield [reading.request(losses)]
+
+
+def _is_positive(plan: Plan, row: int) -> bool:
+    return plan.corpus.splits["test"][row].label != plan.corpus.info.negative_label
+
+
+def _sizes(plan: Plan, editor: Editor) -> Counter[bool]:
+    """The examples that it may take: the positive ones under True, and the negative ones."""
+    return Counter(_is_positive(plan, row) for row in editor.rows(1))
+
+
+def _shares(plan: Plan, editor: Editor) -> dict[bool, float]:
+    """Positives get at least half of the questions, since F1 varies most with them."""
+    sizes = _sizes(plan, editor)
+    if len(sizes) < 2:
+        return dict.fromkeys(sizes, 1.0)
+    of_positives = max(sizes[True] / sizes.total(), 0.5)
+    return {True: of_positives, False: 1 - of_positives}
+
+
+def _turn(edit: Edit, examples: float) -> float:
+    """When the edit reaches this number of examples."""
+    if edit.expects != SAME:  # its figure is a share, which needs fewer than a drop in F1 does
+        return 2 * examples
+    if edit.keeps_meaning:
+        return max(examples / _SPEED_AT_FIRST, examples - _HEAD_START)
+    return examples
+
+
+def _requests(plan: Plan, editor: Editor, is_positive: bool, share: float) -> Iterator[Request]:
+    made = 0
+    for draw in range(1, editor.draws + 1):
+        rows = [row for row in editor.rows(draw) if _is_positive(plan, row) == is_positive]
+        for rank, row in enumerate(rows):
+            attempt = editor.attempt(row, draw)
+            if draw == 1:
+                turn = max(_turn(editor.edit, made / share), plan.test_turns[row])
+            else:
+                turn = draw * _A_LATER_DRAW + rank / len(rows)
+            made += attempt.trial is not None
+            questions = tuple(each.example for each in (attempt.trial, attempt.sham) if each)
+            yield Request(turn, questions, Drawn(editor.name, attempt))
+
+
+def weights(
+    plan: Plan, editor: Editor, attempts: Sequence[Attempt], trials: Sequence[Trial]
+) -> np.ndarray:
+    """For each trial, how many it stands for, so that positives and negatives count as in test."""
+    sizes = _sizes(plan, editor)
+    tried = Counter(_is_positive(plan, attempt.row) for attempt in attempts)
+    kinds = (_is_positive(plan, trial.row) for trial in trials)
+    found = np.array([sizes[kind] / tried[kind] for kind in kinds])
+    return found / found.min()

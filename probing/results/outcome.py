@@ -1,0 +1,54 @@
+"""What an analysis gives back."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from probing.results.metrics import Metric
+from probing.results.records import EditRecord, Flip, Note, Sample
+from probing.stats.estimate import Estimate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Finding(NamedTuple):
+    task: str
+    metric: Metric
+    estimate: Estimate
+    versus: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[Note, ...] = ()
+    # kind -> a table with a row for each example
+    tables: Mapping[str, "DataFrame"] = field(default_factory=dict)
+    edits: Mapping[str, EditRecord] = field(default_factory=dict)
+    flips: tuple[Flip, ...] = ()
+    # task -> how much of test the budget allowed, where that was not all
+    samples: Mapping[str, Sample] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parts: Iterable["Finding | Note | Outcome"]) -> "Outcome":
+        listed = list(parts)
+        own = cls(
+            findings=tuple(part for part in listed if isinstance(part, Finding)),
+            notes=tuple(part for part in listed if isinstance(part, Note)),
+        )
+        outcomes = [*(part for part in listed if isinstance(part, Outcome)), own]
+        return cls(
+            findings=tuple(finding for each in outcomes for finding in each.findings),
+            notes=tuple(dict.fromkeys(note for each in outcomes for note in each.notes)),
+            tables={kind: table for each in outcomes for kind, table in each.tables.items()},
+            edits={name: edit for each in outcomes for name, edit in each.edits.items()},
+            flips=tuple(flip for each in outcomes for flip in each.flips),
+            samples={task: size for each in outcomes for task, size in each.samples.items()},
+        )
+
+    def about(self, task: str) -> "Outcome":
+        return Outcome(
+            findings=tuple(finding for finding in self.findings if finding.task == task),
+            notes=tuple(note for note in self.notes if note.task == task),
+        )

@@ -1,0 +1,28 @@
+"""questions.jsonl: the sentences that a file of answers does not yet answer."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from relex.files import write_text
+
+FILE = "questions.jsonl"
+_KEYS = {"id", "text", "tokens", "head", "tail"}
+_TYPES = {"head_type", "tail_type"}
+
+
+def write(lines: Sequence[dict[str, Any]], folder: Path) -> None:
+    if lines:
+        write_text(folder / FILE, "".join(f"{json.dumps(line)}\n" for line in lines))
+    else:
+        (folder / FILE).unlink(missing_ok=True)
+
+
+def holds_only_questions(path: Path) -> bool:
+    """False for another program's file, and for ours once the user has added answers to it."""
+    try:
+        with path.open("rb") as file:
+            return all(set(json.loads(line)) - _TYPES == _KEYS for line in file if line.strip())
+    except (ValueError, TypeError, OSError):
+        return False

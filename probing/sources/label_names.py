@@ -1,0 +1,58 @@
+"""Labels as another program spells or numbers them, and as the corpus spells them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from relex.corpus import Corpus
+from relex.corpus.preparing.spelling import plain
+from relex.errors import RelexError
+from relex.files import read_text
+
+
+def bare(label: str) -> str:
+    """The same for two spellings that differ in letter case or spacing."""
+    return "".join(plain(label).split())
+
+
+def labels_of(corpus: Corpus) -> list[str]:
+    return sorted({str(example.label) for part in corpus.splits.values() for example in part})
+
+
+def read_names(file: str) -> list[str]:
+    """Those of --labels."""
+    return [line.strip() for line in read_text(Path(file)).splitlines() if line.strip()]
+
+
+class LabelNames:
+    def __init__(self, labels: Iterable[str], outputs: Sequence[str] = ()) -> None:
+        """`outputs` are the model's own names, in the order that gives them their numbers."""
+        self.labels = set(labels)
+        self._spellings = {bare(label): label for label in sorted(self.labels)}
+        self._numbered: dict[str, str] = {}
+        self.outputs = list(map(self.spelled, outputs))
+        self.labels.update(self.outputs)
+        for number, label in enumerate(self.outputs):
+            self._spellings.setdefault(bare(label), label)
+            self._numbered |= {str(number): label, f"label_{number}": label}
+
+    def spelled(self, name: str) -> str:
+        """As the corpus spells it; or as it is, if it is no label."""
+        if name in self.labels:
+            return name
+        return self._spellings.get(bare(name)) or self._numbered.get(bare(name), name)
+
+    def knows(self, name: str) -> bool:
+        return self.spelled(name) in self.labels
+
+    def is_label(self, name: str) -> bool:
+        """By its name, and not by its number."""
+        return bare(name) in self._spellings
+
+    def in_order(self, values: Sequence[Any]) -> dict[str, Any]:
+        if len(values) != len(self.outputs):
+            raise RelexError(
+                f"it lists {len(values)} probabilities without their labels. Give --labels FILE, "
+                "with those labels in order, one a line."
+            )
+        return dict(zip(self.outputs, values, strict=True))

@@ -1,0 +1,215 @@
+"""`openai:`, against a scripted server on loopback."""
+
+import json
+import subprocess
+import sys
+import threading
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import probing
+from probing.sources import chat_client
+from relex.corpus.formats.text import tagged
+from relex.errors import RelexError
+from tests.helpers import values
+from tests.mock_server import ChatServer, completion, failure
+
+OPTIONS = {"tasks": "none", "analyses": "edits", "edits": "Names,Direction", "budget": 260}
+SCORE = {"tasks": "none", "analyses": "intervals"}
+VERBS = {"founded": "founder_of", "married": "married_to", "born": "born_in", "owns": "owns"}
+KEY = "sk-test-0123456789abcdef"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RELEX_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
+def label_of(text):
+    return next((VERBS[word] for word in text.split() if word in VERBS), "no_relation")
+
+
+def answer(question, request=None):
+    return completion(json.dumps({"label": label_of(question)}))
+
+
+def share(question, modulus):
+    return zlib.crc32(question.encode()) % modulus == 0
+
+
+def audit(server, **options):
+    return probing.run({"m": "openai:tiny"}, "data/tiny", base_url=server.url, **options)
+
+
+def local(**options):
+    def predict(examples):
+        return [label_of(tagged(e.words, e.head, e.tail)) for e in examples]
+
+    return probing.run({"m": probing.Model(predict=predict, reads=[])}, "data/tiny", **options)
+
+
+def asked_again(server):
+    return sum(count - 1 for count in server.paid.values() if count)
+
+
+def test_an_endpoint_gets_a_local_models_rows_and_a_rerun_is_free(corpus, tmp_path, capsys):
+    with ChatServer(answer) as server:
+        results = audit(server, output=tmp_path / "out", **OPTIONS)
+        said, calls = capsys.readouterr().err, len(server.requests)
+        assert audit(server, **OPTIONS).rows == results.rows == local(**OPTIONS).rows
+    assert len(server.requests) == calls <= 260 and asked_again(server) == 20
+    assert f"at most {calls} sentences will be sent to {server.host}" in said
+    assert f"{calls} calls, and counted {7 * calls:,} tokens of prompts and {2 * calls}" in said
+    request, labels = server.requests[0], {e.label for e in corpus.splits["train"]}
+    schema = request["response_format"]["json_schema"]["schema"]
+    assert set(schema["properties"]["label"]["enum"]) == labels
+    train = {tagged(e.words, e.head, e.tail): e.label for e in corpus.splits["train"]}
+    *shown, _ = (message["content"].rpartition("\n")[2] for message in request["messages"])
+    assert [train[text] for text in shown[::2]] == [json.loads(a)["label"] for a in shown[1::2]]
+    assert len(shown) == 2 * len(labels)
+    assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
+    assert not [p for p in tmp_path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
+
+
+def test_a_dry_run_counts_and_sends_nothing(tmp_path):
+    with ChatServer(answer) as server:
+        counted = audit(server, dry_run=True, output=tmp_path / "out", **OPTIONS)
+        assert not server.requests and not (tmp_path / "out").exists()
+        audit(server, **OPTIONS)
+    assert sum(counted.sources["m"].questions.values()) == len(server.requests)
+    assert "asking twice" in str(counted) and not counted.rows
+
+
+def test_rate_limits_and_timeouts_are_retried(monkeypatch):
+    tries, over = Counter(), threading.Event()
+
+    def flaky(question, request):
+        tries[question] += 1
+        if tries[question] == 1 and len(tries) == 9:
+            over.wait()  # until the client has given up on this call
+            return None
+        if tries[question] < 3 and share(question, 4):
+            return failure((429, 503)[tries[question] - 1], "busy")
+        return answer(question)
+
+    monkeypatch.setattr(chat_client, "SECONDS_FOR_AN_ANSWER", 3)
+    with ChatServer(flaky) as server:
+        try:
+            assert audit(server, **SCORE).rows == local(**SCORE).rows
+        finally:
+            over.set()
+    assert set(server.paid.values()) == {1} and len(server.requests) > len(server.paid) + 10
+
+
+def test_a_server_that_fails_for_good_loses_no_answer():
+    def out_of_quota(question, request):
+        return answer(question) if sum(server.paid.values()) < 150 else failure(429, f"no {KEY}")
+
+    with ChatServer(out_of_quota) as server:
+        with pytest.raises(RelexError, match=r"status 429.*no \[key\].*are stored"):
+            audit(server, **OPTIONS)
+        server.behave = answer
+        assert audit(server, **OPTIONS).rows == local(**OPTIONS).rows
+    assert asked_again(server) == 20
+
+
+def test_a_kill_halfway_loses_only_the_calls_under_way(tmp_path):
+    halfway, killed = threading.Event(), threading.Event()
+
+    def stall(question, request):
+        if len(server.requests) <= 130:
+            return answer(question)
+        halfway.set()
+        killed.wait()
+        return None
+
+    with ChatServer(stall) as server:
+        command = [Path(sys.executable).with_name("relex"), "probe", "m=openai:tiny"]
+        command += ["--data", "data/tiny", "-o", tmp_path / "out", "--base-url", server.url]
+        command += [f"--{name}={value}" for name, value in OPTIONS.items()]
+        with subprocess.Popen([*command, "--concurrency", "1"]) as process:
+            while process.poll() is None and not halfway.wait(0.1):
+                pass
+            process.kill()
+        killed.set()
+        assert sum(server.paid.values()) == 130
+        server.behave = answer
+        assert audit(server, output=tmp_path / "out", **OPTIONS).rows == local(**OPTIONS).rows
+    assert asked_again(server) == 20
+
+
+def test_refusals_and_cut_off_answers_are_counted_and_not_asked_again():
+    faults = {
+        31: completion(None, refusal="I cannot help with that."),
+        37: completion('{"label": "owns"', "length"),
+        41: failure(400, "filtered", code="content_filter"),
+    }
+
+    def faulty(question, request):
+        return next((f for m, f in faults.items() if share(question, 2 * m)), answer(question))
+
+    with ChatServer(faulty) as server:
+        results, calls = audit(server, **OPTIONS), len(server.requests)
+        assert audit(server, **OPTIONS).rows == results.rows and len(server.requests) == calls
+    notes = " ".join(results.sources["m"].notes)
+    assert "(refused)" in notes and "(cut off)" in notes and "leave those out" in notes
+    assert ("m", "Names", "edit_drop") in values(results)
+
+
+def test_a_model_that_refuses_everything_gets_no_figure():
+    with ChatServer(lambda *_: completion(None, refusal="No.")) as server:
+        results = audit(server, **OPTIONS)
+    assert not [row for row in results.rows if row.source == "m"]
+    assert "it gets no score: on test, 60 of 60 answers are no label" in str(results)
+
+
+def test_plain_text_is_matched_only_if_the_schema_is_refused(caplog):
+    forms = ("{}", "Answer: **{}**.", "<think>owns?</think>\n{}", '```json\n{{"label": "{}"}}\n```')
+
+    def old(question, request):
+        for option in ("response_format", "temperature"):
+            if option in request:
+                return failure(400, f"Unsupported parameter: '{option}'")
+        return completion(forms[len(question) % 4].format(label_of(question).upper()))
+
+    with ChatServer(old) as server:
+        assert audit(server, **SCORE).rows == local(**SCORE).rows
+    assert len(server.requests) == len(server.paid) + 2
+    assert "refuses response_format" in caplog.text
+    with ChatServer(lambda *_: failure(400, "too long")) as server:
+        with pytest.raises(RelexError, match="too long"):
+            audit(server, **SCORE)
+        assert len(server.requests) == 1
+    with ChatServer(lambda *_: completion("It is not owns.")) as server:
+        assert "f1" not in audit(server, **SCORE).metrics
+
+
+def test_text_goes_only_to_the_address_that_was_given(monkeypatch):
+    with pytest.raises(RelexError, match="needs the server's address"):
+        probing.run("openai:tiny", "data/tiny", dry_run=True)
+    with pytest.raises(RelexError, match="must be like http"):
+        probing.run("openai:tiny", "data/tiny", base_url="localhost:8080", dry_run=True)
+    with ChatServer(answer) as other:
+        moved = (307, {}, ("Location", f"{other.url}/chat/completions"))
+        with ChatServer(lambda *_: moved) as server, pytest.raises(RelexError, match="status 307"):
+            audit(server, **SCORE)
+        assert not other.requests
+        monkeypatch.setenv("OPENAI_BASE_URL", other.url.replace("//", "//me:secret@"))
+        assert "secret" not in probing.run("openai:tiny", "data/tiny", **SCORE).model_dump_json()
+
+
+def test_each_source_has_its_own_address_and_prompt(corpus, tmp_path):
+    labels = {e.label: f"It is {e.label}." for e in corpus.splits["train"]}
+    (tmp_path / "p.json").write_text(json.dumps({"question": "Q\n{marked}", "labels": labels}))
+    with ChatServer(answer) as one, ChatServer(answer) as other:
+        sources = {"a": "openai:tiny", "b": "openai:tiny"}
+        own = {"base_url": {"a": one.url, "*": other.url}, "prompt": {"b": tmp_path / "p.json"}}
+        probing.run(sources, "data/tiny", **own, **SCORE)
+    assert len(one.requests[0]["messages"]) > len(other.requests[0]["messages"]) == 1
+    with pytest.raises(RelexError, match="--prompt is given for 'c', and no source has that name"):
+        probing.run(sources, "data/tiny", prompt={"c": "p.json"})
