@@ -23,7 +23,7 @@ Config = dict[str, Any]
 
 _SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 _TRIAL_EXAMPLES = 50
-_METRICS = (*Score._fields, "loss")
+_METRICS = (*Score._fields, "accuracy", "loss")
 
 
 class Built(NamedTuple):

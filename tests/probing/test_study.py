@@ -186,6 +186,12 @@ def test_every_config_is_checked_before_any_is_trained(encoder, overrides, messa
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("metric", ["precision", "recall", "f1", "accuracy"])
+def test_any_metric_of_the_model_can_pick_the_epoch(metric, tmp_path, capsys):
+    chosen = config(tmp_path, settings=f"dev_metric: '{metric}'")
+    assert statuses(capsys, chosen, "--seeds", 1, "-o", tmp_path / "out") == ["to train"]
+
+
 def test_one_failed_job_does_not_stop_the_rest(tmp_path):
     diverging = config(
         tmp_path, "diverging", "boe()", "optimizer: {type: 'sgd', lr: 1e18}, grad_norm: false"
