@@ -31,6 +31,10 @@ class Registry(dict[str, T]):
         """An entry that any module may replace, since its name was once free."""
         self.setdefault(name, entry)
 
+    def allow_replacing(self, name: str) -> None:
+        """For an entry that is already there."""
+        del self._modules[name]
+
     def add(self, name: str, entry: T, defined_by: object) -> None:
         """`defined_by` is the decorated function or class."""
         module = getattr(defined_by, "__module__", None)

@@ -5,7 +5,8 @@ from functools import partial
 from random import Random
 
 from relex.corpus import Example, Span
-from relex.edits.registry import CONTEXT, INVERSE, NAMES, register_edit
+from relex.edits import bystanders
+from relex.edits.registry import CONTEXT, EDITS, INVERSE, NAMES, NO_RELATION, register_edit
 from relex.edits.splicing import Stretch, followed_by, graft, overlap, replaced
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstvz", "aeiou"
@@ -140,3 +141,20 @@ def _direction(example: Example) -> Example:
         head_type=example.tail_type,
         tail_type=example.head_type,
     )
+
+
+def _no_tags(example: Example) -> str | None:
+    has_tags = example.has("entities") or example.has("pos")
+    return _overlapping(example) if has_tags else "no entity tags or part-of-speech tags"
+
+
+@register_edit(
+    "Bystander", relies_on="the pair", expects=NO_RELATION, keeps_meaning=True, why_not=_no_tags
+)
+def _bystander(example: Example, generator: Random) -> Example | None:
+    """One argument moves to another entity or noun of the sentence."""
+    return generator.choice(found) if (found := bystanders.moves(example)) else None
+
+
+# A user's edit may have had this name first.
+EDITS.allow_replacing("Bystander")

@@ -1,6 +1,6 @@
 """Donors: other sentences of the same split, with the same order of arguments."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from random import Random
 
@@ -32,6 +32,7 @@ class Donors:
             self._of_kind[kind].append(row)
             self._of_label[kind, examples[row].label].append(row)
         self._next_of_kind, self._next_of_label = map(_next_rows, (self._of_kind, self._of_label))
+        self._labels = {label for _, label in self._of_label}
         self._of_others: dict[tuple, list[int]] = {}
 
     def _kind(self, example: Example) -> tuple:
@@ -54,6 +55,14 @@ class Donors:
                 return self._examples[donor]
         others = [donor for donor in pool if self._sentences[donor] != own]
         return self._examples[generator.choice(others)] if others else None
+
+    def labels_for(self, example: Example) -> Counter[str | None]:
+        """How many of its possible donors have each label, for an edit and not its sham."""
+        own, sizes = self._kind(example), Counter[str | None]()
+        for label in self._labels:
+            if relation_of(label) != relation_of(example.label):
+                sizes[label] = len(self._of_label.get((own, label), ()))
+        return sizes
 
     def _pool(self, row: int, is_sham: bool) -> list[int]:
         kind, relation = self._kind(self._examples[row]), self._relation(row)

@@ -4,14 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from random import Random
 from typing import NamedTuple
 
 from relex.corpus import Corpus, Example
 from relex.corpus.example import MAX_TOKENS
 from relex.edits.donors import Donors
 from relex.edits.order import generator_for, sampling_order
-from relex.edits.registry import EDITS, INVERSE, SAME
-from relex.edits.relations import inverses
+from relex.edits.registry import EDITS, INVERSE, NO_RELATION, SAME
+from relex.edits.relations import RelatedPairs, inverses
 from relex.errors import located
 
 DRAWS = 3
@@ -19,6 +20,8 @@ DRAWS = 3
 ORIGINAL = "original"
 # A large split needs fewer draws for as narrow an interval.
 _ENOUGH_TRIALS = 8000
+# To find a pair that the corpus does not list with a relation.
+_TRIES = 10
 
 
 class Trial(NamedTuple):
@@ -85,6 +88,7 @@ class Editor:
         self._examples, self._negative = corpus.splits[split], corpus.info.negative_label
         self._orders = Orders(self._examples, seed) if orders is None else orders
         self._inverses = inverses(corpus) if self.edit.expects == INVERSE else {}
+        self._related = RelatedPairs(corpus) if self.edit.expects == NO_RELATION else None
         self._donors: dict[int, Donors] = {}
         self.draws = draws_for(len(self._examples)) if self.edit.is_random else 1
         # row -> why no draw can take it
@@ -95,6 +99,11 @@ class Editor:
     def rows(self, draw: int) -> list[int]:
         """Those that it may take, in the order in which to sample them."""
         return [row for row in self._orders[draw] if row not in self.refusals]
+
+    def donors(self, draw: int) -> Donors:
+        if draw not in self._donors:
+            self._donors[draw] = Donors(self._examples, self.edit, self._orders[draw])
+        return self._donors[draw]
 
     def attempt(self, row: int, draw: int) -> Attempt:
         try:
@@ -137,19 +146,25 @@ class Editor:
         example, donor, variant = self._examples[row], None, "sham" if is_sham else "edit"
         generator = generator_for(example, self.name, self._seed, draw, variant)
         if self.edit.has_donor:
-            if draw not in self._donors:
-                self._donors[draw] = Donors(self._examples, self.edit, self._orders[draw])
-            donor = self._donors[draw].draw(row, generator, is_sham=is_sham)
+            donor = self.donors(draw).draw(row, generator, is_sham=is_sham)
             if donor is None:
                 raise _LeftOut(f"no donor with {'the same' if is_sham else 'another'} relation")
             if len(example.tokens) + len(donor.tokens) > MAX_TOKENS:
                 raise _LeftOut(f"over {MAX_TOKENS:,} tokens with its donor")
-        with located(f"edit {self.name}: example {example.id}"):
-            changed = self.edit.change(example, donor or example, generator)
-        if changed is None:
-            raise _LeftOut("the edit does not apply")
+        changed = self._changed(example, donor or example, generator)
         labelled = replace(changed, label=self._expected(example))
         return Trial(row, draw, derived(labelled, example, f"{self.name}/{variant}-{draw}"), donor)
+
+    def _changed(self, example: Example, donor: Example, generator: Random) -> Example:
+        for _ in range(_TRIES if self.edit.is_random else 1):
+            with located(f"edit {self.name}: example {example.id}"):
+                changed = self.edit.change(example, donor, generator)
+            if changed is None:
+                raise _LeftOut("the edit does not apply")
+            has_moved = (changed.head, changed.tail) != (example.head, example.tail)
+            if not (self._related and has_moved and self._related.holds(changed)):
+                return changed
+        raise _LeftOut("the corpus lists the new pair with a relation")
 
 
 def apply_edit(name: str, corpus: Corpus, split: str, seed: int, draws: int = DRAWS) -> Edited:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from relex.corpus import Corpus
+from relex.corpus import Corpus, Example, Span
 from relex.corpus.prepared import SYMMETRIC
 
 _DIRECTION = re.compile(r"\((e[12]),(\s*)(e[12])\)$")
@@ -24,14 +24,16 @@ def relation_of(label: str | None) -> str:
     return _DIRECTION.sub("", str(label))
 
 
-def inverses(corpus: Corpus) -> dict[str, str | None]:
-    """For each label: itself if it is symmetric, its inverse, or else the negative label.
+def names_tail_first(label: str | None) -> bool | None:
+    """Whether a label such as Cause-Effect(e2,e1) does. None for one without a direction."""
+    direction = _DIRECTION.search(str(label))
+    return direction[1] == "e2" if direction else None
 
-    A pair of labels is known by its spelling, or from the pairs that train lists in both orders.
-    """
+
+def declared_inverses(corpus: Corpus) -> dict[str, str]:
+    """For the labels whose inverse is spelled, known or declared. A symmetric one is its own."""
     labels = {str(example.label) for part in corpus.splits.values() for example in part}
-    found: dict[str, str | None] = dict.fromkeys(labels, corpus.info.negative_label)
-    found |= _seen_in_train(corpus)
+    found: dict[str, str] = {}
     for one, other in _KNOWN_INVERSES:
         if {one, other} <= labels:
             found |= {one: other, other: one}
@@ -41,6 +43,39 @@ def inverses(corpus: Corpus) -> dict[str, str | None]:
         elif _SYMMETRIC.fullmatch(label) or label in corpus.info.origin.get(SYMMETRIC, ()):
             found[label] = label
     return found
+
+
+def inverses(corpus: Corpus) -> dict[str, str | None]:
+    """For each label: itself if it is symmetric, its inverse, or else the negative label.
+
+    A pair of labels is known by its spelling, or from the pairs that train lists in both orders.
+    """
+    labels = {str(example.label) for part in corpus.splits.values() for example in part}
+    found: dict[str, str | None] = dict.fromkeys(labels, corpus.info.negative_label)
+    return found | _seen_in_train(corpus) | declared_inverses(corpus)
+
+
+class RelatedPairs:
+    """The pairs that a corpus lists with a relation, in any split and in either order."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._by_sentence: dict[tuple[str, ...], list[Example]] = defaultdict(list)
+        for example in (each for part in corpus.splits.values() for each in part):
+            if example.label != corpus.info.negative_label:
+                self._by_sentence[example.tokens].append(example)
+
+    def holds(self, example: Example) -> bool:
+        """An argument may be a part of the listed one, or another mention of the same name."""
+
+        def is_like(one: Span, other: Span) -> bool:
+            has_name = example.text_of(one).casefold() == example.text_of(other).casefold()
+            return has_name or (one.start < other.end and other.start < one.end)
+
+        return any(
+            is_like(example.head, one) and is_like(example.tail, other)
+            for listed in self._by_sentence.get(example.tokens, ())
+            for one, other in ((listed.head, listed.tail), (listed.tail, listed.head))
+        )
 
 
 def _seen_in_train(corpus: Corpus) -> dict[str, str]:

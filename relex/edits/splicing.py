@@ -138,3 +138,15 @@ def followed_by(example: Example, other: Example) -> Example:
         shifted = (each if each == ROOT else each + size for each in other.tree.governors)
         tree = Tree((*example.tree.governors, *shifted), example.tree.labels + other.tree.labels)
     return replaced(example, Span(size, size), Stretch.of(other, range(len(other.tokens))), tree)
+
+
+def without_word(example: Example, index: int) -> Example:
+    """It lies outside the arguments. Its dependents move to its governor, so the tree stays one."""
+    tree = example.tree
+    if tree is not None:
+        heir = tree.governors[index]
+        governors = [heir if each == index else each for each in tree.governors]
+        kept = [at for at in range(len(governors)) if at != index]
+        shifted = (governors[at] - (governors[at] > index) for at in kept)
+        tree = Tree(tuple(shifted), tuple(tree.labels[at] for at in kept))
+    return replaced(example, Span(index, index + 1), Stretch((), (), ()), tree)
