@@ -12,7 +12,7 @@ from relex.data.batches import Batches
 from relex.embedders.frozen import FrozenFeatures
 from relex.model import RelationClassifier
 from relex.progress import progress
-from relex.scoring import describe
+from relex.scoring import describe, never_predicted
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +53,7 @@ class RelationCallback(TrainerCallback):
         for loader in internals.data_loaders(trainer):
             if isinstance(loader, Batches):
                 precompute_features(model, loader)
+        self._doubt: str | None = None
         self._epoch_start = time.monotonic()
 
     def on_epoch(
@@ -69,9 +70,16 @@ class RelationCallback(TrainerCallback):
         line = f"epoch {epoch + 1:>3}/{epochs}  loss {metrics['training_loss']:6.3f}"
         if "validation_f1" in metrics:
             best = f"{metrics['best_validation_f1']:.1f} at {metrics['best_epoch'] + 1}"
+            if metrics["best_epoch"] == epoch:
+                pairs, negative = trainer.model.latest_pairs, trainer.model.scoring.negative_label
+                self._doubt = never_predicted(pairs, negative)
             line += f"  dev F1 {metrics['validation_f1']:5.1f} (best {best})"
         now = time.monotonic()
         print(f"{line}  {now - self._epoch_start:.0f} s", flush=True)
         self._epoch_start = now
         if internals.is_stopping_early(trainer):
             print("Stopping early, as dev has stopped improving. The best epoch is kept.")
+
+    def on_end(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+        if is_primary and self._doubt:
+            logger.warning("On dev, at the epoch that is kept, %s.", self._doubt)

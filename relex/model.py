@@ -71,6 +71,8 @@ class RelationClassifier(Model):
         self._embedding_dropout = torch.nn.Dropout(embedding_dropout)
         self._encoder_dropout = torch.nn.Dropout(encoder_dropout)
         self._pairs: Counter[tuple[str, str]] = Counter()
+        # (gold, predicted) -> count, in the latest pass that has ended
+        self.latest_pairs: Counter[tuple[str, str]] = Counter()
         self._scoring_of_data: Scoring | None = None
         self._warnings: set[str] = set()
         self.initial_values: torch.Tensor
@@ -147,6 +149,7 @@ class RelationClassifier(Model):
             pairs = sum(shares, Counter())
         if not pairs:
             return {}
+        self.latest_pairs = pairs
         gold = Counter(label for label, _ in pairs.elements())
         if (warning := unknown_labels(gold, self.labels)) and warning not in self._warnings:
             self._warnings.add(warning)

@@ -12,6 +12,8 @@ from relex.errors import brief
 # A count may be an array, with an entry for each resample; the scores then are arrays too.
 PairCounts = Mapping[tuple[str, str], Any]
 
+_FEW_EXAMPLES, _NAMED = 5, 4
+
 
 class Score(NamedTuple):
     precision: Any
@@ -104,3 +106,18 @@ def unknown_labels(gold: Mapping[str, int], known: Container[str]) -> str | None
         f"{count:,} of {sum(gold.values()):,} examples have a label that the model cannot give, "
         f"and count as misses ({len(unknown)} of {len(gold)} labels: {brief(unknown, 200)})"
     )
+
+
+def never_predicted(pairs: Mapping[tuple[str, str], int], negative_label: str | None) -> str | None:
+    """Says which relations a model never answers, among those with a few examples."""
+    answered = {answer for _, answer in pairs}
+    sizes: dict[str, int] = defaultdict(int)
+    for (gold, _), count in pairs.items():
+        sizes[gold] += count * (gold != negative_label)
+    if answered == {negative_label} and any(sizes.values()):
+        return f"it never predicts a relation: every answer is {negative_label}"
+    lacking = [label for label in sizes if label not in answered and sizes[label] >= _FEW_EXAMPLES]
+    lacking.sort(key=lambda label: (-sizes[label], label))
+    named = [f"{label} ({sizes[label]:,} examples)" for label in lacking[:_NAMED]]
+    more = f", and {len(lacking) - _NAMED} more" if len(lacking) > _NAMED else ""
+    return f"it never predicts {', '.join(named)}{more}" if lacking else None

@@ -7,5 +7,9 @@ from probing.analyses.registry import ANALYSES, DEFAULT, choose, register_analys
 __all__ = ["ANALYSES", "DEFAULT", "choose", "register_analysis"]
 
 # In the order in which they run.
-for _name in ("untrained", "mdl", "selectivity", "erasure", "slices", "edits", "swap", "shortcuts"):
+_MODULES = (
+    *("untrained", "mdl", "selectivity", "erasure", "slices", "edits", "swap", "shortcuts"),
+    *("errors", "triggers"),
+)
+for _name in _MODULES:
     importlib.import_module(f"{__name__}.{_name}")

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from scipy import special
+
 from probing.analyses.subject import Subject
 from probing.results import RELATION
 from probing.results.records import Note
-from relex.scoring import unknown_labels
+from relex.scoring import never_predicted, unknown_labels
 
 # In points of F1.
 _NEAR_CHANCE = 5
+_BY_CHANCE = 1e-3
 
 
 def doubts(subject: Subject) -> Iterator[Note]:
@@ -18,9 +21,15 @@ def doubts(subject: Subject) -> Iterator[Note]:
         kind = Note.awaited if subject.failures.are_awaited else Note.doubt
         yield kind(f"it gets no score: {reason}", RELATION)
         return
-    labels = subject.model.model.labels
+    labels, negative = subject.model.model.labels, subject.corpus.info.negative_label
     unknown = None if labels is None else unknown_labels(Counter(gold), labels)
-    found = (unknown, _failures(subject), _near_chance(subject, gold))
+    misnamed = _labels_in_another_order(subject, gold)
+    found = (
+        unknown,
+        _failures(subject),
+        never_predicted(Counter(zip(gold, subject.answers.labels, strict=True)), negative),
+        misnamed or _near_chance(subject, gold),
+    )
     yield from (Note.doubt(text, RELATION) for text in found if text)
 
 
@@ -36,9 +45,41 @@ def _failures(subject: Subject) -> str | None:
     return text
 
 
+def _labels_in_another_order(subject: Subject, gold: list[str]) -> str | None:
+    """Half of test finds the best renaming of its answers, and the other half must confirm it."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    if subject.model.likely_faults is None:
+        return None
+    answers, labels = subject.answers.labels, sorted({*gold, *subject.answers.labels})
+    labels = [label for label in labels if subject.asker.is_label(label)]
+    counts = Counter(zip(answers[::2], gold[::2], strict=True))
+    # The half breaks ties towards a label's own name.
+    hits = [
+        [counts[answer, truth] + (answer == truth) / 2 for truth in labels] for answer in labels
+    ]
+    renaming = {
+        labels[a]: labels[b] for a, b in zip(*linear_sum_assignment(hits, True), strict=True)
+    }
+    renamed = [renaming.get(answer, answer) for answer in answers]
+    changes = [(new == t) - (old == t) for old, new, t in zip(answers, renamed, gold, strict=True)]
+    better, worse = changes[1::2].count(1), changes[1::2].count(-1)
+    scoring = subject.corpus.info.scoring
+    f1, mended = (scoring(Counter(zip(gold, a, strict=True))).f1 for a in (answers, renamed))
+    if special.bdtr(worse, better + worse, 0.5) > _BY_CHANCE or mended < f1 + _NEAR_CHANCE:
+        return None
+    moved = Counter(answer for answer, change in zip(answers, changes, strict=True) if change > 0)
+    answer = moved.most_common(1)[0][0]
+    return (
+        f"its labels may be in the wrong order: where it answers {answer}, the label is usually "
+        f"{renaming[answer]}. With its answers renamed, its F1 would be {mended:.1f}, and not "
+        f"{f1:.1f}. Check --labels, or the labels that the model was given"
+    )
+
+
 def _near_chance(subject: Subject, gold: list[str]) -> str | None:
     """Chance is what its own answers would score if they were dealt out at random."""
-    if subject.model.likely_faults is None:
+    if subject.model.likely_faults is None or len(set(gold)) < 2:
         return None
     scoring, answers = subject.corpus.info.scoring, subject.answers.labels
     at_random = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probing.analyses import reading
-from probing.analyses.planning import Plan, Request
+from probing.analyses.planning import A_LATER_DRAW, Plan, Request
 from relex.edits.drawing import Attempt, Editor, Trial
 from relex.edits.registry import SAME, Edit
 from relex.edits.reparsing import lost
@@ -16,8 +16,6 @@ from relex.edits.reparsing import lost
 FEWEST_EXAMPLES = 30
 # A harmless change costs few points, and needs more examples than the others to be decided.
 _HEAD_START, _SPEED_AT_FIRST = 300, 3
-# Turns that no first draw reaches.
-_A_LATER_DRAW = 1e9
 
 
 class Drawn(NamedTuple):
@@ -79,7 +77,7 @@ def _requests(plan: Plan, editor: Editor, is_positive: bool, share: float) -> It
             if draw == 1:
                 turn = max(_turn(editor.edit, made / share), plan.test_turns[row])
             else:
-                turn = draw * _A_LATER_DRAW + rank / len(rows)
+                turn = draw * A_LATER_DRAW + rank / len(rows)
             made += attempt.trial is not None
             questions = tuple(each.example for each in (attempt.trial, attempt.sham) if each)
             yield Request(turn, questions, Drawn(editor.name, attempt))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probing.analyses import edit_planning
 from probing.analyses.subject import Subject
 from probing.results import metrics
 from probing.results.metrics import Metric
@@ -78,6 +79,19 @@ def score_edit(subject: Subject, name: str, answered: Answered) -> Iterator[Find
         disagree = (of_names != negative) & (figures.gold != negative)
         yield from figures.share(metrics.FOLLOWS_NAMES, after == of_names, disagree)
         yield from figures.share(metrics.FOLLOWS_CONTEXT, after == figures.gold, disagree)
+        chance = _chance_of_the_donors_label(subject, name, answered)
+        yield from figures.share(metrics.FOLLOWS_NAMES_BY_CHANCE, chance, disagree)
+
+
+def _chance_of_the_donors_label(subject: Subject, name: str, answered: Answered) -> np.ndarray:
+    """For each trial: that a donor with a relation, drawn anew, has the label of its answer."""
+    donors = subject.context.plan.shared(edit_planning.editors)[name].donors(1)
+    test, chances = subject.corpus.splits["test"], []
+    for trial, answer in zip(answered.trials, answered.after, strict=True):
+        sizes = donors.labels_for(test[trial.row])
+        del sizes[subject.corpus.info.negative_label]
+        chances.append(sizes[answer] / max(sizes.total(), 1))
+    return np.array(chances)
 
 
 def _drops(

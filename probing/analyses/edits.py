@@ -71,6 +71,7 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
         if not failures.are_many:
             answered = _answered(subject, edit, before, after)
             yield from score_edit(subject, name, answered)
+            yield from _caveats(subject, name, edit)
             samples = {name: edit.sample} if edit.sample else {}
             yield Outcome(flips=_flips(name, answered, subject.context), samples=samples)
             lines += _lines(name, answered)
@@ -200,7 +201,7 @@ def _record(
         expects=edit.expects,
         has_sham=edit.has_sham,
         keeps_meaning=edit.keeps_meaning,
-        caveat=_unseen_in_train(trials, context) if edit.expects == INVERSE else None,
+        caveat=_of_corpus(context, trials) if edit.expects == INVERSE else None,
         left_out={why: named for why, named in within.items() if named},
         fingerprint=BUILT_IN if edit.is_built_in else _fingerprint(editor),
     )
@@ -213,8 +214,8 @@ def _fingerprint(editor: Editor) -> str:
     return value_hash(editor.edit.expects, editor.edit.has_sham, editor.edit.keeps_meaning, made)
 
 
-def _unseen_in_train(trials: Sequence[Trial], context: Context) -> str | None:
-    """Why a model may never have learned what traded roles mean."""
+def _new_to(examples: Sequence[Example], trials: Sequence[Trial]) -> str | None:
+    """What the trials have, with their arguments in traded roles, and these examples lack."""
 
     def orders(examples: Iterable[Example]) -> set[bool]:
         return {each.head.start < each.tail.start for each in examples}
@@ -222,16 +223,30 @@ def _unseen_in_train(trials: Sequence[Trial], context: Context) -> str | None:
     def roles(examples: Iterable[Example]) -> set[tuple[str, str | None]]:
         return {each for e in examples for each in (("head", e.head_type), ("tail", e.tail_type))}
 
-    train, traded = context.whole.splits["train"], [trial.example for trial in trials]
-    if not train:
-        is_new = orders(traded) - orders(context.whole.splits["test"])
-        doubt = "the corpus has the arguments in one order only, so the other may be new to it"
-        return doubt if is_new else None
-    if orders(traded) - orders(train):
-        return "train has the arguments in one order only, so the model never saw the other"
-    if roles(traded) - roles(train):
-        return "train never has some of these types in the traded roles"
-    return None
+    traded = [trial.example for trial in trials]
+    if orders(traded) - orders(examples):
+        return "has the arguments in one order only"
+    return (
+        "never has some of these types in those roles" if roles(traded) - roles(examples) else None
+    )
+
+
+def _of_corpus(context: Context, trials: Sequence[Trial]) -> str | None:
+    lack = _new_to(context.whole.splits["train"] or context.whole.splits["test"], trials)
+    return lack and f"this corpus {lack}"
+
+
+def _caveats(subject: Subject, name: str, edit: _Planned) -> Iterator[Note]:
+    """Only a model whose own train split is at hand is said never to have seen something."""
+    if edit.record.expects != INVERSE:
+        return
+    if subject.knows_its_train and (train := subject.own_train()):
+        lack = _new_to(train, edit.trials)
+        text = lack and f"its train split {lack}"
+    else:
+        text = edit.record.caveat and f"{edit.record.caveat}, and its training data is not known"
+    if text:
+        yield Note(kind="caveat", task=name, text=text)
 
 
 def _lines(name: str, answered: Answered) -> Iterator[tuple[object, ...]]:
@@ -246,6 +261,7 @@ def _lines(name: str, answered: Answered) -> Iterator[tuple[object, ...]]:
                 *(name, variant, trial.draw, trial.row, each.fields[ORIGINAL], donor, text),
                 *(each.head_type or "", each.tail_type or "", each.label),
                 *(answered.before[at], after, answered.weights[at]),
+                trial.donor.label if trial.donor else "",
             )
 
 

@@ -50,6 +50,6 @@ class Failures(NamedTuple):
         if not self.are_many:
             yield Note.detail(f"in {what}, {self}; its figures leave those out", task)
         elif self.are_awaited:
-            yield Note.awaited(f"{what} waits for answers: {self}", task)
+            yield Note.awaited(f"{what} waits for answers: {self}", task or what)
         else:
             yield Note.doubt(f"{what} is not judged, since {self}", task)

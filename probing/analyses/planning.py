@@ -24,6 +24,8 @@ MORE_BY_DEFAULT = 14_000
 # Until this turn, test takes about a third of the questions. Then all the rest of test is asked.
 FIRST_ROUND = 110
 AFTER_TEST = FIRST_ROUND + 1
+# Turns that no first draw reaches.
+A_LATER_DRAW = 1e9
 _TEST_EXAMPLES_A_TURN = 6
 
 

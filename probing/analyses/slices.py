@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from probing.analyses.partial_input import names_of
 from probing.analyses.registry import built_in_analysis
 from probing.analyses.subject import Subject
 from probing.results.metrics import F1_BY_DISTANCE, F1_BY_NAMES, F1_BY_TYPES, RELATION, Metric
@@ -14,10 +15,6 @@ from relex.corpus import Example
 _TYPE_PAIRS = 15
 _DISTANCE_BINS = 5
 _NAMES_SEEN = ("neither seen", "one seen", "both seen")
-
-
-def _names(example: Example) -> list[str]:
-    return [example.text_of(span).casefold() for span in (example.head, example.tail)]
 
 
 def _types(example: Example) -> str:
@@ -36,11 +33,11 @@ def _slicings(
             [*common, "other"],
             [_types(e) if _types(e) in common else "other" for e in test],
         )
-    if seen := {name for example in train for name in _names(example)}:
+    if seen := {name for example in train for name in names_of(example)}:
         yield (
             F1_BY_NAMES,
             list(reversed(_NAMES_SEEN)),
-            [_NAMES_SEEN[sum(name in seen for name in _names(example))] for example in test],
+            [_NAMES_SEEN[sum(name in seen for name in names_of(example))] for example in test],
         )
     bins = Bins.derived([example.distance for example in usual], _DISTANCE_BINS)
     yield F1_BY_DISTANCE, bins.order, [bins(example.distance) for example in test]

@@ -71,6 +71,8 @@ class Subject:
     untrained_identity: str | None = None
     # The examples that the model was trained on, if they are at hand.
     own_train: Callable[[], Sequence[Example] | None] = lambda: None
+    # Whether the source itself says what it was trained on.
+    knows_its_train: bool = False
     # A user's analysis appends what it could not do, and why.
     notes: list[str] = field(default_factory=list)
     # What the source is called in messages.
@@ -206,6 +208,14 @@ class Subject:
         if numbers.shape != (size,):
             raise RelexError(f"mean needs {size:,} values, one for each test example.")
         return self.context.test.mean(numbers)
+
+    def gain_from(self, answers: np.ndarray) -> np.ndarray:
+        """The draws of the F1 that these answers on test have beyond its own."""
+        return self.context.relation_score(answers.tolist()).f1 - self._f1
+
+    @cached_property
+    def _f1(self) -> np.ndarray:
+        return self.context.relation_score(self.answers.labels).f1
 
     def finding(
         self,

@@ -14,6 +14,8 @@ from relex.errors import RelexError, located
 from relex.files import PathLike, check_format_version, read_json, write_json
 
 RESULTS_FILE = "results.json"
+# In a study's folder, it holds a folder of results for each corpus but the first.
+OTHER_CORPORA = "corpora"
 COLUMNS = ("source", "seed", "layer", "task", "metric", "versus", "value", "low", "high", "n")
 
 UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[.\s]|[.\s]$')

@@ -160,6 +160,11 @@ def _joined_source(name: str, earlier: SourceRecord | None, later: SourceRecord)
     edits = {flip.edit for flip in later.flips}
     changes = {
         "typed_notes": list(dict.fromkeys([*earlier.typed_notes, *later.typed_notes])),
+        "confusions": later.confusions or earlier.confusions,
+        "curves": later.curves or earlier.curves,
+        "triggers": list(
+            {each.task: each for each in (*earlier.triggers, *later.triggers)}.values()
+        ),
         "skipped": earlier.skipped | later.skipped,
         "samples": {e: s for e, s in earlier.samples.items() if e not in edits} | later.samples,
         "flips": [*(flip for flip in earlier.flips if flip.edit not in edits), *later.flips],

@@ -7,6 +7,7 @@ RELATION = "relation"
 
 PERCENT, POINTS = "percent", "points"
 READABLE, TRAINED, USED, RELIES, FAILS = "readable", "trained", "used", "relies", "fails"
+GAINS, HARDER, TRIGGER = "gains", "harder", "trigger"
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,11 @@ NOT_AS_EXPECTED = Metric(
 _DISAGREEING = "Where names and context belong to different relations, the answers that side with"
 FOLLOWS_NAMES = Metric("follows_names", unit=PERCENT, meaning=f"{_DISAGREEING} the names.")
 FOLLOWS_CONTEXT = Metric("follows_context", unit=PERCENT, meaning=f"{_DISAGREEING} the context.")
+FOLLOWS_NAMES_BY_CHANCE = Metric(
+    "follows_names_by_chance",
+    unit=PERCENT,
+    meaning="What follows_names would be if the same answers had met other donors.",
+)
 
 
 def _by_relation(metric: Metric, title: str, meaning: str) -> Metric:
@@ -205,7 +211,61 @@ OF_EDITS = (
     *(EDIT_DROP, EDIT_DROP_POSITIVES, EDITED_F1, RAW_DROP, SHAM_DROP, CHANGED, AS_EXPECTED),
     *(FOLLOWS_NAMES, FOLLOWS_CONTEXT, EDIT_DROP_BY_RELATION, RAW_DROP_BY_RELATION),
     *(SHAM_DROP_BY_RELATION, CHANGED_BY_RELATION, AS_EXPECTED_BY_RELATION, NOT_AS_EXPECTED),
+    FOLLOWS_NAMES_BY_CHANCE,
 )
+
+PRECISION_BY_RELATION = _by_relation(
+    PRECISION, "Precision", "Of a label's answers, the right ones."
+)
+RECALL_BY_RELATION = _by_relation(RECALL, "Recall", "Of a label's examples, those that it finds.")
+F1_BY_RELATION = _by_relation(F1, "F1", "The harmonic mean of a label's precision and recall.")
+KINDS_OF_ERROR = MISSED, INVENTED, CONFUSED, REVERSED = "missed", "invented", "confused", "reversed"
+F1_LOST = Metric(
+    "f1_lost",
+    unit=POINTS,
+    meaning="The F1 that it would gain if all errors of one kind were right: missed, invented, "
+    "confused or reversed.",
+)
+THRESHOLD = Metric(
+    "threshold",
+    unit="",
+    meaning="Chosen on dev. The answer is the negative label if that has at least this "
+    "probability, and otherwise the likeliest relation.",
+)
+TUNED_F1 = Metric("tuned_f1", unit=PERCENT, meaning="The F1 on test with that threshold.")
+TUNED_GAIN = Metric("tuned_gain", unit=POINTS, question=GAINS, meaning="tuned_f1 minus f1.")
+CALIBRATION_ERROR = Metric(
+    "calibration_error",
+    unit=POINTS,
+    meaning="The mean gap between the probability of its answers and their accuracy, in 15 bins.",
+)
+F1_HARD = Metric("f1/hard", unit=PERCENT, meaning="Micro F1 on one hard slice of test.")
+F1_EASY = Metric("f1/easy", unit=PERCENT, meaning="Micro F1 on that slice's easy counterpart.")
+HARD_GAP = Metric("hard_gap", unit=POINTS, question=HARDER, meaning="f1/easy minus f1/hard.")
+HARD_COST = Metric(
+    "hard_cost",
+    unit=POINTS,
+    meaning="That gap, times the hard slice's share of the positive examples.",
+)
+OF_ERRORS = (
+    *(PRECISION_BY_RELATION, RECALL_BY_RELATION, F1_BY_RELATION, F1_LOST, THRESHOLD, TUNED_F1),
+    *(TUNED_GAIN, CALIBRATION_ERROR, F1_HARD, F1_EASY, HARD_GAP, HARD_COST),
+)
+
+TRIGGER_EFFECT = Metric(
+    "trigger_effect",
+    unit=POINTS,
+    question=TRIGGER,
+    meaning="How many more wrong answers leave the label without the word than without another, "
+    "as a share of the test examples that have the word and another label.",
+)
+TRIGGER_COST = Metric(
+    "trigger_cost",
+    unit=POINTS,
+    meaning="The F1 that it would gain from the answers that become right without a trigger. "
+    "Under the task relation, that of all its triggers together.",
+)
+OF_TRIGGERS = (TRIGGER_EFFECT, TRIGGER_COST)
 
 SWAP_DROP = Metric(
     "swap_drop",

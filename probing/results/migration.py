@@ -38,6 +38,10 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
             for text in source.get("notes", [])
         ]
         notes += [Note.untestable(why, task) for task, why in source.get("untestable", {}).items()]
+        # Its caveats spoke of the probed corpus, as if each model had been trained on that.
+        if (source.get("trained_on") or {}).get("hash") == stored["corpus"]["hash"]:
+            caveats = {task: edit["caveat"] for task, edit in stored.get("edits", {}).items()}
+            notes += [Note(kind="caveat", task=t, text=text) for t, text in caveats.items() if text]
         sources[name] = source | {"typed_notes": notes}
     edits = {}
     for name, edit in stored.get("edits", {}).items():

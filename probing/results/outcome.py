@@ -1,11 +1,11 @@
 """What an analysis gives back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from probing.results.metrics import Metric
-from probing.results.records import EditRecord, Flip, Note, Sample
+from probing.results.records import Confusion, Curves, EditRecord, Flip, Note, Sample, TriggerRecord
 from probing.stats.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -29,6 +29,11 @@ class Outcome:
     flips: tuple[Flip, ...] = ()
     # task -> how much of test the budget allowed, where that was not all
     samples: Mapping[str, Sample] = field(default_factory=dict)
+    confusions: tuple[Confusion, ...] = ()
+    curves: Curves | None = None
+    triggers: tuple[TriggerRecord, ...] = ()
+    # name -> the rows of the test examples that the page can list under it
+    groups: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, parts: Iterable["Finding | Note | Outcome"]) -> "Outcome":
@@ -45,6 +50,10 @@ class Outcome:
             edits={name: edit for each in outcomes for name, edit in each.edits.items()},
             flips=tuple(flip for each in outcomes for flip in each.flips),
             samples={task: size for each in outcomes for task, size in each.samples.items()},
+            confusions=tuple(confusion for each in outcomes for confusion in each.confusions),
+            curves=next((each.curves for each in outcomes if each.curves), None),
+            triggers=tuple(trigger for each in outcomes for trigger in each.triggers),
+            groups={name: rows for each in outcomes for name, rows in each.groups.items()},
         )
 
     def about(self, task: str) -> "Outcome":

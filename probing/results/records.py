@@ -1,10 +1,11 @@
 """The schema of results.json."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field, model_validator
 
-from probing.results.metrics import FAILS, RELIES, SWAP_DROP, USED, Metric
+from probing.results.metrics import FAILS, RELIES, SWAP_DROP, TRIGGER, USED, Metric
 from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
 from probing.stats.verdicts import UNDECIDED, UNTESTABLE, Decision, decide, more_sentences
@@ -26,11 +27,11 @@ class Record(BaseModel):
 class Note(Record):
     """A "doubt" could make a model's figures mislead, and stands on the report's first screen. A
     "detail" says what was left out. An "untestable" says why its task has no answer, and an
-    "awaited" that it needs answers to questions.jsonl."""
+    "awaited" that it needs answers to questions.jsonl. A "caveat" may excuse a weakness."""
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["doubt", "detail", "untestable", "awaited"]
+    kind: Literal["doubt", "detail", "untestable", "awaited", "caveat"]
     task: str | None = None
     text: str
 
@@ -74,10 +75,18 @@ class CorpusRecord(Record):
     test_ids_hash: str | None = None
     # Test examples whose sentence train holds too, ignoring case.
     test_in_train: int = 0
+    # In the whole test split. Format 2 has neither count.
+    test_negatives: int | None = None
+    test_labels: int | None = None
 
     @property
     def scoring(self) -> Scoring:
         return Scoring(self.score, self.negative_label)
+
+    @property
+    def negatives_left_out(self) -> int:
+        """Of test, by --negatives-per-positive. A prepared corpus counts them under this key."""
+        return self.origin.get("notes", {}).get("negatives left out of test by subsampling", 0)
 
 
 class SettingsRecord(Record):
@@ -154,6 +163,52 @@ class Flip(Record):
     after: str
 
 
+class Confusion(Record):
+    """The test examples with one gold label and one answer."""
+
+    gold: str
+    predicted: str
+    count: int
+    # None where the answer is right.
+    kind: str | None
+    # The F1 that the model would gain if these were right.
+    cost: float
+
+
+class Point(Record):
+    x: float
+    y: float
+    n: int | None = None
+
+
+class Curves(Record):
+    """On test, in percent. Their points are thresholds, and bins of probability."""
+
+    precision_by_recall: list[Point]
+    accuracy_by_confidence: list[Point]
+
+
+class TriggerRecord(Record):
+    """The counts behind a row of `trigger_effect`."""
+
+    word: str
+    region: str
+    label: str
+    # Test examples with the word and another label: those with a control, and those left out.
+    counter_examples: int
+    without_control: int
+    # Of the first, those that get the word's label, and those of them that were asked again.
+    misled: int
+    tried: int
+    changed: int
+    changed_in_control: int
+    became_right: int
+
+    @property
+    def task(self) -> str:
+        return f"{self.word} ({self.region}) -> {self.label}"
+
+
 class TrainedOn(Record):
     name: str
     hash: str
@@ -191,6 +246,10 @@ class SourceRecord(Record):
     # edit -> its sample, where the budget did not allow all of test
     samples: dict[str, Sample] = {}
     flips: list[Flip] = []
+    # In a study, these three are the first seed's.
+    confusions: list[Confusion] = []
+    curves: Curves | None = None
+    triggers: list[TriggerRecord] = []
     trained_on: TrainedOn | None = None
     masking: JsonValue = None
     probed_unmasked: bool = False
@@ -217,7 +276,7 @@ class SourceRecord(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def notes(self) -> list[str]:
-        return [note.text for note in self.typed_notes if note.kind != "untestable"]
+        return [note.text for note in self.typed_notes if note.kind not in ("untestable", "caveat")]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -344,6 +403,9 @@ class ResultSet(Record):
     failed_jobs: dict[str, str] | None = None
     trials: list[Trial] = []
     transfer: list[Transfer] = []
+    # In a study of several corpora: all their names, from the one at the top of its folder.
+    study_corpora: list[str] = []
+    own_corpus: str | None = None
     # In a file of its own, since it holds much of the test split's text.
     sentences: Sentences = Field(default=Sentences(), exclude=True)
     is_dry_run: bool = Field(default=False, exclude=True)
@@ -365,10 +427,16 @@ class ResultSet(Record):
         """Give a verdict for each headline row that answers a question, and has an interval."""
         rows = [row for row in self.headline_rows() if row.low is not None]
         asked = [(row, question) for row in rows if (question := self.metrics[row.metric].question)]
-        decisions = decide([row.estimate for row, _ in asked])
+        # Each model's triggers are many, and are corrected apart from all else.
+        families: dict[str | None, list[tuple[Row, str]]] = defaultdict(list)
+        for row, question in asked:
+            families[row.source if question == TRIGGER else None].append((row, question))
         self.verdicts = [
             self._verdict(row, question, decision)
-            for (row, question), decision in zip(asked, decisions, strict=True)
+            for family in families.values()
+            for (row, question), decision in zip(
+                family, decide([row.estimate for row, _ in family]), strict=True
+            )
         ]
         self.verdicts += [
             Verdict(
@@ -392,7 +460,7 @@ class ResultSet(Record):
             answer=decision.answer,
             metric=row.metric,
         )
-        if decision.answer != UNDECIDED:
+        if decision.answer != UNDECIDED or question == TRIGGER:
             return verdict
         if decision.growth is None:
             verdict.is_past_settling = True

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from probing.results.metrics import PERCENT, POINTS, SPREADS, Metric
+from probing.results.metrics import OF_TRIGGERS, PERCENT, POINTS, SPREADS, Metric
 from probing.results.records import Note, ResultSet, Row, SourceRecord
 from probing.results.sentences import Sentences
 from probing.stats.estimate import Estimate
@@ -44,7 +44,10 @@ def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> Re
     whole.sources |= {name: _model_of(seeds) for name, seeds in runs.items()}
     whole.metrics |= {spread.name: spread for spread in SPREADS.values()}
     for rows in groups.values():
-        whole.rows += across_seeds(rows, whole.metrics[rows[0].metric])
+        metric = whole.metrics[rows[0].metric]
+        # A word is tested only where it misleads, so a mean over some seeds would overstate it.
+        if metric not in OF_TRIGGERS or len(rows) == len(runs[rows[0].source]):
+            whole.rows += across_seeds(rows, metric)
     _note_fewer_analyses(whole, parts)
     whole.judge()
     return whole

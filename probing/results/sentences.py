@@ -27,6 +27,16 @@ class EditedCase(BaseModel):
     at: int
     text: str
     expected: str
+    # The label of the example that gave the words, if one did.
+    donor: str | None = None
+
+
+class Suspect(BaseModel):
+    """A test example whose label a model doubts."""
+
+    row: int
+    case: Case
+    suggested: str
 
 
 class Sentences(BaseModel):
@@ -40,6 +50,10 @@ class Sentences(BaseModel):
     answers: dict[str, dict[str, Labels]] = {}
     # model -> edit -> an answer for each of its cases
     after: dict[str, dict[str, list[str]]] = {}
+    # hard slice -> the places of its cases
+    groups: dict[str, list[int]] = {}
+    # model -> the labels that it doubts most, the most suspect first
+    suspects: dict[str, list[Suspect]] = {}
 
     def joined(self, later: "Sentences") -> "Sentences":
         """Where the two sampled or edited differently, the later counts."""
@@ -58,15 +72,19 @@ class Sentences(BaseModel):
                 "edited": self.edited | later.edited,
                 "answers": _merged(self.answers, later.answers),
                 "after": _merged(after, later.after),
+                "groups": self.groups | later.groups,
+                "suspects": self.suspects | later.suspects,
             }
         )
 
     def renamed(self, names: Mapping[str, str]) -> "Sentences":
-        answers, after = (
-            {names.get(model, model): found for model, found in part.items()}
-            for part in (self.answers, self.after)
+        by_model = {"answers": self.answers, "after": self.after, "suspects": self.suspects}
+        return self.model_copy(
+            update={
+                field: {names.get(model, model): found for model, found in part.items()}  # type: ignore[attr-defined]
+                for field, part in by_model.items()
+            }
         )
-        return self.model_copy(update={"answers": answers, "after": after})
 
     @classmethod
     def read(cls, folder: Path) -> "Sentences":

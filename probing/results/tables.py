@@ -12,17 +12,21 @@ from relex.files import atomic_path
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-PREDICTIONS, EDITS = "predictions", "edits"
+PREDICTIONS, EDITS, SUSPECTS = "predictions", "edits", "suspects"
 COLUMNS = {
-    PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted"),
+    PREDICTIONS: ("task", "row", "example_id", "sentence_id", "gold", "predicted", "probabilities"),
     EDITS: (
         *("edit", "variant", "draw", "row", "example_id", "donor_id"),
-        *("text", "head_type", "tail_type", "expected", "before", "after", "weight"),
+        *("text", "head_type", "tail_type", "expected", "before", "after", "weight", "donor_label"),
     ),
+    SUSPECTS: ("example_id", "row", "margin", "gold", "suggested", "text"),
 }
 # The last columns of a table, which format 2 lacks, with the values that they have there.
-_ADDED: dict[str, dict[str, object]] = {EDITS: {"weight": 1.0}}
-_NUMBERS = {"row": "int64", "draw": "int64", "weight": "float64"}
+_ADDED: dict[str, dict[str, object]] = {
+    PREDICTIONS: {"probabilities": ""},
+    EDITS: {"weight": 1.0, "donor_label": ""},
+}
+_NUMBERS = {"row": "int64", "draw": "int64", "weight": "float64", "margin": "float64"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

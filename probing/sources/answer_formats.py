@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from probing.results import RELATION
 from probing.sources.label_names import LabelNames
 from relex.corpus.formats import delimited
 from relex.corpus.formats.base import json_records
@@ -124,7 +125,9 @@ def _of_records(records: Iterable[tuple[str, Any]], names: LabelNames) -> Iterat
         with located(place):
             if isinstance(record, RelexError):
                 raise record
-            if line := _of_record(record, names):
+            # relex's own tables of predictions also hold those of the probes.
+            is_of_a_probe = "sentence_id" in record and record.get("task", RELATION) != RELATION
+            if not is_of_a_probe and (line := _of_record(record, names)):
                 yield line
 
 

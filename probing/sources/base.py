@@ -107,6 +107,7 @@ class Source:
     # Whether it might give two answers to one question.
     may_vary = True
     may_read_fields = True
+    may_give_probabilities = True
     # Whether its answers are stored, given a fingerprint.
     keeps_answers = True
     # Whether an answer that is no label would come again, so that it is stored like any other.

@@ -156,7 +156,7 @@ def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:
     if foreign and all(re.fullmatch(r"LABEL_\d+", name) for name in names):
         raise RelexError(f"its config calls its outputs LABEL_0 and so on. {remedy}")
     # Each side having names of its own looks like one label under two names.
-    if len(foreign) == len(labels) or (foreign and lacking and file is None):
+    if own and (len(foreign) == len(labels) or (foreign and lacking and file is None)):
         raise RelexError(
             f"its labels {brief(foreign, 150)} are not the corpus's, which has "
             f"{brief(lacking, 150)}. {remedy}"

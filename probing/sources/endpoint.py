@@ -45,6 +45,7 @@ class Endpoint(Source):
 
     # A refusal was paid for, as any answer is.
     has_final_failures = True
+    may_give_probabilities = False
     likely_faults = "a prompt that does not explain the labels, or a model that is too small"
 
     def __init__(self, client: ChatClient, prompt: Prompt, concurrency: int) -> None:

@@ -16,7 +16,8 @@ def bare(label: str) -> str:
 
 
 def labels_of(corpus: Corpus) -> list[str]:
-    return sorted({str(example.label) for part in corpus.splits.values() for example in part})
+    """There are none where `explain` has one sentence and no corpus."""
+    return sorted({each.label for part in corpus.splits.values() for each in part if each.label})
 
 
 def read_names(file: str) -> list[str]:

@@ -72,7 +72,7 @@ class Prompt(BaseModel):
                 raise RelexError(f"an example's label, {brief(shown.label)}, has no wording.")
 
     def check_covers(self, corpus: Corpus) -> None:
-        gold = {str(example.label) for example in corpus.splits["test"]}
+        gold = {example.label for example in corpus.splits["test"] if example.label}
         if lacking := sorted(gold - self.labels.keys()):
             raise RelexError(f"the prompt has no wording for the labels {brief(lacking, 200)}.")
 
@@ -109,7 +109,9 @@ def made_prompt(corpus: Corpus, examples: int = EXAMPLES) -> Prompt:
     """From the labels' names, and a short train sentence for each of the commonest labels."""
     labels, negative = labels_of(corpus), corpus.info.negative_label
     if len(labels) < 2:
-        raise RelexError("the corpus has only one label. Give a --prompt FILE that has more.")
+        raise RelexError(
+            "a prompt needs two labels or more. Give --data that has them, or --prompt."
+        )
     instruction = (
         "In each sentence, <e1> and </e1> mark the head, and <e2> and </e2> mark the tail. Name "
         "the relation that the sentence states between the head and the tail."

@@ -39,6 +39,10 @@ class Asker:
         """Where its answers are stored."""
         return str(self._store.path)
 
+    @property
+    def knows_labels(self) -> bool:
+        return bool(self._labels)
+
     def is_label(self, answer: str) -> bool:
         """Of the corpus or of the model. Anything else is a failure to answer."""
         return answer in self._labels

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -68,6 +68,7 @@ class Auditor:
         record = describe(spec, source, self._context, self._empty.corpus.hash)
         subject = Subject(self._context, source, name=spec.name)
         subject.own_train = functools.cache(lambda: self._own_train(source, record))
+        subject.knows_its_train = record.trained_on is not None
         if source.can_predict:
             announce(subject, count := Count.of(subject))
             record.questions = count.by_analysis
@@ -176,10 +177,19 @@ class Auditor:
                     logger.warning("%s gets no %s: %s.", name, analysis, reason)
         recorder.predictions(subject.probes)
         if is_headline:
-            results.sentences = sample_of(results, name, self._context.corpus.splits["test"])
+            test = self._context.corpus.splits["test"]
+            results.sentences = sample_of(results, name, test, recorder.groups)
         if isinstance(subject.source, AnswerFile):
-            results.questions = list(map(subject.source.line, subject.asker.unanswered.values()))
+            results.questions = list(map(subject.source.line, _unanswered(subject)))
         return results
+
+
+def _unanswered(subject: Subject) -> Iterable[Example]:
+    """Without answers on test, some analyses cannot start. Their questions go out too."""
+    if not subject.has("answers"):
+        granted = subject.context.plan.granted.values()
+        subject.predict([each.questions[0] for part in granted for each in part if each.is_plain])
+    return subject.asker.unanswered.values()
 
 
 def _outcome(name: str, subject: Subject, steps: Steps) -> Outcome:

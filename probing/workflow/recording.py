@@ -1,10 +1,11 @@
 """From what was measured to the records of results."""
 
+import json
 import logging
 import math
 import platform
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
@@ -33,7 +34,7 @@ _MISTAKES_SHOWN = 3
 
 
 def empty_results(context: Context, corpus_hash: str, folder: str | None = None) -> ResultSet:
-    corpus, labels = context.corpus, context.labels
+    corpus, labels, negative = context.corpus, context.labels, context.corpus.info.negative_label
     examples = [example for split in SPLITS for example in corpus.splits[split]]
     in_train = {example.folded_text for example in context.whole.splits["train"]}
     libraries = {name: version(name) for name in ("relex", "torch", "transformers", "numpy")}
@@ -52,6 +53,8 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             test_ids_hash=value_hash([example.id for example in context.whole.splits["test"]]),
             whole_sizes={s: len(part) for s, part in context.whole.splits.items()},
             test_in_train=sum(each.folded_text in in_train for each in corpus.splits["test"]),
+            test_negatives=sum(e.label == negative for e in context.whole.splits["test"]),
+            test_labels=len({e.label for e in context.whole.splits["test"]}),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),
         settings=records.SettingsRecord(
@@ -85,6 +88,7 @@ class Recorder:
     def __init__(self, results: ResultSet, name: str, layer: Layer, subject: Subject) -> None:
         self._results, self._subject, self._context = results, subject, subject.context
         self._name, self._layer = name, layer
+        self.groups: dict[str, Sequence[int]] = {}
         self._place = {"source": name, "seed": results.sources[name].seed, "layer": layer}
 
     def add(self, outcome: Outcome) -> None:
@@ -105,6 +109,10 @@ class Recorder:
         source.add_notes(*notes)
         source.flips += outcome.flips
         source.samples |= outcome.samples
+        source.confusions += outcome.confusions
+        source.curves = outcome.curves or source.curves
+        source.triggers += outcome.triggers
+        self.groups |= outcome.groups
         self._results.edits |= outcome.edits
         for kind, table in outcome.tables.items():
             self._results.tables[TableKey(kind, self._name, self._layer)] = table
@@ -118,12 +126,21 @@ class Recorder:
         test, sentences = self._context.corpus.splits["test"], self._results.corpus.test_sentences
         if self._subject.has("answers"):
             for row, guess in enumerate(self._subject.answers.labels):
-                yield RELATION, row, test[row].id, sentences[row], test[row].label, guess
+                each, chances = test[row], self._probabilities(row)
+                yield RELATION, row, each.id, sentences[row], each.label, guess, chances
         for task, result in probes.items():
             for row, gold in enumerate(self._context.labels[task]["test"]):
                 if gold is not None:
                     guess = result.classes[result.predicted[row]]
-                    yield task, row, test[row].id, sentences[row], gold, guess
+                    yield task, row, test[row].id, sentences[row], gold, guess, ""
+
+    def _probabilities(self, row: int) -> str:
+        """As JSON, in the form that answers:FILE reads."""
+        given, labels = self._subject.answers.probabilities, self._subject.model.model.labels
+        if given is None or labels is None or np.isnan(given[row]).any():
+            return ""
+        rounded = (float(f"{each:.5g}") for each in given[row].tolist())
+        return json.dumps(dict(zip(labels, rounded, strict=True)), ensure_ascii=False)
 
     def _probe(self, task: str, result: ProbeResult) -> records.ProbeRecord:
         context = self._context

@@ -1,0 +1,131 @@
+"""What a model's probabilities show: a better threshold, its calibration, and suspect labels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from probing.analyses.failures import Failures
+from probing.analyses.planning import AFTER_TEST, Plan, Request
+from probing.analyses.subject import Subject
+from probing.results import RELATION, metrics, tables
+from probing.results.outcome import Finding, Outcome
+from probing.results.records import Curves, Note, Point
+from probing.sources.model import Answers
+from probing.stats.bootstrap import NO_LABEL
+from relex.corpus.formats.text import tagged
+from relex.edits.order import sampling_order
+from relex.thresholds import Choices
+
+ANALYSIS = "errors"
+_BINS = 15
+_POINTS_OF_A_CURVE = 60
+_TURNS_FOR_DEV = 300
+# Under a budget, a smaller part of dev would choose a threshold by chance.
+_FEWEST_OF_DEV = 100
+_TINY = 1e-300
+
+
+def streams(plan: Plan) -> Iterator[Iterable[Request]]:
+    """Dev, which only the threshold needs."""
+    dev, negative = plan.corpus.splits["dev"], plan.corpus.info.negative_label
+    order = sampling_order(dev, plan.settings.seed) if negative else []
+    yield (
+        Request(
+            AFTER_TEST + _TURNS_FOR_DEV * rank / len(order),
+            (dev[row],),
+            row,
+            is_plain=True,
+            is_for=lambda source: source.may_give_probabilities,
+        )
+        for rank, row in enumerate(order)
+    )
+
+
+def findings(subject: Subject) -> Iterator[Finding | Note | Outcome]:
+    probabilities, labels = subject.answers.probabilities, subject.model.model.labels
+    if probabilities is None or labels is None:
+        yield Note.detail("no threshold, calibration or suspect labels: it gives no probabilities")
+        return
+    rows = np.flatnonzero(subject.is_answered(subject.answers))
+    gold = [str(subject.corpus.splits["test"][row].label) for row in rows]
+    error, calibration = _calibration(subject, rows, gold)
+    yield subject.finding(RELATION, metrics.CALIBRATION_ERROR, error, n=len(rows))
+    suspects = tables.make_table(tables.SUSPECTS, _suspects(subject, rows, probabilities, labels))
+    yield Outcome(tables={tables.SUSPECTS: suspects})
+    negative, curve = subject.corpus.info.negative_label, []
+    if negative in labels and len(labels) > 1:
+        choices = Choices.of(probabilities[rows], labels, str(negative))
+        score = choices.sweep(gold, subject.corpus.info.scoring)[1]
+        # From the first answer on, since no answers have no precision.
+        shown = np.unique(np.linspace(1, len(score.f1) - 1, _POINTS_OF_A_CURVE).astype(int))
+        curve = [Point(x=score.recall[at], y=score.precision[at]) for at in shown]
+        yield from _threshold(subject, rows, choices)
+    yield Outcome(curves=Curves(precision_by_recall=curve, accuracy_by_confidence=calibration))
+
+
+def _threshold(subject: Subject, rows: np.ndarray, on_test: Choices) -> Iterator[Finding | Note]:
+    dev = subject.corpus.splits["dev"]
+    allowed = sorted(request.item for request in subject.context.plan.granted[ANALYSIS])
+    if not dev or len(allowed) < min(len(dev), _FEWEST_OF_DEV):
+        reason = "the budget allows too little of dev" if dev else "it is chosen on a dev split"
+        yield Note.detail(f"no threshold: {reason}")
+        return
+    answers = subject.answers_on("dev", allowed)
+    failures = Failures.among(subject.asker, answers)
+    yield from failures.notes("the threshold")
+    if failures.are_many:
+        return
+    if answers.probabilities is None:
+        yield Note.detail("no threshold: its answers on dev have no probabilities")
+        return
+    kept = np.flatnonzero(subject.is_answered(answers))
+    labels = subject.model.model.labels or ()
+    on_dev = Choices.of(answers.probabilities[kept], labels, on_test.negative_label)
+    gold = [str(dev[allowed[at]].label) for at in kept]
+    threshold = on_dev.best_threshold(gold, subject.corpus.info.scoring)
+    tuned = np.array(subject.answers.labels, object)
+    tuned[rows] = on_test.answers(threshold)
+    yield subject.finding(RELATION, metrics.THRESHOLD, threshold, n=len(kept))
+    yield subject.finding(
+        RELATION, metrics.TUNED_F1, subject.context.relation_score(tuned.tolist()).f1
+    )
+    yield subject.finding(RELATION, metrics.TUNED_GAIN, subject.gain_from(tuned))
+
+
+def _calibration(
+    subject: Subject, rows: np.ndarray, gold: Sequence[str]
+) -> tuple[np.ndarray, list[Point]]:
+    """The draws of the expected calibration error, and each bin's confidence and accuracy."""
+    answers: Answers = subject.answers.at(rows)
+    column = {label: at for at, label in enumerate(subject.model.model.labels or ())}
+    chosen = [column.get(label, NO_LABEL) for label in answers.labels]
+    confidence = np.asarray(answers.probabilities)[np.arange(len(rows)), chosen]
+    is_right = np.array(answers.labels, object) == np.array(gold, object)
+    bins = np.clip(np.ceil(confidence * _BINS).astype(int) - 1, 0, _BINS - 1)
+    resampled = subject.context.test.at(rows)
+    sizes, sure, right = (resampled.totals(bins, _BINS, v) for v in (None, confidence, is_right))
+    with np.errstate(invalid="ignore"):  # a resample with no answer
+        error = 100 * np.abs(sure - right).sum(axis=0) / sizes.sum(axis=0)
+    points = [
+        Point(x=100 * sure[at, 0] / size, y=100 * right[at, 0] / size, n=int(size))
+        for at, size in enumerate(sizes[:, 0])
+        if size
+    ]
+    return error, points
+
+
+def _suspects(
+    subject: Subject, rows: np.ndarray, probabilities: np.ndarray, labels: Sequence[str]
+) -> Iterator[tuple[object, ...]]:
+    """The margin is a ratio, since a sure model's differences all round to -1."""
+    test, column = subject.corpus.splits["test"], {label: at for at, label in enumerate(labels)}
+    logs = np.log(np.maximum(probabilities, _TINY))
+    margins = {
+        int(row): float(logs[row, column[str(test[row].label)]] - logs[row].max())
+        for row in rows
+        if test[row].label in column
+    }
+    for row in sorted((row for row in margins if margins[row] < 0), key=margins.__getitem__):
+        each, suggested = test[row], labels[logs[row].argmax()]
+        text = tagged(each.words, each.head, each.tail)
+        yield each.id, row, round(margins[row], 3), each.label, suggested, text

@@ -1,0 +1,99 @@
+"""What goes wrong on real sentences? From the answers on test and dev alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from probing.analyses import confidence, hard_slices
+from probing.analyses.context import Context
+from probing.analyses.planning import Planner
+from probing.analyses.registry import built_in_analysis
+from probing.analyses.subject import Subject
+from probing.results import RELATION, metrics
+from probing.results.outcome import Finding, Outcome
+from probing.results.records import Confusion, Note
+from probing.stats.bootstrap import NO_LABEL
+from relex.edits.relations import declared_inverses
+
+_PLANNER = Planner(confidence.streams, lambda corpus: len(corpus.splits["dev"]))
+
+
+@built_in_analysis(
+    confidence.ANALYSIS, needs=["answers"], metrics=metrics.OF_ERRORS, planner=_PLANNER, is_new=True
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
+    if subject.failures.are_many:
+        yield from subject.failures.notes("the analysis of its errors")
+        return
+    gold = np.array([example.label for example in subject.corpus.splits["test"]], object)
+    answers = np.array(subject.answers.labels, object)
+    is_answered = subject.is_answered(subject.answers)
+    yield from _by_relation(subject, gold, answers)
+    kinds = np.array(
+        [
+            kind_of(subject.context, *pair) if is_label else ""
+            for *pair, is_label in zip(gold, answers, is_answered, strict=True)
+        ]
+    )
+    for kind in metrics.KINDS_OF_ERROR:
+        if (is_kind := kinds == kind).any():
+            gain = subject.gain_from(np.where(is_kind, gold, answers))
+            yield subject.finding(RELATION, metrics.F1_LOST.at(kind), gain, n=int(is_kind.sum()))
+    yield Outcome(confusions=_confusions(subject, gold[is_answered], answers[is_answered]))
+    yield from hard_slices.findings(subject)
+    yield from confidence.findings(subject)
+
+
+def kind_of(context: Context, gold: str, answer: str) -> str:
+    """One of KINDS_OF_ERROR, or an empty text for a right answer."""
+    negative = context.corpus.info.negative_label
+    if answer == gold:
+        return ""
+    if negative in (answer, gold):
+        return metrics.MISSED if answer == negative else metrics.INVENTED
+    is_inverse = context.shared(_inverses).get(gold) == answer
+    return metrics.REVERSED if is_inverse else metrics.CONFUSED
+
+
+def _inverses(context: Context) -> dict[str, str]:
+    return declared_inverses(context.whole)
+
+
+def _by_relation(subject: Subject, gold: np.ndarray, answers: np.ndarray) -> Iterator[Finding]:
+    """A label that is never predicted has a precision of 0, as in scikit-learn."""
+    labels = sorted({*gold, *filter(subject.asker.is_label, answers)})
+    number = {label: at for at, label in enumerate(labels)}
+    truths, guesses = (
+        np.array([number.get(x, NO_LABEL) for x in each]) for each in (gold, answers)
+    )
+    hits, sizes, predicted = (
+        subject.context.test.totals(groups, len(labels))
+        for groups in (np.where(truths == guesses, truths, NO_LABEL), truths, guesses)
+    )
+    for metric, totals, counts in (
+        (metrics.PRECISION_BY_RELATION, predicted, predicted),
+        (metrics.RECALL_BY_RELATION, sizes, sizes),
+        (metrics.F1_BY_RELATION, (predicted + sizes) / 2, sizes),
+    ):
+        with np.errstate(invalid="ignore"):  # a resample without the label
+            draws = 100 * hits / totals
+        draws[:, 0] = np.nan_to_num(draws[:, 0])
+        for at, label in enumerate(labels):
+            yield subject.finding(RELATION, metric.at(label), draws[at], n=int(counts[at, 0]))
+
+
+def _confusions(subject: Subject, gold: np.ndarray, answers: np.ndarray) -> tuple[Confusion, ...]:
+    """The costliest first."""
+    scoring = subject.corpus.info.scoring
+    test = subject.corpus.splits["test"]
+    pairs = Counter(zip((str(e.label) for e in test), subject.answers.labels, strict=True))
+    f1, found = scoring(pairs).f1, []
+    for (truth, answer), count in sorted(Counter(zip(gold, answers, strict=True)).items()):
+        mended = pairs.copy()
+        mended[truth, answer] -= count
+        mended[truth, truth] += count
+        kind = kind_of(subject.context, truth, answer) or None
+        cost = scoring(mended).f1 - f1
+        found.append(Confusion(gold=truth, predicted=answer, count=count, kind=kind, cost=cost))
+    return tuple(sorted(found, key=lambda each: -each.cost))

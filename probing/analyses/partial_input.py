@@ -1,0 +1,66 @@
+"""Linear models that see only one part of the input."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from probing.analyses.context import Context
+from relex.corpus import SPLITS, Example
+
+_COSTS = (0.03, 0.3, 3.0)
+
+
+def _names(example: Example) -> list[str]:
+    features = []
+    for role, span in (("head", example.head), ("tail", example.tail)):
+        text = example.text_of(span).casefold()
+        features += [f"{role}={text}", *(f"{role} has {word}" for word in text.split())]
+    return features
+
+
+def _types(example: Example) -> list[str]:
+    head, tail = f"head={example.head_type}", f"tail={example.tail_type}"
+    return [head, tail, f"{head} {tail}"]
+
+
+def _between(example: Example) -> list[str]:
+    """Each under the order of the arguments, without which no direction could be told."""
+    order = ">" if example.head.start < example.tail.start else "<"
+    words = [example.words[index].casefold() for index in example.between]
+    pairs = map(" ".join, pairwise(["^", *words, "$"]))
+    return [f"{order}{each}" for each in (*words, *pairs)]
+
+
+def names_of(example: Example) -> tuple[str, str]:
+    return example.text_of(example.head).casefold(), example.text_of(example.tail).casefold()
+
+
+PARTS = {"Names": _names, "Types": _types, "Between": _between}
+
+
+def linear_answers(
+    context: Context, part: str, costs: Sequence[float] = _COSTS
+) -> list[str] | None:
+    """On test, of a linear SVM on that part alone, whose cost is chosen by F1 on dev."""
+    from sklearn.exceptions import ConvergenceWarning  # slow to import
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.svm import LinearSVC
+
+    splits = context.whole.splits | {"test": context.corpus.splits["test"]}
+    gold = {split: [str(example.label) for example in splits[split]] for split in SPLITS}
+    has_types = any(example.has("types") for example in splits["train"])
+    if len(set(gold["train"])) < 2 or (part == "Types" and not has_types):
+        return None
+    counter = CountVectorizer(analyzer=PARTS[part], binary=True).fit(splits["train"])
+    train, dev, test = (counter.transform(splits[split]) for split in SPLITS)
+
+    def dev_f1(model: LinearSVC) -> float:
+        pairs = Counter(zip(gold["dev"], model.predict(dev), strict=True))
+        return context.corpus.info.scoring(pairs).f1
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # dev judges it as it stands
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        models = [LinearSVC(C=cost, random_state=0).fit(train, gold["train"]) for cost in costs]
+    return max(models, key=dev_f1).predict(test).tolist()

@@ -1,0 +1,235 @@
+"""Which words mislead the model on real sentences? Train proposes them, and test decides.
+
+Where the model gives a word's label although another is right, the word is replaced by one that
+hints at no relation. As the control, another word of the same region is replaced.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, takewhile
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from probing.analyses.failures import Failures
+from probing.analyses.planning import A_LATER_DRAW, AFTER_TEST, FIRST_ROUND, Plan, Planner, Request
+from probing.analyses.registry import built_in_analysis
+from probing.analyses.subject import Subject
+from probing.analyses.trigger_candidates import (
+    REGIONS,
+    Associations,
+    Candidate,
+    positions,
+    words_in,
+)
+from probing.results import RELATION, metrics
+from probing.results.outcome import Finding, Outcome
+from probing.results.records import Note, TriggerRecord
+from probing.stats.estimate import Estimate
+from probing.stats.verdicts import YES, decide
+from relex.corpus import Example
+from relex.edits.drawing import derived
+from relex.edits.order import generator_for
+
+NAME = "triggers"
+# With fewer sentences, even a sign test that all of them pass stays above 5%.
+FEWEST_MISLED = 6
+_MOST_TRIED = 60
+# What it asks for before the edits get their second draws, and in steps of how many.
+_USUAL_QUESTIONS, _STEP = 1600, 20
+_QUESTIONS_A_TURN = 5
+
+
+class _Case(NamedTuple):
+    """A test example on which the model gives the candidate's label wrongly."""
+
+    row: int
+    without: Example
+    control: Example
+
+
+class _Trial(NamedTuple):
+    candidate: Candidate
+    # The rows of those that have a control.
+    counter_examples: list[int]
+    without_control: int
+    misled: list[int]
+    cases: list[_Case]
+
+
+def _of_train(plan: Plan) -> Associations | None:
+    train = plan.whole.splits["train"]
+    return Associations((each, str(each.label)) for each in train) if train else None
+
+
+def _rows_by_word(test: Sequence[Example], rows: Iterable[int]) -> dict[tuple[str, str], list[int]]:
+    found = defaultdict(list)
+    for row in rows:
+        for region in REGIONS:
+            for word in words_in(test[row], region):
+                found[word, region].append(row)
+    return found
+
+
+def _streams(plan: Plan) -> Iterator[Iterable[Request]]:
+    """Its questions depend on the answers, so it can only reserve the most that they could be."""
+    test, most = plan.corpus.splits["test"], 2 * len(plan.corpus.splits["test"])
+    if associations := plan.shared(_of_train):
+        rows = _rows_by_word(test, range(len(test)))
+        sizes = (
+            sum(test[row].label != label for row in rows.get((word, region), ()))
+            for word, region, label in associations.candidates()
+        )
+        most = 2 * sum(min(size, _MOST_TRIED) for size in sizes if size >= FEWEST_MISLED)
+
+    def turn(questions: int) -> float:
+        if questions >= _USUAL_QUESTIONS:
+            return A_LATER_DRAW + questions
+        return min(questions, AFTER_TEST + (questions - FIRST_ROUND) / _QUESTIONS_A_TURN)
+
+    yield (Request(turn(at), reserved=min(_STEP, most - at)) for at in range(0, most, _STEP))
+
+
+@built_in_analysis(
+    NAME,
+    needs=["answers", "predict"],
+    metrics=metrics.OF_TRIGGERS,
+    planner=Planner(_streams),
+    is_new=True,
+)
+def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
+    trials = _trials(subject)
+    reserved = sum(request.reserved for request in subject.context.plan.granted[NAME])
+    costs = accumulate(2 * len(trial.cases) for trial in trials)
+    allowed = trials[: len(list(takewhile(lambda cost: cost <= reserved, costs)))]
+    if untried := len(trials) - len(allowed):
+        text = f"the budget left {untried} of {len(trials)} possible triggers untested"
+        yield Note.detail(f"{text}; --budget all tests them all")
+    answers = subject.predict([e for trial in allowed for case in trial.cases for e in case[1:]])
+    failures = Failures.among(subject.asker, answers)
+    yield from failures.notes("the search for triggers")
+    if failures.are_many:
+        return
+    tested = [found for trial in allowed if (found := _tested(subject, trial))]
+    yield Outcome(triggers=tuple(each.record for each in tested))
+    decisions = decide([each.effect for each in tested])
+    mended: dict[int, str] = {}
+    for each, decision in zip(tested, decisions, strict=True):
+        yield Finding(each.record.task, metrics.TRIGGER_EFFECT, each.effect)
+        if decision.answer == YES:
+            mended |= each.mended
+            yield _cost(subject, each.record.task, each.mended)
+    yield _cost(subject, RELATION, mended)
+
+
+def _trials(subject: Subject) -> list[_Trial]:
+    """The candidates with enough cases. First come those that mislead most above the usual rate."""
+    test, answers = subject.corpus.splits["test"], subject.answers.labels
+    rows = np.flatnonzero(subject.is_answered(subject.answers)).tolist()
+    if (associations := subject.context.plan.shared(_of_train)) is None:
+        # Its own answers on half of the sentences propose, and the other half decides.
+        is_first = [int(example.sentence_id, 16) % 2 == 0 for example in test]
+        associations = Associations((test[row], answers[row]) for row in rows if is_first[row])
+        rows = [row for row in rows if not is_first[row]]
+    having = _rows_by_word(test, rows)
+    neutral = {region: associations.neutral_words(region) for region in REGIONS}
+    trials = [
+        _trial(subject, each, having.get(each[:2], []), neutral[each.region])
+        for each in associations.candidates()
+    ]
+    wrong = Counter(answers[row] for row in rows if answers[row] != test[row].label)
+    sizes = Counter(test[row].label for row in rows)
+
+    def excess(trial: _Trial) -> float:
+        label = trial.candidate.label
+        expected = len(trial.counter_examples) * wrong[label] / (len(rows) - sizes[label])
+        return (len(trial.misled) - expected) / expected**0.5
+
+    return sorted((t for t in trials if t.cases), key=lambda trial: -excess(trial))
+
+
+def _trial(subject: Subject, candidate: Candidate, rows: list[int], neutral: list[str]) -> _Trial:
+    test, seed = subject.corpus.splits["test"], subject.context.settings.seed
+    filler = next((word for word in neutral if word != candidate.word), "_")
+    counter = [row for row in rows if test[row].label != candidate.label]
+    places = {row: found for row in counter if (found := _places(test[row], candidate, filler))}
+    misled = [row for row in places if subject.answers.labels[row] == candidate.label]
+    cases = []
+    if len({test[row].sentence_id for row in misled}) >= FEWEST_MISLED:
+        generators = {row: generator_for(test[row], NAME, seed, *candidate) for row in misled}
+        for row in sorted(misled, key=lambda row: generators[row].random())[:_MOST_TRIED]:
+            own, others = places[row]
+            chosen = sorted(generators[row].sample(others, len(own)))
+            cases.append(_Case(row, *(_replaced(test[row], at, filler) for at in (own, chosen))))
+    return _Trial(candidate, list(places), len(counter) - len(places), misled, cases)
+
+
+def _places(example: Example, candidate: Candidate, filler: str) -> tuple[list[int], ...]:
+    """Of the word, and of the region's other words. Empty if those are too few for a control."""
+    words = example.words
+    region = {at: words[at].casefold() for at in positions(example, candidate.region)}
+    own = [at for at, word in region.items() if word == candidate.word]
+    others = [at for at, word in region.items() if word not in (candidate.word, filler)]
+    return (own, others) if len(others) >= len(own) else ()
+
+
+def _replaced(example: Example, places: Sequence[int], filler: str) -> Example:
+    """Its length, tags and tree stay."""
+    tokens = tuple(filler if at in places else each for at, each in enumerate(example.tokens))
+    suffix = "-".join(map(str, places))
+    return derived(replace(example, tokens=tokens), example, f"{filler}-at-{suffix}")
+
+
+class _Tested(NamedTuple):
+    record: TriggerRecord
+    effect: Estimate
+    # row -> its gold label, for the answers that become right without the word
+    mended: dict[int, str]
+
+
+def _tested(subject: Subject, trial: _Trial) -> _Tested | None:
+    test, candidate = subject.corpus.splits["test"], trial.candidate
+    without, control = (subject.predict([case[at] for case in trial.cases]) for at in (1, 2))  # type: ignore[misc]
+    kept = np.flatnonzero(subject.is_answered(without) & subject.is_answered(control))
+    if not len(kept):
+        return None
+    rows = [trial.cases[at].row for at in kept]
+    without, control = without.at(kept), control.at(kept)
+    leaves, in_control = (np.array(e.labels, object) != candidate.label for e in (without, control))
+    differences = 1.0 * leaves - in_control
+    # Each case that was tried stands for its share of all the misled.
+    values = np.full(len(test), np.nan)
+    values[trial.counter_examples] = 0
+    values[rows] = 100 * differences * len(trial.misled) / len(rows)
+    effect = Estimate.of(subject.mean(values), len(trial.counter_examples))
+    answers = zip(rows, without.labels, strict=True)
+    mended = {row: answer for row, answer in answers if answer == test[row].label}
+    record = TriggerRecord(
+        **candidate._asdict(),
+        counter_examples=len(trial.counter_examples),
+        without_control=trial.without_control,
+        misled=len(trial.misled),
+        tried=len(rows),
+        changed=int(leaves.sum()),
+        changed_in_control=int(in_control.sum()),
+        became_right=len(mended),
+    )
+    chance = sign_test([test[row].sentence_id for row in rows], differences)
+    return _Tested(record, effect._replace(p=chance), mended)
+
+
+def sign_test(sentences: Sequence[str], differences: Iterable[float]) -> float:
+    """Exact and two-sided. The pairs of one sentence are not independent, and count once."""
+    totals: dict[str, float] = defaultdict(float)
+    for sentence, difference in zip(sentences, differences, strict=True):
+        totals[sentence] += difference
+    above, below = (sum(sign * total > 0 for total in totals.values()) for sign in (1, -1))
+    return min(1.0, 2 * float(special.bdtr(min(above, below), above + below, 0.5)))
+
+
+def _cost(subject: Subject, task: str, mended: dict[int, str]) -> Finding:
+    answers = [mended.get(row, answer) for row, answer in enumerate(subject.answers.labels)]
+    gain = subject.gain_from(np.array(answers, object))
+    return subject.finding(task, metrics.TRIGGER_COST, gain, n=len(mended))

@@ -1,0 +1,47 @@
+"""A threshold on the negative label: below it, the answer is the likeliest relation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from relex.scoring import Score, Scoring
+
+
+class Choices(NamedTuple):
+    """For each example, the negative label's probability and the likeliest of the other labels."""
+
+    of_negative: np.ndarray
+    relations: np.ndarray
+    negative_label: str
+
+    @classmethod
+    def of(cls, probabilities: np.ndarray, labels: Sequence[str], negative: str) -> "Choices":
+        others = [at for at, label in enumerate(labels) if label != negative]
+        likeliest = np.array(labels, object)[others][probabilities[:, others].argmax(axis=1)]
+        return cls(probabilities[:, list(labels).index(negative)], likeliest, negative)
+
+    def answers(self, threshold: float) -> list[str]:
+        is_negative = self.of_negative >= threshold
+        return np.where(is_negative, self.negative_label, self.relations).tolist()
+
+    def sweep(self, gold: Sequence[str], scoring: Scoring) -> tuple[np.ndarray, Score]:
+        """Every threshold that gives other answers, from the lowest, and the score at each."""
+        values, ranks = np.unique(self.of_negative, return_inverse=True)
+        above_all = max(1.0, np.nextafter(values[-1], 2))
+        # The midpoint of two neighbouring floats is one of them, and must be the upper one.
+        middles = np.maximum((values[:-1] + values[1:]) / 2, np.nextafter(values[:-1], 2))
+        thresholds = np.concatenate([[0.0], middles, [above_all]])
+        changes: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(len(thresholds)))
+        for truth, relation, rank in zip(gold, self.relations, ranks, strict=True):
+            changes[truth, self.negative_label][0] += 1
+            changes[truth, self.negative_label][rank + 1] -= 1
+            changes[truth, relation][rank + 1] += 1
+        return thresholds, scoring({pair: each.cumsum() for pair, each in changes.items()})
+
+    def best_threshold(self, gold: Sequence[str], scoring: Scoring) -> float:
+        """Of those with the highest F1, the nearest to one half."""
+        thresholds, score = self.sweep(gold, scoring)
+        best = thresholds[score.f1 >= score.f1.max() - 1e-9]
+        return float(best[np.abs(best - 0.5).argmin()])
