@@ -5,17 +5,16 @@ from typing import Any
 
 from probing.results.sentences import Labels, Sentences
 
-_MOST_BYTES = 2_000_000
 # A label's character. Those below it would need escapes in JSON or HTML, as would a backslash.
 _FIRST_CODE = ord("]")
 
 
-def packed(sentences: Sentences, models: list[str]) -> dict[str, Any] | None:
-    """With as many of the sentences as fit."""
+def packed(sentences: Sentences, models: list[str], room: int) -> dict[str, Any] | None:
+    """With as many of the sentences as fit in `room` bytes."""
     size = len(sentences.cases)
     while size:
         data = _first(size, sentences, models)
-        if len(json.dumps(data)) <= _MOST_BYTES:
+        if len(json.dumps(data)) <= room:
             return data
         size = size * 3 // 4
     return None
@@ -35,7 +34,7 @@ def _first(size: int, sentences: Sentences, models: list[str]) -> dict[str, Any]
             },
             "labels": code.labels,
         }
-    edits = {}
+    edits: dict[str, dict[str, Any]] = {}
     for edit, edited in sentences.edited.items():
         kept = [each for each in edited[: round(share * len(edited))] if each.at < size]
         code = _Code()
@@ -46,12 +45,17 @@ def _first(size: int, sentences: Sentences, models: list[str]) -> dict[str, Any]
             "answers": {m: code.text([*found[: len(kept)]]) for m, found in after.items() if found},
             "labels": code.labels,
         }
+        if any(each.donor for each in kept):
+            edits[edit]["donors"] = relations.text([each.donor for each in kept])
     return {
         "firstCode": _FIRST_CODE,
         "cases": [[each.id, each.text] for each in cases],
         "relations": {
             "gold": relations.text([e.relation for e in cases]),
             "labels": relations.labels,
+        },
+        "groups": {
+            name: [at for at in held if at < size] for name, held in sentences.groups.items()
         },
         "tasks": views,
         "edits": edits,

@@ -1,59 +1,44 @@
 """The report's figures, as SVG."""
 
-import io
-import math
-import textwrap
-import warnings
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from probing.report import edit_figures
+from probing.report.drawing import BLUE, GREY, Canvas, render
 from probing.report.view import FULL_SHADE, View
-from probing.results import metrics
-from probing.results.answers import YES
+from probing.results import RELATION, metrics
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_STYLE: Any = {
-    "font.size": 9,
-    "text.parse_math": False,  # a name with $ stays text
-    "svg.hashsalt": "relex",
-    "svg.fonttype": "none",
-    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-_BLUE, _GREY = "#1756a0", "#8a919c"
-_LIGHT_BLUE, _LIGHT_GREY = "#6ea5e4", "#d0d4da"
-_PANELS_ACROSS = 4
+_FEWEST_IN_A_BIN = 10
 
 
-def draw_figures(view: View) -> dict[str, str | None]:
-    """name -> SVG, or None where the results hold nothing to draw."""
+class Picture(NamedTuple):
+    """Two SVGs. The second suits a phone."""
+
+    wide: str
+    narrow: str
+
+
+def draw_figures(view: View) -> dict[str, Picture | None]:
+    """None where the results hold nothing to draw."""
     drawers = {
-        "heatmap": heat_map,
         "intervals": _intervals,
         "layers": _layer_curves,
-        "edits": _edits,
+        "edits": edit_figures.reliance,
+        "weaknesses": edit_figures.weaknesses,
+        "confidence": _confidence,
     }
-    return {name: render(partial(draw, view=view)) for name, draw in drawers.items()}
-
-
-def render(draw: Callable[["Figure"], None]) -> str | None:
-    import matplotlib  # slow to import, and a terminal needs none of it
-    from matplotlib.figure import Figure
-
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text
-        figure = Figure(layout="constrained")
-        draw(figure)
-        if not figure.axes:
-            return None
-        svg = io.StringIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    heat = render(lambda figure: heat_map(figure, view))  # the page has it as a table
+    pictures = {"heatmap": Picture(heat, heat) if heat else None}
+    for name, draw in drawers.items():
+        wide, narrow = (
+            render(lambda figure, draw=draw, each=each: draw(Canvas(figure, each), view))  # type: ignore[misc]
+            for each in (False, True)
+        )
+        pictures[name] = Picture(wide, narrow) if wide and narrow else None
+    return pictures
 
 
 def _label_inches(view: View, sources: Iterable[str]) -> float:
@@ -88,23 +73,11 @@ def heat_map(figure: "Figure", view: View) -> None:
     axes.set_xlabel("\n".join([view.caption(), shading, *view.caveats()]), color="#555", size=8)
 
 
-def _panels(
-    figure: "Figure", count: int, height: float, margin: float, **shared: Any
-) -> list["Axes"]:
-    across = min(count, _PANELS_ACROSS)
-    down = math.ceil(count / across)
-    figure.set_size_inches(max(6.0, margin + 2.4 * across), 0.6 + height * down)
-    panels = list(figure.subplots(down, across, squeeze=False, **shared).flat)
-    for spare in panels[count:]:
-        spare.remove()
-    return panels[:count]
-
-
-def _intervals(figure: "Figure", view: View) -> None:
+def _intervals(canvas: Canvas, view: View) -> None:
     if not view.tasks:
         return
     height, margin = 0.7 + 0.18 * len(view.probed), _label_inches(view, view.probed)
-    panels = _panels(figure, len(view.tasks), height, margin, sharey=True)
+    panels = canvas.panels(len(view.tasks), height, margin, sharey=True)
     legend = {}
     for axes, task in zip(panels, view.tasks, strict=True):
         for y, source in enumerate(view.probed):
@@ -112,93 +85,79 @@ def _intervals(figure: "Figure", view: View) -> None:
             if row is None or gain is None:
                 continue
             if row.low is not None and row.high is not None:
-                axes.hlines(y, row.low, row.high, color=_BLUE)
-            (legend["probe, with its 95% interval"],) = axes.plot(row.value, y, "o", c=_BLUE, ms=4)
+                axes.hlines(y, row.low, row.high, color=BLUE)
+            (legend["probe, with its 95% interval"],) = axes.plot(row.value, y, "o", c=BLUE, ms=4)
             if before := view.row(source, task, metrics.UNTRAINED_ACCURACY):
-                (legend["untrained"],) = axes.plot(before.value, y, "o", c=_GREY, mfc="none", ms=7)
+                (legend["untrained"],) = axes.plot(before.value, y, "o", c=GREY, mfc="none", ms=7)
             if paper := view.sources[source].paper.get(task):
                 (legend["paper"],) = axes.plot(paper, y, "x", c="#b04a0a", ms=5)
-            legend["best baseline"] = axes.axvline(row.value - gain.value, c=_GREY, ls="--", lw=1)
+            legend["best baseline"] = axes.axvline(row.value - gain.value, c=GREY, ls="--", lw=1)
         axes.set_title(view.heading(task), loc="left", size=9, weight="bold")
-        axes.set_yticks(range(len(view.probed)), map(view.title, view.probed))
+        axes.set_yticks(range(len(view.probed)), [canvas.label(view.title(n)) for n in view.probed])
         axes.set_ylim(len(view.probed) - 0.4, -0.6)
         axes.locator_params(axis="x", nbins=5)
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
-    figure.supxlabel("test accuracy, %", size=9)
+    canvas.legend(legend)
+    canvas.caption("test accuracy, %")
 
 
-def _layer_curves(figure: "Figure", view: View) -> None:
+def _layer_curves(canvas: Canvas, view: View) -> None:
     curves = view.layer_curves()
     if not curves:
         return
     legend = {}
     for axes, (task, sources) in zip(
-        _panels(figure, len(curves), 1.8, 0.5), curves.items(), strict=True
+        canvas.panels(len(curves), 1.8, 0.5), curves.items(), strict=True
     ):
         for source, rows in sources.items():
             layers, values, lows, highs = (
                 [getattr(row, key) for row in rows] for key in ("layer", "value", "low", "high")
             )
             (line,) = axes.plot(layers, values, "o-", ms=3)
-            legend[f" {source}"] = line  # matplotlib hides a label that starts with _
+            legend[source] = line
             if None not in lows:
                 axes.fill_between(layers, lows, highs, color=line.get_color(), alpha=0.15, lw=0)
         axes.set_title(view.heading(task), loc="left", size=9, weight="bold")
         axes.locator_params(axis="x", integer=True, nbins=7)
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
-    figure.supxlabel("layer (0 is the embeddings)", size=9)
-    figure.supylabel("test accuracy, %", size=9)
+    canvas.legend(legend)
+    canvas.caption("layer (0 is the embeddings)")
+    canvas.figure.supylabel("test accuracy, %", size=9)
 
 
-def _edits(figure: "Figure", view: View) -> None:
-    """A panel for each model, or with many models for each edit."""
-    drops = {name: rows for name in view.models if (rows := view.rows_of(name, metrics.EDIT_DROP))}
-    edits = [e for e in view.results.edits if any(view.row(n, e, metrics.EDIT_DROP) for n in drops)]
-    if not edits:
+def _confidence(canvas: Canvas, view: View) -> None:
+    curves = {name: found for name in view.models if (found := view.sources[name].curves)}
+    if not curves:
         return
-    by_model = len(drops) <= _PANELS_ACROSS
-    titles, bars = (list(drops), edits) if by_model else (edits, list(drops))
-
-    def name(key: str, is_edit: bool) -> str:
-        return f"{view.results.edits[key].relies_on} ({key})" if is_edit else key
-
-    labels = [name(bar, by_model) for bar in bars]
-    margin = 0.07 * max(map(len, labels))
-    panels = _panels(figure, len(titles), 0.6 + 0.22 * len(bars), margin, sharex=True, sharey=True)
-    for axes, title in zip(panels, titles, strict=True):
-        for y, bar in enumerate(bars):
-            row = view.row(*((title, bar) if by_model else (bar, title)), metrics.EDIT_DROP)
-            if row is None:
-                axes.annotate(
-                    "not run",
-                    (0, y),
-                    (4, 0),
-                    textcoords="offset points",
-                    va="center",
-                    c=_GREY,
-                    size=8,
-                )
-                continue
-            axes.barh(
-                y,
-                row.value,
-                height=0.65,
-                color=_LIGHT_BLUE if view.answer_on(row) == YES else _LIGHT_GREY,
-            )
-            if row.low is not None and row.high is not None:
-                axes.hlines(y, row.low, row.high, color="black", lw=1)
-            end = (max(row.high or row.value, 0), y)
-            axes.annotate(
-                f"{row.value:z.1f}", end, (4, 0), textcoords="offset points", va="center", size=8
-            )
-        axes.axvline(0, c=_GREY, lw=0.8)
-        axes.margins(x=0.18)
-        heading = textwrap.fill(name(title, not by_model), 28)
-        axes.set_title(heading, loc="left", size=9, weight="bold")
-        axes.set_yticks(range(len(bars)), labels)
-        axes.set_ylim(len(bars) - 0.4, -0.6)
-        axes.tick_params(labelbottom=True)
-    figure.supxlabel(
-        "F1 lost to the edit, with its 95% interval. Blue: it relies on this. Grey: not shown to.",
-        size=9,
+    has_thresholds = any(each.precision_by_recall for each in curves.values())
+    *first, calibration = canvas.panels(1 + has_thresholds, 2.6, 1.6)
+    legend = {}
+    for at, (name, each) in enumerate(curves.items()):
+        style: dict[str, Any] = {
+            "c": f"C{at % 10}",
+            "ls": ("-", "--", ":")[at // 10 % 3],
+            "lw": 1.2,
+        }
+        bins = [
+            point for point in each.accuracy_by_confidence if (point.n or 0) >= _FEWEST_IN_A_BIN
+        ]
+        (legend[name],) = calibration.plot(
+            [p.x for p in bins], [p.y for p in bins], marker=".", **style
+        )
+        precision, recall = (
+            view.row(name, RELATION, m) for m in (metrics.PRECISION, metrics.RECALL)
+        )
+        for axes in first:
+            curve = each.precision_by_recall
+            axes.plot([point.x for point in curve], [point.y for point in curve], **style)
+            if precision and recall:
+                axes.plot(recall.value, precision.value, "o", c=style["c"], ms=5)
+    for axes in first:
+        axes.set(xlabel="recall, %", ylabel="precision, %", xlim=(0, 102), ylim=(0, 102))
+        axes.set_title("As the threshold moves", loc="left", size=9, weight="bold")
+    calibration.plot([0, 100], [0, 100], c=GREY, lw=0.8, zorder=0)
+    calibration.set(
+        xlabel="probability of the answer, %", ylabel="accuracy, %", xlim=(0, 102), ylim=(0, 102)
     )
+    calibration.set_title("Calibration", loc="left", size=9, weight="bold")
+    canvas.legend(legend)
+    dot = "A large dot is the model's own answers. " * has_thresholds
+    canvas.caption(f"{dot}Below the diagonal, a model is too sure of itself.")

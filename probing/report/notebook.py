@@ -1,7 +1,8 @@
 """What a notebook shows of results: the findings and the heat map."""
 
-from probing.report.figures import heat_map, render
-from probing.report.findings import findings
+from probing.report.drawing import render
+from probing.report.figures import heat_map
+from probing.report.narrator import story
 from probing.report.page import as_address, templates
 from probing.report.view import View
 from probing.results import ResultSet
@@ -11,4 +12,5 @@ def notebook_view(results: ResultSet) -> str:
     view = View(results)
     svg = render(lambda figure: heat_map(figure, view))
     template = templates().get_template("notebook.html.jinja")
-    return template.render(view=view, findings=findings(view), image=svg and as_address(svg))
+    stories = {name: story(view, name) for name in view.models}
+    return template.render(view=view, stories=stories, image=svg and as_address(svg))

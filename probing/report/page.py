@@ -1,21 +1,22 @@
 """report.html: one file, with nothing to fetch."""
 
 import base64
+import functools
 import hashlib
+import json
 import logging
 import re
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
-from probing.report import paper
+from probing.report import error_tables, narrator, paper
 from probing.report.browser import packed
-from probing.report.figures import draw_figures
-from probing.report.findings import findings
+from probing.report.figures import Picture, draw_figures
+from probing.report.narrator import errors
 from probing.report.study_tables import study_tables
-from probing.report.summary import reliance, summary, worries
 from probing.report.tables import latex_table, markdown_table
 from probing.report.view import FULL_SHADE, View
 from probing.results import RELATION, ResultSet, files, metrics
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 # What a report takes of its folder.
 OUTPUTS = ("report.html", "table.md", "table.tex", "figures")
 _CLASSES_SHOWN = 12
+# With many models, the page holds fewer sentences, so that it can still be sent by mail.
+_MOST_BYTES, _MOST_BYTES_OF_SENTENCES, _LEAST_BYTES_OF_SENTENCES = 4_800_000, 2_000_000, 300_000
 
 
 def write_report(folder: PathLike) -> Path:
@@ -43,29 +46,41 @@ def draw(results: ResultSet, folder: Path) -> Path:
     write_text(folder / "table.md", markdown_table(view))
     write_text(folder / "table.tex", latex_table(view))
     images = {}
-    for name, svg in draw_figures(view).items():
+    for name, picture in draw_figures(view).items():
         path = folder / "figures" / f"{name}.svg"
-        if svg is None:
+        if picture is None:
             path.unlink(missing_ok=True)
         else:
-            write_text(path, svg)
-            images[name] = as_address(svg)
+            write_text(path, picture.wide)
+            images[name] = Picture(*map(as_address, picture))
     latex = paper.paper_files(view)
     _write_latex(latex, folder / paper.FOLDER)
-    script = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
-    page = (templates().get_template("report.html.jinja")).render(
+    page = functools.partial(_page, view, images, latex)
+    text = page(packed(results.sentences, view.models, _MOST_BYTES_OF_SENTENCES))
+    if (excess := len(text.encode()) - _MOST_BYTES) > 0:
+        whole = len(json.dumps(packed(results.sentences, view.models, _MOST_BYTES_OF_SENTENCES)))
+        room = max(whole - excess, _LEAST_BYTES_OF_SENTENCES)
+        text = page(packed(results.sentences, view.models, room))
+    write_text(folder / "report.html", text)
+    return folder / "report.html"
+
+
+def _page(
+    view: View, images: dict[str, Picture], latex: dict[str, str], browser: dict[str, Any] | None
+) -> str:
+    names = ["page.js", "browser.js"] if browser else ["page.js"]
+    script = "".join(Path(__file__).with_name(each).read_text(encoding="utf-8") for each in names)
+    return (templates().get_template("report.html.jinja")).render(
         view=view,
-        results=results,
+        results=view.results,
         images=images,
-        findings=findings(view),
-        study_tables=list(study_tables(results)),
+        stories={name: narrator.story(view, name) for name in view.models},
+        study_tables=list(study_tables(view.results)),
         latex=latex,
-        browser=packed(results.sentences, view.models),
+        browser=browser,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    write_text(folder / "report.html", page)
-    return folder / "report.html"
 
 
 def _write_latex(texts: dict[str, str], folder: Path) -> None:
@@ -95,7 +110,10 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"confusion": _confusion, "marked": _marked, "name_parts": _name_parts}
-    environment.globals |= {"summary": summary, "worries": worries, "reliance": reliance}
+    helpers = (narrator.worries, narrator.headline, errors.confirmed_triggers, errors.trigger_link)
+    tables = (error_tables.by_relation, error_tables.confusion_matrix, error_tables.suspect_labels)
+    environment.globals |= {function.__name__: function for function in (*helpers, *tables)}
+    environment.globals |= {"KINDS": errors.KINDS, "SLICES": errors.SLICES, "runs": _tagged_runs}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals |= {"metrics": metrics, "RELATION": RELATION, "FULL_SHADE": FULL_SHADE}
     return environment
@@ -132,3 +150,16 @@ def _marked(sentence: Sentence) -> list[tuple[str, str]]:
 
     runs = groupby(range(len(sentence.words)), key=roles)
     return [(role, " ".join(sentence.words[index] for index in run)) for role, run in runs]
+
+
+def _tagged_runs(text: str) -> list[tuple[str, str]]:
+    """The same, of a text with <e1> and <e2>."""
+    runs, roles = [], dict[str, bool]()
+    for part in re.split(r"(</?e[12]>)", text):
+        if re.fullmatch(r"</?e[12]>", part):
+            roles["head" if part[-2] == "1" else "tail"] = part[1] != "/"
+        elif part.strip():
+            runs.append(
+                (" ".join(role for role, is_open in roles.items() if is_open), part.strip())
+            )
+    return runs

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from probing.report.findings import listed
+from probing.report.narrator.wording import listed
 from probing.report.study_tables import Table, study_tables, with_interval
 from probing.report.tables import latex_text
 from probing.report.view import DEV, View
@@ -44,10 +44,18 @@ def _tables(view: View) -> Iterator[Table]:
         if view.row(name, RELATION)
     ]
     header = ["", *scores] + [f"F1 minus {view.models[0]}'s (paired)"] * bool(leads)
-    caption = f"Scores on {corpus.title}: {corpus.score_description}. {intervals}"
+    caption = " ".join([f"Scores on {corpus.title}.", *view.score_notes(), intervals])
     yield Table("scores", caption, header, rows)
-    caption = f"Points of F1 lost to each edit of the test split, beyond any sham. {intervals}"
-    yield _by_model(view, "edits", caption, list(view.results.edits), metrics.EDIT_DROP)
+    caption = "Points of F1 lost to each edit of the test split, beyond any sham."
+    if shares := [e for e, edit in view.results.edits.items() if edit.expects != "same"]:
+        caption += (
+            f" For {listed(shares)}: the percentage of right answers that change as they should."
+        )
+    caption = " ".join([caption, *view.score_notes()[1:], intervals])
+    yield _by_model(
+        view, "edits", caption, list(view.results.edits), metrics.EDIT_DROP, metrics.AS_EXPECTED
+    )
+    yield _errors(view)
     caption = " ".join([view.caption(), intervals, *view.caveats()])
     yield _by_model(view, "probes", caption, list(view.tasks), metrics.ACCURACY)
     caption = f"Points of the gold label's probability lost to swapping a property. {intervals}"
@@ -55,12 +63,29 @@ def _tables(view: View) -> Iterator[Table]:
     yield from study_tables(view.results)
 
 
-def _by_model(view: View, name: str, caption: str, tasks: Sequence[str], metric: Metric) -> Table:
-    """Models are the columns while they are few."""
-    models = [model for model in view.models if view.has(metric, model)]
-    tasks = [task for task in tasks if any(view.row(model, task, metric) for model in models)]
+def _errors(view: View) -> Table:
+    kinds = {kind.capitalize(): metrics.F1_LOST.at(kind) for kind in metrics.KINDS_OF_ERROR}
+    more = {"Triggers": metrics.TRIGGER_COST, "No threshold": metrics.TUNED_GAIN}
+    columns = {title: metric for title, metric in (kinds | more).items() if view.has(metric)}
+    rows = [
+        [name, *(_cell(view.row(name, RELATION, m)) for m in columns.values())]
+        for name in view.models
+    ]
+    caption = "Points of F1 lost to each cause of error on the test split. The causes overlap."
+    caption = " ".join([caption, *view.score_notes()[1:], view.interval_note()])
+    return Table("errors", caption, ["", *columns], [row for row in rows if any(row[1:])])
+
+
+def _by_model(view: View, name: str, caption: str, tasks: Sequence[str], *shown: Metric) -> Table:
+    """A cell is the first of these metrics that its task has. Models are the columns if few."""
+
+    def row(model: str, task: str) -> Row | None:
+        return next(filter(None, (view.row(model, task, metric) for metric in shown)), None)
+
+    models = [model for model in view.models if any(row(model, task) for task in tasks)]
+    tasks = [task for task in tasks if any(row(model, task) for model in models)]
     grid = [["", *map(view.title, models)]]
-    grid += [[view.heading(t), *(_cell(view.row(m, t, metric)) for m in models)] for t in tasks]
+    grid += [[view.heading(task), *(_cell(row(model, task)) for model in models)] for task in tasks]
     if len(models) > max(len(tasks), _MOST_COLUMNS):
         grid = [list(column) for column in zip(*grid, strict=True)]
     return Table(name, caption, grid[0], grid[1:] if models else [])
@@ -96,7 +121,7 @@ def _methods(view: View) -> Iterator[str]:
         f"{corpus.sizes['test']:,} test examples of {latex_text(corpus.title)}."
     )
     if view.has(metrics.F1):
-        yield f"F1 is {latex_text(corpus.score_description)}."
+        yield from map(latex_text, view.score_notes())
     if results.trials:
         keys = listed(list(dict.fromkeys(k for trial in results.trials for k in trial.settings)))
         yield (
@@ -105,15 +130,8 @@ def _methods(view: View) -> Iterator[str]:
         )
     if DEV in view.columns:
         yield "The epoch is chosen on dev."
-    if edits := [
-        e for e in results.edits if any(view.row(m, e, metrics.CHANGED) for m in view.models)
-    ]:
-        yield (
-            f"To find what a model relies on, we edit the test sentences "
-            rf"({latex_text(listed(edits))}), after \citet{{peng2020names}} and "
-            r"\citet{ribeiro2020checklist}. An edit that takes words from a sentence of another "
-            "relation is set against a sham that takes them from one of the same relation."
-        )
+    yield from _methods_of_errors(view)
+    yield from _methods_of_edits(view)
     if view.tasks:
         grid = f"{max(settings.l2):g} to {min(settings.l2):g}"
         width = f", reduced to {settings.width} dimensions" if settings.width else ""
@@ -144,3 +162,37 @@ def _methods(view: View) -> Iterator[str]:
         yield latex_text(view.interval_note())
     if results.verdicts:
         yield r"Claims hold a false discovery rate of 5\% \citep{benjamini1995fdr}."
+
+
+def _methods_of_errors(view: View) -> Iterator[str]:
+    if view.has(metrics.THRESHOLD):
+        yield "A threshold on the negative label's probability is chosen on dev."
+    if view.has(metrics.TRIGGER_COST):
+        yield (
+            "A word is called a trigger if replacing it changes more wrong answers than replacing "
+            "another word does, by an exact sign test."
+        )
+
+
+def _methods_of_edits(view: View) -> Iterator[str]:
+    edits = {
+        name: edit
+        for name, edit in view.results.edits.items()
+        if any(view.row(model, name, metrics.CHANGED) for model in view.models)
+    }
+    if not edits:
+        return
+    yield (
+        rf"We edit the test sentences ({latex_text(listed(list(edits)))}), after "
+        r"\citet{peng2020names} and \citet{ribeiro2020checklist}, and ask each model again."
+    )
+    if any(edit.has_sham for edit in edits.values()):
+        yield (
+            "An edit that takes words from a sentence of another relation is set against a sham "
+            "that takes them from one of the same relation."
+        )
+    if any(source.samples for source in view.sources.values()):
+        yield (
+            "The edits are made on a random sample of the test examples, in which positives and "
+            "negatives are weighted to their shares of the whole."
+        )

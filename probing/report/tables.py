@@ -3,10 +3,11 @@
 import re
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from probing.report.findings import findings, overlap_warning
+from probing.report.narrator import story, worries
 from probing.report.view import View
 from probing.results import RELATION, ResultSet, Row, files, metrics
 
@@ -56,15 +57,18 @@ def terminal_table(results: ResultSet | dict) -> str:
     ):
         skipped[why].append(task)
     notes += [f"Skipped {', '.join(tasks)}: {why}." for why, tasks in skipped.items()]
-    notes += [*view.skipped_analyses(), *view.notes()]
-    paragraphs = [
-        "\n".join([f"{name}:", *map(_as_item, sentences)])
-        for name, sentences in findings(view).items()
-        if sentences
-    ]
-    if warning := overlap_warning(view.results):
-        paragraphs.append(textwrap.fill(f"Warning: {warning}", _TERMINAL_WIDTH))
+    notes += [*view.skipped_analyses(), *view.details()]
+    paragraphs = ["\n".join(_paragraph(view, name)) for name in view.models if story(view, name)]
+    if doubts := [each for each in worries(view) if each not in notes]:
+        paragraphs.insert(0, "\n".join(["About this corpus:", *map(_as_item, doubts)]))
     return "\n\n".join([view.caption(), *_terminal_blocks(view), "\n".join(notes), *paragraphs])
+
+
+def _paragraph(view: View, name: str) -> Iterator[str]:
+    yield f"{name}:"
+    for section in story(view, name):
+        yield f"  {section.heading}"
+        yield from (_as_item(each.text) for each in section.statements)
 
 
 def _questions_table(view: View) -> str:
@@ -77,7 +81,14 @@ def _questions_table(view: View) -> str:
 
 
 def _as_item(sentence: str) -> str:
-    return textwrap.fill(sentence, _TERMINAL_WIDTH, initial_indent="- ", subsequent_indent="  ")
+    # A label such as Cause-Effect stays on one line.
+    return textwrap.fill(
+        sentence,
+        _TERMINAL_WIDTH,
+        break_on_hyphens=False,
+        initial_indent="  - ",
+        subsequent_indent="    ",
+    )
 
 
 def _terminal_blocks(view: View) -> list[str]:

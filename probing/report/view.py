@@ -1,10 +1,12 @@
 """Look-ups into results that the tables, figures and page share."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from probing.results import RELATION, Metric, ResultSet, Row, metrics
+from probing.results.files import OTHER_CORPORA
 from probing.results.records import ProbeRecord, Verdict
 
 # The gain, in points, that gets the darkest shade.
@@ -18,7 +20,9 @@ _SHOWN_ELSEWHERE = (
     *(metrics.ACCURACY_DIFFERENCE, metrics.F1_DIFFERENCE, *metrics.SPREADS.values()),
     *(metrics.EDIT_DROP, metrics.EDIT_DROP_POSITIVES, metrics.EDITED_F1, metrics.RAW_DROP),
     *(metrics.SHAM_DROP, metrics.CHANGED, metrics.AS_EXPECTED, metrics.NOT_AS_EXPECTED),
-    *(metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT),
+    *(metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT, metrics.FOLLOWS_NAMES_BY_CHANCE),
+    *(metrics.PRECISION_BY_RELATION, metrics.RECALL_BY_RELATION, metrics.F1_BY_RELATION),
+    *(metrics.F1_LOST, metrics.F1_HARD, metrics.F1_EASY, metrics.HARD_GAP, *metrics.OF_TRIGGERS),
 )
 
 
@@ -89,7 +93,12 @@ class View:
         asking = (each for each in self.results.metrics.values() if each.question == question)
         return next(filter(None, (self.row(source, task, each) for each in asking)), None)
 
-    def link(self, source: str, about: str | None, relation: str | None = None) -> str | None:
+    def judged(self, source: str, metric: Metric, answer: str) -> list[Row]:
+        """The largest first."""
+        rows = [row for row in self.rows_of(source, metric) if self.answer_on(row) == answer]
+        return sorted(rows, key=lambda row: -abs(row.value))
+
+    def link(self, source: str, about: str | None, **filters: str) -> str | None:
         """The address of the sentences behind a model's figure on a task or an edit."""
         sentences = self.results.sentences
         if about in sentences.answers.get(source, ()):
@@ -98,9 +107,20 @@ class View:
             wish = {"model": source, "about": f"edit:{about}"}
         else:
             return None
-        if relation:
-            wish["relation"] = relation
-        return f"#sentences?{urlencode(wish)}"
+        return f"#sentences?{urlencode(wish | filters, safe=':(),')}"
+
+    def other_pages(self) -> dict[str, str]:
+        """In a study: each other corpus -> the address of its page."""
+        corpora, own = self.results.study_corpora, self.results.own_corpus
+        top = "./" if corpora[:1] == [own] else "../../"
+        folders = {name: f"{top}{OTHER_CORPORA}/{quote(name, safe='')}/" for name in corpora[1:]}
+        folders = dict.fromkeys(corpora[:1], top) | folders
+        return {name: f"{folder}report.html" for name, folder in folders.items() if name != own}
+
+    @cached_property
+    def best_on_dev(self) -> str | None:
+        scores = {name: row.value for name in self.models if (row := self.row(name, DEV))}
+        return max(scores, key=scores.__getitem__) if len(scores) > 1 else None
 
     def probe(self, source: str, task: str) -> ProbeRecord | None:
         return self._probes.get((source, task))
@@ -124,7 +144,21 @@ class View:
     def footnotes(self) -> list[str]:
         if RELATION not in self.columns:
             return self.caveats()
-        return [*self.caveats(), f"F1 is {self.results.corpus.score_description}."]
+        return [*self.caveats(), *self.score_notes()]
+
+    def score_notes(self) -> list[str]:
+        score = f"F1 is {self.results.corpus.score_description}."
+        return [score, *filter(None, [self.subsampling()])]
+
+    def subsampling(self) -> str | None:
+        corpus = self.results.corpus
+        if not (left_out := corpus.negatives_left_out):
+            return None
+        count = f"{left_out:,}"
+        if corpus.test_negatives is not None:
+            whole = left_out + corpus.test_negatives
+            count += f" of the {whole:,} ({100 * left_out / whole:.0f}%)"
+        return f"{count} negatives of the test split were left out by subsampling, which raises F1."
 
     def caption(self) -> str:
         settings, corpus = self.results.settings, self.results.corpus.title
@@ -163,39 +197,29 @@ class View:
                 lines.append(f"Skipped the {name} edit: {'; '.join(edit.left_out)}.")
         return lines
 
-    def notes(self) -> list[str]:
-        """What each model's analyses left out or doubt."""
+    def details(self) -> list[str]:
+        """What the analyses left out."""
         lines = list(self.results.notes)
         for name in self.models:
             notes = self.sources[name].typed_notes
-            lines += [f"{name}: {n.text}." for n in notes if n.kind in ("doubt", "detail")]
-            lines += [f"{name}: {t}" for t in (self.awaited(name), self.sampled(name)) if t]
+            lines += [f"{name}: {note.text}." for note in notes if note.kind == "detail"]
+            lines += [f"{name}: {sampled}." for sampled in [self._sampled(name)] if sampled]
         return lines
 
     def awaited(self, name: str) -> str | None:
         """What a file of answers does not answer yet."""
         notes = [note for note in self.sources[name].typed_notes if note.kind == "awaited"]
-        tasks = ["its score" if note.task == RELATION else note.task or "others" for note in notes]
-        if not tasks:
+        if not notes:
             return None
-        return f"These wait for answers to questions.jsonl: {', '.join(dict.fromkeys(tasks))}."
+        tasks = ["the score" if note.task == RELATION else note.task for note in notes]
+        return f"These wait for answers to questions.jsonl: {', '.join(map(str, tasks))}."
 
-    def sampled(self, name: str) -> str | None:
+    def _sampled(self, name: str) -> str | None:
         sizes = [sample.used for sample in self.sources[name].samples.values()]
         if not sizes:
             return None
         count = f"{min(sizes):,}" + f" to {max(sizes):,}" * (min(sizes) < max(sizes))
-        return f"The budget allowed its edits {count} test examples each; --budget all takes all."
-
-    def tests_a_weakness(self, row: Row) -> bool:
-        return self.results.edits[row.task].tests_a_weakness
-
-    def after_edit(self, edit: str) -> str:
-        """Words that end a sentence about its effect."""
-        description = self.results.edits[edit].description.rstrip(".")
-        if description == edit:
-            return f"under the {edit} edit"
-        return f"under the {edit} edit ({description[:1].lower()}{description[1:]})"
+        return f"the budget allowed each edit {count} test examples; --budget all takes every one"
 
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""
@@ -208,11 +232,15 @@ class View:
 
     def measures(self) -> list[Measure]:
         """A table for every declared metric, and one for the parts of each family."""
-        elsewhere = {metric.name for metric in _SHOWN_ELSEWHERE}
+        # By meaning too, since a user's metric may have the name of a newer one of ours.
+        elsewhere = {(metric.name, metric.meaning) for metric in _SHOWN_ELSEWHERE}
         found: dict[tuple[str, bool], Measure] = {}
         for row in self.rows:
             metric = self.results.metrics[row.metric]
-            if metric.name in elsewhere or row.source not in self.sources:
+            if (
+                metric.family or metric.name,
+                metric.meaning,
+            ) in elsewhere or row.source not in self.sources:
                 continue
             line, column = self.title(row.source), row.task
             if metric.part is not None:

@@ -11,7 +11,7 @@ from relex.files import check_format_version, read_json, value_hash, write_json
 
 FORMAT_VERSION = 1
 # A job that was probed under these stays finished, unless --analyses asks for others.
-_EARLIER_DEFAULT = ("intervals", "untrained")
+_EARLIER_DEFAULTS = (("intervals", "untrained"), ("intervals", "untrained", "edits", "swap"))
 # A model trains apart from its predecessor, which stays whole until it has a replacement.
 TRAINING, RUN, PROBE = "training", "run", "probe"
 # A folder in this one for each corpus of --test-data.
@@ -113,10 +113,9 @@ class Job:
     def has_reached(self, stage: str) -> bool:
         """With this config and these inputs. Other ones may have reached other stages."""
         accepted = [self._hashes(stage)]
-        if stage == "probed":
-            accepted.append(
-                accepted[0] | {"options": _options_hash(self.options, _EARLIER_DEFAULT)}
-            )
+        if "options" in accepted[0]:
+            earlier = (_options_hash(self.options, each) for each in _EARLIER_DEFAULTS)
+            accepted += [accepted[0] | {"options": options} for options in earlier]
         output = self.path(_OUTPUTS.get(stage, f"{stage}/results.json"))
         return self._stages().get(stage) in accepted and output.exists()
 

@@ -27,8 +27,6 @@ from relex.files import write_json
 
 logger = logging.getLogger(__name__)
 
-_CORPORA = "corpora"
-
 
 class Machines(NamedTuple):
     threads: int | None = None
@@ -120,11 +118,17 @@ def _save(by_corpus: dict[str, ResultSet], output: Output, earlier: ResultSet | 
         c for c, each in by_corpus.items() if earlier and each.corpus.hash == earlier.corpus.hash
     ]
     top = next(iter(tops or by_corpus))
-    others = {c: Output(output.folder / _CORPORA / c, is_study=True) for c in by_corpus if c != top}
-    for stale in (output.folder / _CORPORA).glob(f"*/{files.RESULTS_FILE}"):
+    others = {
+        c: Output(output.folder / files.OTHER_CORPORA / c, is_study=True)
+        for c in by_corpus
+        if c != top
+    }
+    for stale in (output.folder / files.OTHER_CORPORA).glob(f"*/{files.RESULTS_FILE}"):
         if stale.parent.name not in others:
             logger.warning("%s is an earlier study's.", stale.parent)
     for corpus, place in {top: output, **others}.items():
+        if others:
+            by_corpus[corpus].study_corpora, by_corpus[corpus].own_corpus = [top, *others], corpus
         report = place.save(by_corpus[corpus])
         print(f"\nReport: {report}\n\n{terminal_table(by_corpus[corpus])}")
     for table in study_tables(by_corpus[top]):

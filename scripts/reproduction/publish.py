@@ -8,7 +8,7 @@ import measured
 import reliance_figures
 import tables
 
-from probing.report.figures import render
+from probing.report.drawing import render
 
 FIGURES = {
     "controls": figures.controls,

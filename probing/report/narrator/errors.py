@@ -1,0 +1,180 @@
+"""What goes wrong on real sentences, the costliest first."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from scipy import special
+
+from probing.report.narrator.wording import Statement, counted, listed, points, with_range
+from probing.report.view import View
+from probing.results import RELATION, metrics
+from probing.results.answers import YES
+from probing.results.records import Confusion, TriggerRecord
+
+_ON_FIRST_SCREEN, _TRIGGERS_NAMED = 3, 3
+_FEWEST_OF_A_RELATION = 5
+# In points.
+_WORTH_SAYING, _BADLY_CALIBRATED = 0.1, 5
+REGIONS = {"between": "between the arguments", "outside": "outside the arguments"}
+# name -> its hard side, and its easy one
+SLICES = {
+    "misleading_names": ("the names alone point to another relation", "they point to the label"),
+    "unseen_names": ("this corpus's train split has neither name", "it has both"),
+    "other_pairs": ("another pair of the sentence has a relation", "no other pair has one"),
+    "reversed": ("the relation's first argument comes second", "it comes first"),
+    "far_apart": ("the arguments are far apart", "they are close"),
+}
+KINDS = {
+    metrics.MISSED: "it finds no relation where there is one",
+    metrics.INVENTED: "it finds a relation where there is none",
+    metrics.CONFUSED: "it takes one relation for another",
+    metrics.REVERSED: "it gives the right relation in the wrong direction",
+}
+
+
+def findings(view: View, name: str) -> tuple[list[Statement], list[Statement]]:
+    """The costliest, of which no two are of one family, and all the others."""
+    families = [
+        sorted(family(view, name), key=lambda each: -each.cost)
+        for family in (_kinds, _triggers, _threshold, _slices)
+    ]
+    leading = (family[0] for family in families if family and family[0].cost >= _WORTH_SAYING)
+    costliest = sorted(leading, key=lambda each: -each.cost)[:_ON_FIRST_SCREEN]
+    others = [each for family in families for each in family if each not in costliest]
+    return costliest, [*others, *_other_findings(view, name)]
+
+
+def _of_one_seed(view: View, name: str) -> str:
+    seeds = view.sources[name].seeds
+    return f", under seed {seeds[0]}" if len(seeds) > 1 else ""
+
+
+def _kinds(view: View, name: str) -> Iterator[Statement]:
+    for kind, meaning in KINDS.items():
+        row = view.row(name, RELATION, metrics.F1_LOST.at(kind))
+        if row is None:
+            continue
+        cost = f"It loses {points(row.value)} of F1 where {meaning}."
+        confusions = [each for each in view.sources[name].confusions if each.kind == kind]
+        if not confusions:
+            yield Statement(cost, cost=row.value, brief=cost)
+            continue
+        worst = max(confusions, key=lambda each: each.count)
+        case = f"Most often it answers {worst.predicted} for {worst.gold}"
+        count = (
+            f"{worst.count:,} of {counted(sum(each.count for each in confusions), 'such error')}"
+        )
+        address = view.link(name, RELATION, relation=worst.gold, predicted=worst.predicted)
+        yield Statement(
+            f"{cost} {case} ({count}{_of_one_seed(view, name)}).", address, row.value, cost
+        )
+
+
+def confirmed_triggers(view: View, name: str) -> list[TriggerRecord]:
+    """Those with the most answers that become right come first."""
+    tasks = {row.task for row in view.judged(name, metrics.TRIGGER_EFFECT, YES)}
+    found = [each for each in view.sources[name].triggers if each.task in tasks]
+    return sorted(found, key=lambda each: -each.became_right)
+
+
+def trigger_link(view: View, name: str, trigger: TriggerRecord) -> str | None:
+    wish = {"word": trigger.word, "region": trigger.region, "predicted": trigger.label}
+    return view.link(name, RELATION, **wish)
+
+
+def _triggers(view: View, name: str) -> Iterator[Statement]:
+    """The first speaks for all of them, and has their cost."""
+    found, together = confirmed_triggers(view, name), view.row(name, RELATION, metrics.TRIGGER_COST)
+    for at, each in enumerate(found[:_TRIGGERS_NAMED]):
+        asked = "those answers" if each.tried == each.misled else f"{each.tried} such answers"
+        text = (
+            f"With '{each.word}' {REGIONS.get(each.region)} it answers {each.label} in "
+            f"{each.misled:,} of the {each.counter_examples:,} sentences where that is wrong; "
+            f"without the word, {each.changed} of {asked} change, against "
+            f"{each.changed_in_control} without another{_of_one_seed(view, name)}."
+        )
+        cost = together.value if together and not at else 0.0
+        if cost:
+            whose = "This word costs" if len(found) == 1 else f"Its {len(found)} triggers cost"
+            text += f" {whose} {points(cost)} of F1."
+        brief = f"Words such as '{each.word}' mislead it, for {points(cost)}."
+        yield Statement(text, trigger_link(view, name, each), cost, brief)
+
+
+def _threshold(view: View, name: str) -> Iterator[Statement]:
+    gain, tuned, threshold = (
+        view.row(name, RELATION, each)
+        for each in (metrics.TUNED_GAIN, metrics.TUNED_F1, metrics.THRESHOLD)
+    )
+    if not (gain and tuned and threshold):
+        return
+    negative = view.results.corpus.negative_label
+    if view.answer_on(gain) != YES:
+        text = f"A threshold on {negative}, chosen on dev, brings no clear gain on test"
+        yield Statement(f"{text}: {with_range(gain, '+z.1f')}.")
+        return
+    yield Statement(
+        f"A threshold chosen on dev raises its F1 on test by {points(gain.value)}, to "
+        f"{tuned.value:.1f}. It answers {negative} only if that has a probability of at least "
+        f"{threshold.value:.4g}{', on average over the seeds' * bool(_of_one_seed(view, name))}.",
+        cost=gain.value,
+        brief=f"A threshold would gain {points(gain.value)}.",
+    )
+
+
+def _slices(view: View, name: str) -> Iterator[Statement]:
+    for gap in view.judged(name, metrics.HARD_GAP, YES):
+        hard, easy = (
+            view.row(name, RELATION, m.at(gap.task)) for m in (metrics.F1_HARD, metrics.F1_EASY)
+        )
+        cost = view.row(name, gap.task, metrics.HARD_COST)
+        if not (hard and easy and cost and gap.task in SLICES):
+            continue
+        where, otherwise = SLICES[gap.task]
+        yield Statement(
+            f"Where {where} ({counted(hard.n or 0, 'example')}), its micro F1 is {hard.value:.1f}, "
+            f"against {easy.value:.1f} where {otherwise}. "
+            f"That is about {points(cost.value)} overall.",
+            view.link(name, RELATION, slice=gap.task),
+            cost.value,
+            f"It loses about {points(cost.value)} where {where}.",
+        )
+
+
+def _other_findings(view: View, name: str) -> Iterator[Statement]:
+    yield from _weakest_relation(view, name)
+    found = confirmed_triggers(view, name)
+    if more := [f"'{each.word}' for {each.label}" for each in found[_TRIGGERS_NAMED:]]:
+        yield Statement(f"Its other triggers are {listed(more)}.")
+    if not found and view.has(metrics.TRIGGER_COST, name):
+        tested = len(view.sources[name].triggers)
+        yield Statement(
+            f"No word was shown to mislead it, among {tested} that could be tested. A word can be "
+            "found only if test has it in sentences with another label."
+        )
+    error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
+    if error and error.value >= _BADLY_CALIBRATED:
+        text = f"The probability of its answers is {points(error.value)} from their accuracy"
+        yield Statement(f"{text}, on average.")
+
+
+def _weakest_relation(view: View, name: str) -> Iterator[Statement]:
+    """By the most that its recall could be, so that a rare relation needs more misses."""
+    confusions: list[Confusion] = view.sources[name].confusions
+    sizes, hits = Counter[str](), Counter[str]()
+    for each in confusions:
+        sizes[each.gold] += each.count
+        hits[each.gold] += each.count * (each.gold == each.predicted)
+    bounds = {
+        relation: special.betaincinv(hits[relation] + 1, size - hits[relation], 0.975)
+        for relation, size in sorted(sizes.items())
+        if hits[relation] < size >= _FEWEST_OF_A_RELATION
+        and relation != view.results.corpus.negative_label
+    }
+    if bounds and len(sizes) > 2:
+        weakest = min(bounds, key=bounds.__getitem__)
+        found = (
+            f"it finds {hits[weakest]} of its {sizes[weakest]} examples{_of_one_seed(view, name)}"
+        )
+        address = view.link(name, RELATION, relation=weakest)
+        yield Statement(f"Its weakest relation is {weakest}: {found}.", address)

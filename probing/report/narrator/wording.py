@@ -1,0 +1,38 @@
+"""A statement, and the small phrases that statements share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from probing.results import Row
+
+
+class Statement(NamedTuple):
+    text: str
+    # Of the sentences that stand behind it, in the page.
+    address: str | None = None
+    # The points of F1 at stake, by which findings on real sentences are ranked.
+    cost: float = 0.0
+    # The same in a few words.
+    brief: str = ""
+
+
+def listed(names: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def with_range(row: Row, form: str = ".1f") -> str:
+    if row.low is None or row.high is None:
+        return format(row.value, form)
+    return f"{row.value:{form}} ({row.low:{form}} to {row.high:{form}})"
+
+
+def points(value: float) -> str:
+    return f"{value:z.1f} points"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
