@@ -12,7 +12,7 @@ from relex.moved import redirect
 if TYPE_CHECKING:
     from probing import report
     from probing.analyses import register_analysis
-    from probing.api import Results, check, merge, run
+    from probing.api import Results, check, explain, merge, run
     from probing.probes import ProbeResult, probe
     from probing.results import Metric
     from probing.sources import Model, VectorSource, register_source
@@ -26,6 +26,7 @@ __all__ = [
     "Results",
     "VectorSource",
     "check",
+    "explain",
     "label",
     "merge",
     "probe",
@@ -40,7 +41,7 @@ __all__ = [
 
 _HOMES = {
     "analyses": ("register_analysis",),
-    "api": ("Results", "check", "merge", "run"),
+    "api": ("Results", "check", "explain", "merge", "run"),
     "edits": ("register_edit", "splice"),
     "probes": ("ProbeResult", "probe"),
     "results": ("Metric",),

@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
+from probing.report.explanation import as_html, as_text
 from probing.report.notebook import notebook_view
 from probing.report.tables import terminal_table
-from probing.results import ResultSet, files
+from probing.results import ResultSet, explanation, files, questions
 from probing.sources.checking import check_source, few
 from probing.sources.naming import RESULTS, parse_sources
 from probing.store.output import Output
 from probing.tasks.suite import Suite
-from probing.workflow.options import Options, listed
+from probing.workflow.explaining import explain_sentence
+from probing.workflow.options import Options, at_least, listed
 from probing.workflow.running import run_sources, save
 from relex.corpus import Corpus, Example
 from relex.devices import using_device
@@ -159,6 +161,51 @@ def check(
             opened = spec.open(Options(**options).for_source(spec.name, corpus))
             with located(spec.name):
                 check_source(opened, [test[row] for row in few(test)], plain)
+
+
+class Explanation(explanation.Explanation):
+    """The answer, the words' `effects` and the train `neighbours`, as attributes."""
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+def explain(
+    source: object,
+    sentence: str | Mapping[str, Any] | Example,
+    data: PathLike | Corpus | None = None,
+    *,
+    neighbours: str | int = 5,
+    output: PathLike | None = None,
+    device: str | None = None,
+    include_package: str | Sequence[str] = (),
+    **options: Any,
+) -> Explanation:
+    """One sentence's answer, the words whose removal moves it most, and the nearest train examples.
+
+    `sentence` has `<e1>` and `<e2>` marks, or is an example's id, an `Example`, or a record as for
+    `allennlp predict`. `options` are those of `run` for a source. With `output`, the questions that
+    a file of answers lacks are written there. Print the result, or show it in a notebook.
+    """
+    for module in listed(include_package, str, "include_package"):
+        import_users_module(module)
+    spec, *others = parse_sources(source)
+    if others or spec.is_results:
+        raise RelexError("explain takes one model, and no results.")
+    given, count = Options(**options), at_least(0, neighbours, "neighbours")
+    given.check_source_names([spec.name])
+    with using_device(device):
+        found = explain_sentence(spec, sentence, data, given, count)
+    if (folder := _output(output, force=False)) and found.questions:
+        folder.check_questions()
+        questions.write(found.questions, folder.folder)
+    return Explanation.model_construct(**dict(found))
 
 
 def merge(

@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 from probing.commands.study import Study
-from probing.flags import probe
+from probing.flags import explain, probe
 from relex.commands import init, inspect, prepare
 from tests.helpers import ROOT
 
@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
 def test_the_commands_shown_have_real_flags_and_configs():
     parser = argparse.ArgumentParser()
     commands = parser.add_subparsers()
-    for command in (init, prepare, inspect, probe):
+    for command in (init, prepare, inspect, probe, explain):
         command.add_parser(commands)
     Study().add_subparser(commands)
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")

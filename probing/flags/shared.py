@@ -26,8 +26,8 @@ def add_probe_options(parser: argparse.ArgumentParser) -> None:
         "--tasks", metavar="A,B", help="task names, patterns, all (the suite and patterns), or none"
     )
     add("--analyses", metavar="A,B",
-        help="out of intervals, untrained, edits, swap (the default four), shortcuts, mdl, "
-        "selectivity, erasure, slices; or all, or none")  # fmt: skip
+        help="out of intervals, errors, triggers, edits, untrained, swap (the default six), "
+        "shortcuts, mdl, selectivity, erasure, slices; or all, or none")  # fmt: skip
     add("--edits", metavar="A,B", help="such as Names,Context (default: all)")
     add("--budget", metavar="N",
         help="the most sentences that a model is asked to predict, or all (default: those of "

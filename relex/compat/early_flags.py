@@ -16,10 +16,12 @@ def _flags_first(module: Any) -> Iterator[None]:
     if Path(sys.argv[0]).stem == "allennlp" and len(sys.argv) > 1 and not _has_other_plugins():
         for command in entry_points(group="relex.commands", name=sys.argv[1]):
             parser = argparse.ArgumentParser(prog="allennlp")
-            command.load()(parser.add_subparsers())
-            args = parser.parse_args()
-            with one_message():
-                args.check(args)
+            command.load()(commands := parser.add_subparsers())
+            # A command without a check belongs to `relex` alone.
+            if check := commands.choices[command.name].get_default("check"):
+                args = parser.parse_args()
+                with one_message():
+                    check(args)
     yield
 
 
