@@ -107,3 +107,13 @@ def word_model(corpus, features=None, strength=10.0):
         head=classifier.predict_proba,
         labels=classifier.classes_,
     )
+
+
+def said(results, *headings, source="m"):
+    """What the narrator says under those headings, or under any."""
+    from probing.report.narrator import story
+    from probing.report.view import View
+
+    sections = story(View(results), source)
+    chosen = [each for each in sections if each.heading in headings or not headings]
+    return " ".join(statement.text for each in chosen for statement in each.statements)

@@ -11,13 +11,11 @@ import numpy as np
 import pytest
 
 import probing
-from probing.report.summary import summary
-from probing.report.view import View
 from relex.corpus import Corpus, CorpusInfo, sample
 from relex.corpus.preparing.splitting import fill_splits
 from relex.edits.drawing import apply_edit
 from relex.errors import RelexError
-from tests.helpers import values, word_model
+from tests.helpers import said, values, word_model
 
 EDITS = {"tasks": "none", "analyses": "edits"}
 
@@ -157,7 +155,7 @@ def test_failures_to_answer_are_never_a_finding(corpus, has_labels):
 
     broken = audit(lambda e: content(e) not in plain, fingerprint="f")
     assert "edit_drop" not in broken.metrics and "f1" in broken.metrics
-    doubts = " ".join(each.text for each in summary(View(broken), "m")["Keep in mind"])
+    doubts = said(broken, "Keep in mind")
     assert "WordOrder edit is not judged" in doubts and "'ERROR 429'" in doubts
     assert audit(lambda e: False, fingerprint="f").rows == audit(lambda e: False).rows
 

@@ -1,12 +1,6 @@
 import probing
-from probing.report.summary import summary
-from probing.report.view import View
 from relex.corpus import Corpus, CorpusInfo
-from tests.helpers import example, word_model
-
-
-def said(results, heading):
-    return " ".join(each.text for each in summary(View(results), "m")[heading])
+from tests.helpers import example, said, word_model
 
 
 def lookup(counts):
@@ -25,19 +19,19 @@ def lookup(counts):
 def test_the_weakest_relation_is_the_one_most_surely_missed():
     counts = {"NA": (20, 20), "rare": (2, 0), "few": (7, 0), "many": (100, 60)}
     model, corpus = lookup(counts)
-    results = probing.run({"m": model}, corpus, analyses="none")
-    assert "Its weakest relation is few: it finds 0 of its 7" in said(results, "Breaks on")
+    results = probing.run({"m": model}, corpus, analyses="errors")
+    assert "Its weakest relation is few: it finds 0 of its 7" in said(results)
     model, corpus = lookup(counts | {"many": (100, 10)})
-    results = probing.run({"m": model}, corpus, analyses="none")
-    assert "Its weakest relation is many" in said(results, "Breaks on")
+    results = probing.run({"m": model}, corpus, analyses="errors")
+    assert "Its weakest relation is many" in said(results)
     results.sources["m"].seeds = [1, 2]
-    assert "Under seed 1 alone, its weakest" in said(results, "Breaks on")
+    assert "examples, under seed 1." in said(results)
 
 
 def test_a_test_set_in_one_order_excuses_the_other():
     model, corpus = lookup({"NA": (5, 5), "r(e1,e2)": (9, 9), "r(e2,e1)": (9, 9)})
     results = probing.run({"m": model}, corpus, analyses="edits", edits="Direction")
-    assert "(the corpus has the arguments in one order only" in said(results, "Breaks on")
+    assert "(the corpus has the arguments in one order only" in said(results)
 
 
 def test_overlap_is_not_claimed_for_training_data_that_is_not_known(corpus, cnn_run):
