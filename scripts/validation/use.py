@@ -3,12 +3,10 @@
 Needs data/semeval and data/glove. Trainings are kept in runs/validation.
 """
 
-import json
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
+import cnns
 import planted
 
 import probing
@@ -16,32 +14,20 @@ from probing.sources import SourceOptions
 from probing.sources.naming import parse_sources
 from relex.corpus import Corpus
 
-FOLDER = Path("runs/validation")
-CONFIG = Path(__file__).parents[2] / "configs/semeval_cnn_glove.jsonnet"
-EPOCHS = 6
 # The cue's strength in training, and in the corpus that is probed.
 CASES = ((0, 0), (0.1, 0.1), (0.3, 0.3), (0.5, 0.5), (0.7, 0.7), (0, 0.7))
 REPORTS, PROPERTIES = 10, 20
 
 
 def data(strength: float) -> Path:
-    folder = FOLDER / f"data-{strength}"
+    folder = cnns.FOLDER / f"data-{strength}"
     if not folder.exists():
         planted.with_cue(semeval, strength).save(folder)
     return folder
 
 
 def trained(strength: float) -> Path:
-    run = FOLDER / f"cnn-{strength}"
-    if not (run / "model.tar.gz").exists():
-        overrides = {
-            "train_data_path": f"{data(strength)}/train.json",
-            "validation_data_path": f"{data(strength)}/dev.json",
-            "trainer.num_epochs": EPOCHS,
-        }
-        command = ["train", CONFIG, "-s", run, "--force", "--overrides", json.dumps(overrides)]
-        subprocess.run([sys.executable, "-m", "allennlp", *command], check=True, stdout=sys.stderr)
-    return run
+    return cnns.trained(str(strength), data(strength))
 
 
 def cell(results: probing.Results, metric: str) -> str:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import probing
 from relex.corpus import Corpus, CorpusInfo
-from tests.helpers import example, said, word_model
+from tests.helpers import example, relex, said, values, word_model
 
 
 def lookup(counts):
@@ -31,7 +33,7 @@ def test_the_weakest_relation_is_the_one_most_surely_missed():
 def test_a_test_set_in_one_order_excuses_the_other():
     model, corpus = lookup({"NA": (5, 5), "r(e1,e2)": (9, 9), "r(e2,e1)": (9, 9)})
     results = probing.run({"m": model}, corpus, analyses="edits", edits="Direction")
-    assert "(the corpus has the arguments in one order only" in said(results)
+    assert "This corpus has the arguments in one order only" in said(results)
 
 
 def test_overlap_is_not_claimed_for_training_data_that_is_not_known(corpus, cnn_run):
@@ -42,3 +44,60 @@ def test_overlap_is_not_claimed_for_training_data_that_is_not_known(corpus, cnn_
     )
     assert "is not known. This corpus's train split holds" in unknown
     assert "Its train split holds" in known
+
+
+def test_only_what_was_run_is_ranked(corpus):
+    names = word_model(corpus, lambda e: [e.text_of(e.head), e.text_of(e.tail)])
+    text = said(probing.run({"m": names}, corpus, tasks="none", analyses="edits", edits="Names"))
+    assert "the names" in text and "most" not in text
+
+
+def test_following_the_names_is_given_beside_chance(corpus):
+    blind = word_model(corpus, lambda e: [e.words[at] for at in e.between])
+    results = probing.run({"m": blind}, corpus, tasks="none", analyses="edits", edits="Names")
+    share, chance = (values(results)["m", "Names", f"follows_names{end}"] for end in ("", "_by_chance"))  # fmt: skip
+    assert abs(share - chance) < 5 and f"(chance alone gives {chance:.0f}%)" in said(results)
+
+
+def test_a_model_that_met_both_orders_has_no_excuse(cnn_run, corpus):
+    test = [each for each in corpus.splits["test"] if each.head < each.tail]
+    one_order = Corpus(corpus.info, dict.fromkeys(corpus.splits, test))
+    options = {"tasks": "none", "analyses": "edits", "edits": "Direction"}
+    assert "one order" not in said(probing.run({"m": cnn_run}, one_order, **options))
+    unknown = said(probing.run({"m": word_model(corpus)}, one_order, **options))
+    assert "one order only, and its training data is not known" in unknown
+
+
+def test_subsampled_negatives_are_stated_wherever_f1_is(tmp_path):
+    relex("prepare", "sample", "--negatives-per-positive", "0.1", "-o", tmp_path / "data")
+    corpus = Corpus.load(tmp_path / "data")
+    results = probing.run(word_model(corpus), corpus, analyses="none", tasks="none", output=tmp_path / "out")  # fmt: skip
+    texts = [(tmp_path / "out" / name).read_text() for name in ("report.html", "table.md", "table.tex", "latex/methods.tex", "latex/scores.tex")]  # fmt: skip
+    for text in (*texts, str(results)):
+        assert "left out by subsampling, which raises F1" in " ".join(text.split())
+
+
+def test_one_label_is_not_chance_and_a_wrong_order_of_labels_is_seen(corpus):
+    model, one = lookup({"r": (30, 30)})
+    text = " ".join(str(probing.run({"m": model}, one, analyses="errors")).split())
+    assert "near chance" not in text and "have one label" in text
+    right = word_model(corpus)
+    wrong = probing.Model(predict=right.predict, labels=[*right.labels[1:], right.labels[0]])
+    results = probing.run({"m": wrong, "right": right}, corpus, tasks="none", analyses="errors")
+    assert "labels may be in the wrong order" in said(results)
+    assert "wrong order" not in said(results, source="right")
+
+
+def test_a_users_earlier_names_replace_the_new_built_in_ones(corpus):
+    @probing.register_edit("Bystander")
+    def shouted(example):
+        return replace(example, tokens=tuple(token.upper() for token in example.tokens))
+
+    called = []
+    for name in ("errors", "triggers"):
+        probing.register_analysis(name, metrics=[])(
+            lambda subject, name=name: called.append(name) or []
+        )
+    options = {"tasks": "none", "analyses": "edits,errors,triggers", "edits": "Bystander"}
+    results = probing.run({"m": word_model(corpus)}, corpus, **options)
+    assert sorted(called) == ["errors", "triggers"] and results.edits["Bystander"].expects == "same"

@@ -1,0 +1,169 @@
+"""The analysis of errors, against scikit-learn and brute force."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import probing
+from relex.corpus import Corpus, CorpusInfo
+from relex.scoring import Scoring
+from relex.thresholds import Choices
+from tests.helpers import example, read_rows, said, values
+
+LABELS = ["Other", "r(e1,e2)", "r(e2,e1)", "s(e1,e2)", "s(e2,e1)"]
+POSITIVES = LABELS[1:]
+ERRORS = {"tasks": "none", "analyses": "errors"}
+
+
+@pytest.fixture(scope="module")
+def shy():
+    """A corpus, and a noisy model that answers Other too often and never gives the last label."""
+    generator, splits, table = np.random.default_rng(0), {}, {}
+    for split, size in (("train", 50), ("dev", 300), ("test", 400)):
+        splits[split] = []
+        for at, truth in enumerate(generator.choice(5, size, p=[0.4, 0.2, 0.2, 0.15, 0.05])):
+            name = f"{split}{at}"
+            splits[split].append(example(f"{name} b", id=name, label=LABELS[truth]))
+            odds = np.exp(generator.normal(size=5) + 2 * np.eye(5)[truth] + [1.5, 0, 0, 0, -20])
+            table[name] = odds / odds.sum()
+    model = probing.Model(
+        predict=lambda examples: np.array([table[e.words[0]] for e in examples]), labels=LABELS
+    )
+    return Corpus(CorpusInfo(name="shy", negative_label="Other"), splits), model
+
+
+@pytest.fixture(scope="module")
+def results(shy):
+    return probing.run({"m": shy[1]}, shy[0], **ERRORS)
+
+
+def answered(shy, split="test"):
+    corpus, model = shy
+    probabilities = model.predict(corpus.splits[split])
+    gold = np.array([each.label for each in corpus.splits[split]])
+    return gold, np.array(LABELS)[probabilities.argmax(1)], probabilities
+
+
+def micro_f1(gold, answers):
+    return 100 * metrics.f1_score(gold, answers, labels=POSITIVES, average="micro")
+
+
+def below(threshold, probabilities):
+    relations = np.array(POSITIVES)[probabilities[:, 1:].argmax(1)]
+    return np.where(probabilities[:, 0] < threshold, relations, "Other")
+
+
+def test_scores_by_relation_and_confusions_are_scikit_learns(shy, results):
+    gold, answers, _ = answered(shy)
+    scores = metrics.precision_recall_fscore_support(gold, answers, labels=LABELS, zero_division=0)
+    for name, expected in zip(("precision", "recall", "f1"), scores, strict=False):
+        found = [values(results)["m", "relation", f"{name}/relation/{label}"] for label in LABELS]
+        assert found == pytest.approx(100 * expected)
+    counts = {(each.gold, each.predicted): each.count for each in results.sources["m"].confusions}
+    matrix = [[counts.get((truth, answer), 0) for answer in LABELS] for truth in LABELS]
+    assert matrix == metrics.confusion_matrix(gold, answers, labels=LABELS).tolist()
+
+
+def test_each_kind_of_error_costs_what_mending_it_gains(shy, results):
+    gold, answers, _ = answered(shy)
+    is_wrong, is_alike = gold != answers, gold.astype("U1") == answers.astype("U1")
+    kinds = {
+        "missed": answers == "Other",
+        "invented": gold == "Other",
+        "reversed": is_alike,
+        "confused": ~is_alike & (gold != "Other") & (answers != "Other"),
+    }
+    for kind, is_kind in kinds.items():
+        gain = micro_f1(gold, np.where(is_wrong & is_kind, gold, answers)) - micro_f1(gold, answers)
+        assert values(results)["m", "relation", f"f1_lost/{kind}"] == pytest.approx(gain)
+
+
+def test_the_threshold_is_the_best_on_dev_and_is_scored_on_test(shy, results):
+    found = {metric: value for (_, _, metric), value in values(results).items()}
+    gold, _, probabilities = answered(shy, "dev")
+    best = max(micro_f1(gold, below(each, probabilities)) for each in [*probabilities[:, 0], 2])
+    assert micro_f1(gold, below(found["threshold"], probabilities)) == pytest.approx(best)
+    gold, _, probabilities = answered(shy)
+    tuned = micro_f1(gold, below(found["threshold"], probabilities))
+    assert found["tuned_f1"] == pytest.approx(tuned) and tuned > found["f1"] + 5
+    assert "A threshold chosen on dev raises its F1" in said(results, "Errors")
+
+
+def test_test_labels_do_not_move_the_threshold(shy, results):
+    corpus, model = shy
+    test = [replace(each, label=LABELS[at % 2]) for at, each in enumerate(corpus.splits["test"])]
+    other = probing.run({"m": model}, Corpus(corpus.info, corpus.splits | {"test": test}), **ERRORS)
+    key = "m", "relation", "threshold"
+    assert values(other)[key] == values(results)[key]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(LABELS), st.lists(st.integers(0, 4), min_size=5, max_size=5)),
+        min_size=1,
+        max_size=25,
+    ),
+    st.sampled_from(["micro", "macro", "semeval"]),
+)
+def test_no_threshold_beats_the_chosen_one_whatever_the_ties(cases, score):
+    gold, weights = zip(*cases, strict=True)
+    probabilities = np.add(weights, [0, 1e-9, 0, 0, 0])
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    scoring = Scoring(score, "Other")
+
+    def f1(threshold):
+        return scoring(Counter(zip(gold, below(threshold, probabilities), strict=True))).f1
+
+    chosen = Choices.of(probabilities, LABELS, "Other").best_threshold(gold, scoring)
+    assert f1(chosen) == pytest.approx(max(map(f1, [*probabilities[:, 0], 2])))
+
+
+def test_the_calibration_error_is_that_of_fifteen_bins(shy, results):
+    gold, answers, probabilities = answered(shy)
+    confidence = probabilities.max(1)
+    bins = np.digitize(confidence, np.linspace(0, 1, 16))
+    gaps = [abs((confidence - (gold == answers))[bins == each].sum()) for each in set(bins)]
+    expected = 100 * sum(gaps) / len(gold)
+    assert values(results)["m", "relation", "calibration_error"] == pytest.approx(expected)
+
+
+def test_files_hold_the_probabilities_and_the_suspects_in_order(shy, results, tmp_path):
+    results.save(tmp_path / "out")
+    gold, answers, probabilities = answered(shy)
+    written = [json.loads(row["probabilities"]) for row in read_rows(tmp_path / "out/predictions/m.csv")]  # fmt: skip
+    assert [each["Other"] for each in written] == pytest.approx(probabilities[:, 0], rel=1e-3)
+    ratios = probabilities[np.arange(400), list(map(LABELS.index, gold))] / probabilities.max(1)
+    expected = [f"test{at}" for at in np.argsort(ratios)[: (gold != answers).sum()]]
+    assert [row["example_id"] for row in read_rows(tmp_path / "out/suspects/m.csv")] == expected
+
+
+def test_a_relation_that_is_never_predicted_is_named(results):
+    assert "It never predicts s(e2,e1)" in said(results, "Keep in mind")
+
+
+def test_a_hard_slice_is_scored_beside_its_easy_counterpart():
+    def pair(at, distance):
+        words = f"a{at} {'x ' * distance}b"
+        return example(
+            words, (0, 1), (distance + 1, distance + 2), id=str(at), label=LABELS[at % 2]
+        )
+
+    part = [pair(at, distance) for at, distance in enumerate([1] * 120 + [4] * 50 + [9] * 30)]
+    corpus = Corpus(CorpusInfo(name="c", negative_label="Other"), {"train": [], "dev": [], "test": part})  # fmt: skip
+
+    def predict(examples):
+        return [e.label if e.distance < 9 or int(e.id) % 4 == 1 else "Other" for e in examples]
+
+    def by_text(examples):
+        return predict([part[int(each.words[0][1:])] for each in examples])
+
+    found = values(probing.run({"m": probing.Model(predict=by_text)}, corpus, **ERRORS))
+    expected = micro_f1([each.label for each in part[170:]], predict(part[170:]))
+    assert found["m", "relation", "f1/hard/far_apart"] == pytest.approx(expected)
+    assert found["m", "relation", "f1/easy/far_apart"] == 100 > expected
