@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,11 +9,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import probing
 from probing import Results
 from probing.report import browser, write_report
 from relex.corpus import Corpus
 from tests.conftest import missing_tool
-from tests.helpers import allennlp, read_rows, values
+from tests.helpers import allennlp, read_rows, values, word_model
 
 SCRIPT = "<script>document.title='ran'</script>"
 NAME = "my_model 5% $x$ & #1"
@@ -37,41 +37,43 @@ def report(corpus, tmp_path_factory):
     return folder / "out"
 
 
-def page_in_browser(report, tmp_path, address=""):
-    """After its script has run, and without the script and its data."""
-    program = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    program = next(filter(None, programs), None) or missing_tool("Chromium")
+    flags = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        program or missing_tool("Chromium"),
-        *flags,
-        f"--user-data-dir={tmp_path}",
-        "--dump-dom",
-    ]
-    page = subprocess.run(
-        [*command, (report / "report.html").as_uri() + address],
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=True,
-    ).stdout
-    return re.sub(r"(?s)<script.*?</script>", "", page, count=2)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
-def test_a_browser_shows_the_page_with_users_text_as_text(report, tmp_path):
-    page = page_in_browser(report, tmp_path, "#sentences?about=task:TypeHead&outcome=")
-    assert "<script" not in page
-    assert "&lt;script&gt;document.title" in page[page.index("<dialog") :]
-    assert page.count("&lt;script&gt;document.title") > 10
-    assert "<th>&lt;b&gt;</th>" in page
-    assert '<mark class="head">' in page
-    assert (
-        len(re.findall(r'<span class="answer \w+">\w+</span>\s+[\d.]+ (?:above|below)', page)) == 14
-    )
-    assert {link[:5] for link in re.findall(r'(?:src|href)="([^#"][^"]*)', page)} == {"data:"}
+@pytest.fixture
+def opened(chromium):
+    """Opens a report. The page may fetch nothing, and its script may not fail."""
+    page, faults = chromium.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("request", lambda each: each.url.startswith(("file:", "data:")) or faults.append(each))
+
+    def open_report(folder, address=""):
+        page.goto((folder / "report.html").as_uri() + address)
+        return page
+
+    yield open_report
+    page.close()
+    assert faults == []
+
+
+def test_a_browser_shows_the_page_with_users_text_as_text(report, opened):
+    page = opened(report, "#sentences?about=task:TypeHead&outcome=")
+    assert page.title() != "ran" and page.locator("script").count() == 2
+    assert page.locator("#sentences li", has_text=SCRIPT).count() == 25
+    assert page.locator("#sentences mark.head").count() >= 25
+    html = page.content()
+    assert "<th>&lt;b&gt;</th>" in html
+    judged = r'<span class="answer \w+">\w+</span>\s+[\d.]+ (?:above|below)'
+    assert len(re.findall(judged, html)) == 14
 
 
 def test_csv_cells_stay_text(report):
@@ -99,51 +101,104 @@ def edited(cnn_run, tmp_path_factory):
     return folder
 
 
-def listed_ids(page):
-    return re.findall(r"\(id ([^)]+)\)</small></li>", page[page.index("<dialog") :])
+def listed(page):
+    """The ids of all the sentences in the open list."""
+    while page.is_visible("#sentences .more"):
+        page.click("#sentences .more")
+    ids = re.findall(r"\(id ([^)]+)\)", page.inner_text("#sentences ol"))
+    assert page.inner_text("#sentences output").startswith(f"{len(ids)} listed.")
+    return set(ids)
+
+
+def predictions(folder, name=NAME):
+    rows = read_rows(folder / f"predictions/{name}.csv")
+    return [row for row in rows if row["task"] == "relation"]
+
+
+def test_a_confusion_opens_and_a_search_survives_a_reload_and_back(edited, corpus, opened):
+    page = opened(edited)
+    page.locator("table.confusions td:not(.hit) a").first.click()
+    pair = tuple(page.input_value(f"[name={name}]") for name in ("relation", "predicted"))
+    confused = {r["example_id"] for r in predictions(edited) if (r["gold"], r["predicted"]) == pair}
+    assert pair[0] != pair[1] and listed(page) == confused != set()
+
+    for name in ("relation", "predicted", "outcome"):
+        page.select_option(f"[name={name}]", "")
+    page.locator("[name=word]").press_sequentially("Founded")
+    having = {each.id for each in corpus.splits["test"] if "founded" in each.words}
+    assert listed(page) == having != set()
+    page.reload()
+    assert page.input_value("[name=word]") == "Founded" and listed(page) == having
+
+    for _ in range(4):
+        page.go_back()
+    assert listed(page) == confused
+    page.go_back()
+    assert not page.is_visible("#sentences")
+
+
+def test_two_models_are_filtered_by_where_only_one_is_right(cnn_run, corpus, tmp_path, opened):
+    sources = {"cnn": cnn_run, "words": word_model(corpus)}
+    probing.run(sources, corpus, tasks="none", analyses="errors", output=tmp_path / "out")
+    wrong = {
+        name: {r["example_id"] for r in predictions(tmp_path / "out", name) if r["gold"] != r["predicted"]}
+        for name in sources
+    }  # fmt: skip
+    page = opened(tmp_path / "out", "#sentences?model=cnn&versus=words&outcome=wrong")
+    assert listed(page) == wrong["cnn"] - wrong["words"] != set()
+
+
+def test_the_page_fits_a_phone_and_copies_its_latex(edited, opened):
+    page = opened(edited)
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.evaluate("navigator.clipboard.writeText = async (text) => { window.copied = text; }; 0")
+    page.locator("button.copy").first.click()
+    assert page.evaluate("window.copied") in {p.read_text() for p in edited.glob("latex/*")}
 
 
 @pytest.mark.parametrize("outcome", ["right", "wrong"])
-def test_the_sentences_behind_a_figure_are_those_of_the_predictions(edited, tmp_path, outcome):
-    rows = [
-        row for row in read_rows(edited / f"predictions/{NAME}.csv") if row["task"] == "relation"
-    ]
+def test_the_sentences_behind_a_figure_are_those_of_the_predictions(edited, opened, outcome):
+    rows = predictions(edited)
     wanted = [row for row in rows if (row["gold"] == row["predicted"]) == (outcome == "right")]
     relation = wanted[0]["gold"]
     wish = {"model": NAME, "about": "task:relation", "relation": relation, "outcome": outcome}
-    page = page_in_browser(edited, tmp_path, f"#sentences?{urlencode(wish)}")
-    expected = {row["example_id"] for row in wanted if row["gold"] == relation}
-    assert f">{len(expected)} listed." in page
-    assert set(listed_ids(page)) <= expected
-    assert len(listed_ids(page)) == min(len(expected), 25)
+    page = opened(edited, f"#sentences?{urlencode(wish)}")
+    assert listed(page) == {row["example_id"] for row in wanted if row["gold"] == relation}
 
 
-def test_the_sentences_behind_an_edit_are_those_of_its_table(edited, tmp_path):
+def test_the_sentences_behind_an_edit_are_those_of_its_table(edited, opened):
     rows = [
         row
         for row in read_rows(edited / f"edits/{NAME}.csv")
-        if (row["edit"], row["variant"], row["draw"]) == ("Context", "edit", "1")
+        if (row["edit"], row["variant"], row["draw"]) == ("Names", "edit", "1")
     ]
-    page = page_in_browser(edited, tmp_path, "#sentences?about=edit:Context")
-    wrong = {row["example_id"] for row in rows if row["after"] != row["expected"]}
-    assert f">{len(wrong)} listed." in page
-    assert set() < set(listed_ids(page)) <= wrong
+    wrong = [row for row in rows if row["after"] != row["expected"]]
+    assert listed(opened(edited, "#sentences?about=edit:Names")) == {r["example_id"] for r in wrong}
+    broken = [row for row in wrong if row["before"] == row["expected"]]
+    page = opened(edited, "#sentences?about=edit:Names&outcome=broken")
+    assert listed(page) == {row["example_id"] for row in broken} != set()
+    for row in broken:
+        item = page.locator("#sentences li", has_text=f"(id {row['example_id']})")
+        assert f"the donor's relation is {row['donor_label']}" in item.inner_text()
 
 
 def test_the_first_screen_states_the_figures_of_the_results(edited):
     found = values(Results.load(edited))
     screen = (edited / "report.html").read_text().partition("<nav>")[0]
     assert f"Its F1 on test is {found[NAME, 'relation', 'f1']:.1f} (" in screen
-    drops = [value for (_, _, metric), value in found.items() if metric == "edit_drop"]
-    assert f"in the test sentences costs {max(drops):.0f} points" in screen
+    assert f"with precision {found[NAME, 'relation', 'precision']:.1f} and recall" in screen
+    assert f"the context ({found[NAME, 'Context', 'edit_drop']:.0f})" in screen
+    places = [screen.index(each) for each in ("It loses", "Direction", "Less is not better")]
+    assert places == sorted(places)
     assert "generated by a grammar" in screen
 
 
-def test_fewer_sentences_are_packed_when_all_would_not_fit(edited, monkeypatch):
+def test_fewer_sentences_are_packed_when_all_would_not_fit(edited):
     sentences = Results.load(edited).sentences
-    whole = browser.packed(sentences, [NAME])
-    monkeypatch.setattr(browser, "_MOST_BYTES", len(json.dumps(whole)) // 2)
-    part = browser.packed(sentences, [NAME])
+    whole = browser.packed(sentences, [NAME], 10**9)
+    part = browser.packed(sentences, [NAME], len(json.dumps(whole)) // 2)
     assert 0 < len(part["cases"]) < len(whole["cases"])
     assert all(at < len(part["cases"]) for e in part["edits"].values() for at, _ in e["cases"])
 
@@ -154,7 +209,7 @@ def test_the_latex_compiles_with_every_reference(edited, tmp_path):
     shutil.copytree(edited / "latex", tmp_path, dirs_exist_ok=True)
     shutil.copy(edited / "table.tex", tmp_path)
     parts = sorted(path.stem for path in tmp_path.glob("*.tex"))
-    assert parts == ["edits", "methods", "probes", "scores", "swap", "table"]
+    assert parts == ["edits", "errors", "methods", "probes", "scores", "swap", "table"]
     (tmp_path / "main.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx,natbib}\begin{document}"
         + "".join(rf"\input{{{part}}}" for part in parts)
@@ -177,6 +232,6 @@ def test_latex_that_the_user_took_over_stays(report, tmp_path):
 
 def test_the_page_is_drawn_from_the_results_and_their_sentences_alone(report, tmp_path):
     shutil.copy(report / "results.json", tmp_path)
-    assert "<script" not in write_report(tmp_path).read_text()
+    assert "<dialog" not in write_report(tmp_path).read_text()
     shutil.copy(report / "sentences.json.gz", tmp_path)
     assert write_report(tmp_path).read_text() == (report / "report.html").read_text()

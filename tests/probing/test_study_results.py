@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -188,6 +189,11 @@ def test_several_corpora_give_a_train_by_test_table(study, other_corpus, tmp_pat
     direct = values(probing.run({"cnn": archive}, other_corpus, tasks="none", analyses="none"))
     assert cells["cnn", "tiny", "elsewhere"]["f1"] == pytest.approx(direct["cnn", "relation", "f1"])
     assert sorted(probing.Results.load(out / "corpora/elsewhere").models) == ["cnn", "far"]
+    for folder, other in ((out, out / "corpora/elsewhere"), (out / "corpora/elsewhere", out)):
+        page = (folder / "report.html").read_text()
+        (address,) = re.findall(r'href="([^"]*report.html)"', page)
+        assert (folder / address).samefile(other / "report.html")
+        assert "the best of these models" in page
     with pytest.raises(SystemExit, match="holds cnn on another corpus"):
         allennlp("study", config(tmp_path, "cnn", corpus=other_corpus), "-o", out)
 
