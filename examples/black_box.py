@@ -4,9 +4,7 @@ relex prepare sample
 python examples/black_box.py    # if the service fails, run it again: nothing is asked twice
 """
 
-import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 
 import probing
 from relex.corpus.markers import CONVENTIONS
@@ -19,27 +17,16 @@ def service(texts: list[str]) -> list[str]:
     return [next((VERBS[w] for w in text.split() if w in VERBS), "no_relation") for text in texts]
 
 
-def remote_model(ask: Callable[[list[str]], list[str]], cache_file: str) -> probing.Model:
-    """Use another `cache_file` whenever the service's model changes."""
+def remote_model(ask: Callable[[list[str]], list[str]], version: str) -> probing.Model:
+    """relex stores each batch's answers under `version`. Change it when the model changes."""
 
     def predict(examples):
-        texts = [CONVENTIONS["tags"].mark(example).text for example in examples]
-        # Each batch is committed as it ends, so a failure loses only the one in hand.
-        with closing(sqlite3.connect(cache_file)) as cache, cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS answers (text TEXT PRIMARY KEY, label TEXT)")
+        return ask([CONVENTIONS["tags"].mark(example).text for example in examples])
 
-            def known(text):
-                return cache.execute("SELECT label FROM answers WHERE text = ?", [text]).fetchone()
-
-            if new := [text for text in dict.fromkeys(texts) if not known(text)]:
-                answers = zip(new, ask(new), strict=True)
-                cache.executemany("INSERT INTO answers VALUES (?, ?)", answers)
-            return [known(text)[0] for text in texts]
-
-    return probing.Model(predict=predict, reads=[], batch_size=50)
+    return probing.Model(predict=predict, reads=[], batch_size=50, fingerprint=version)
 
 
 if __name__ == "__main__":
-    model = remote_model(service, "answers.sqlite")
-    # The same seed asks about the same sentences, so a rerun finds them in the cache.
+    model = remote_model(service, "verbs, version 1")
+    # The same seed asks about the same sentences, so a rerun finds their answers.
     print(probing.run({"service": model}, "data/sample", max_examples=200, output="probes/service"))

@@ -164,10 +164,10 @@ def test_the_black_box_example_resumes_and_asks_nothing_twice(corpus, tmp_path):
         assert len(texts) <= 50
         return module["service"](texts)
 
-    model = module["remote_model"](failing, str(tmp_path / "answers.sqlite"))
+    model = module["remote_model"](failing, "first")
     with pytest.raises(ConnectionError):
         probing.run(model, corpus, tasks="none")
     resumed = probing.run(model, corpus, tasks="none")
     assert len(asked) == len(set(asked)) > 1000
-    unbroken = module["remote_model"](module["service"], str(tmp_path / "other.sqlite"))
+    unbroken = module["remote_model"](module["service"], "second")
     assert resumed.rows == probing.run(unbroken, corpus, tasks="none").rows
