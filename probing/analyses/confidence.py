@@ -58,6 +58,8 @@ def findings(subject: Subject) -> Iterator[Finding | Note | Outcome]:
         score = choices.sweep(gold, subject.corpus.info.scoring)[1]
         # From the first answer on, since no answers have no precision.
         shown = np.unique(np.linspace(1, len(score.f1) - 1, _POINTS_OF_A_CURVE).astype(int))
+        # Before its peak, precision is low only because some relations have no answer yet.
+        shown = shown[score.precision[shown].argmax() :]
         curve = [Point(x=score.recall[at], y=score.precision[at]) for at in shown]
         yield from _threshold(subject, rows, choices)
     yield Outcome(curves=Curves(precision_by_recall=curve, accuracy_by_confidence=calibration))

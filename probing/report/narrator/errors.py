@@ -177,4 +177,6 @@ def _weakest_relation(view: View, name: str) -> Iterator[Statement]:
             f"it finds {hits[weakest]} of its {sizes[weakest]} examples{_of_one_seed(view, name)}"
         )
         address = view.link(name, RELATION, relation=weakest)
-        yield Statement(f"Its weakest relation is {weakest}: {found}.", address)
+        yield Statement(
+            f"The relation whose recall is most surely low is {weakest}: {found}.", address
+        )
