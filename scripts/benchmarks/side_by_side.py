@@ -10,6 +10,8 @@ from pathlib import Path
 from measuring import timed
 
 RELEASED = "0c66150"
+# The first release that could audit a classifier.
+WITH_AUDIT = "dd5457a"
 ROUNDS = 3
 BIN, HERE = Path(sys.executable).parent, Path(__file__).resolve().parent
 RUN = os.environ.get("RUN", "runs/cnn")
@@ -70,7 +72,18 @@ def quickstart(released):
         print(f"scripts/quickstart at {commit}: {took:.0f} s", flush=True)
 
 
+def with_inputs(commit, folder):
+    code = unpack(commit, folder)
+    for inputs in ("data", "probes", "runs"):
+        (code / inputs).symlink_to(Path(inputs).resolve())
+    subprocess.run(
+        [sys.executable, "-m", "compileall", "-q", "relex", "probing"], cwd=code, check=True
+    )
+    return code
+
+
 PARTS = {
+    "audit": lambda r: on_both(with_inputs(WITH_AUDIT, r.with_name("audit")), HERE / "audit.py"),
     "commands": commands,
     "encoders": lambda r: on_both(r, HERE / "encoders.py", "bilstm", "self_attention", threads="1"),
     "solver": lambda r: on_both(r, "scripts/benchmarks/solver.py", threads="1"),
@@ -80,9 +93,7 @@ PARTS = {
 }
 
 with tempfile.TemporaryDirectory() as scratch:
-    code = unpack(RELEASED, Path(scratch, "released"))
-    for inputs in ("data", "probes"):
-        (code / inputs).symlink_to(Path(inputs).resolve())
-    subprocess.run([sys.executable, "-m", "compileall", "-q", code, "relex", "probing"], check=True)
+    code = with_inputs(RELEASED, Path(scratch, "released"))
+    subprocess.run([sys.executable, "-m", "compileall", "-q", "relex", "probing"], check=True)
     for part in sys.argv[1:] or PARTS:
         PARTS[part](code)
