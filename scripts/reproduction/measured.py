@@ -28,6 +28,8 @@ EMBEDDINGS = {
 }
 # source -> (encoder, embedding), in the order of the tables
 MODELS = {f"semeval_{one}_{other}": (one, other) for other in EMBEDDINGS for one in ENCODERS}
+AUTHORS = "semeval_cnn_bert_uncased_authors"
+MODELS[AUTHORS] = MODELS["semeval_cnn_bert_uncased"]
 OTHERS = {
     "ddi_cnn_glove": "DDI: CNN",
     "ddi_cnn_glove_masked": "DDI: CNN, role masks",
@@ -63,7 +65,11 @@ def title(source: str) -> str:
     if source in OTHERS:
         return OTHERS[source]
     encoder, embedding = MODELS[source]
-    return f"{ENCODERS[encoder]} + {EMBEDDINGS[embedding]}"
+    return f"{ENCODERS[encoder]} + {EMBEDDINGS[embedding]}{variant(source)}"
+
+
+def variant(source: str) -> str:
+    return ", authors' settings" if source == AUTHORS else ""
 
 
 def paper(source: str) -> dict[str, float]:

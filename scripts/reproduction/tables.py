@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from measured import EMBEDDINGS, ENCODERS, MODELS, OTHERS, SAMPLED, means, paper, title
+from measured import EMBEDDINGS, ENCODERS, MODELS, OTHERS, SAMPLED, means, paper, title, variant
 
 from probing.results import Row
 
@@ -11,7 +11,7 @@ from probing.results import Row
 def filled(page: str, rows: list[Row]) -> str:
     """The page, with a new table after each comment that names one."""
     tables = {"relations": _relations(rows), "edits": _edits(rows), "corpora": _corpora(rows)}
-    tables |= {name: _probes(rows, name) for name in ("glove", "bert_uncased")}
+    tables |= {name: _probes(rows, name) for name in ("glove", "bert_uncased", "bert_cased")}
     return re.sub(
         r"<!-- table: (\w+) -->\n(?:\|.*\n)*",
         lambda found: f"<!-- table: {found[1]} -->\n{tables[found[1]]}",
@@ -82,7 +82,7 @@ def _probes(rows: list[Row], embedding: str) -> str:
         return f"{ours:.1f} ({theirs})" if theirs else f"{ours:.1f}"
 
     return _markdown(
-        [EMBEDDINGS[embedding], *(ENCODERS[MODELS[source][0]] for source in sources)],
+        [EMBEDDINGS[embedding], *(ENCODERS[MODELS[s][0]] + variant(s) for s in sources)],
         (
             [task, *(cell(source, task) for source in sources)]
             for task in dict.fromkeys(key[1] for key in mean if key[0] in sources)
