@@ -94,7 +94,7 @@ def test_a_model_that_only_predicts_gets_a_report(model, tmp_path):
     )
     assert "majority" not in str(results) and "relation F1" in str(results)
     assert "a &amp; b" in results._repr_html_()
-    assert "It scores an F1" in (tmp_path / "report.html").read_text()
+    assert "Its F1 on test is" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("convert", [sparse.csr_matrix, torch.tensor, np.ndarray.tolist])

@@ -293,7 +293,7 @@ def test_a_users_edit_is_declared_as_fully_as_ours(corpus):
 
     results = probing.run({"m": word_model(corpus)}, corpus, edits="Typo,Middle", **EDITS)
     said = " ".join(str(results).split())
-    assert "under the Typo edit (each word between" in said and "what Typo changes" not in said
+    assert "Under Typo (each word between" in said and "what Typo changes" not in said
     assert "the middle" in said and ("m", "Middle", "sham_drop") in values(results)
     with pytest.raises(RelexError, match="need has_donor"):
         probing.register_edit("Other", has_sham=True)

@@ -165,7 +165,8 @@ def test_a_model_that_refuses_everything_gets_no_figure():
     with ChatServer(lambda *_: completion(None, refusal="No.")) as server:
         results = audit(server, **OPTIONS)
     assert not [row for row in results.rows if row.source == "m"]
-    assert "it gets no score: on test, 60 of 60 answers are no label" in str(results)
+    said = " ".join(str(results).split())
+    assert "It gets no score: on test, 60 of 60 answers are no label" in said
 
 
 def test_plain_text_is_matched_only_if_the_schema_is_refused(caplog):

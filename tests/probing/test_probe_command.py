@@ -112,7 +112,7 @@ def test_vectors_are_reused_until_a_weight_or_a_sentence_changes(
     def encoded(output, *arguments):
         splits.clear()
         probe(tmp_path / output, *arguments, "--tasks", "none", "--analyses", "none")
-        return tuple(splits)
+        return tuple(sorted(splits, key=SPLITS.index))
 
     run = shutil.copytree(cnn_run, tmp_path / "run")
     assert encoded("a", cnn_run) == SPLITS
@@ -301,7 +301,7 @@ def test_a_class_that_train_lacks_is_a_miss_on_another_corpus(cnn_run, corpus, t
     Corpus(replace(corpus.info, name="far"), splits).save(tmp_path / "far")
     rows = probe(tmp_path / "out", cnn_run, "--data", tmp_path / "far", "--tasks", "TypeHead")
     assert rows["run", "", "TypeHead", "accuracy"]["value"] == "0.0"
-    assert "trained on other files" in (tmp_path / "out/report.html").read_text()
+    assert "Trained on other files" in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize("is_described", [True, False])

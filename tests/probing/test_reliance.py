@@ -82,7 +82,7 @@ def test_models_with_known_answers(larger):
         found["bag", "Direction", "as_expected"],
         found["lookup", "Direction", "as_expected"],
     ) == (0, 100)
-    assert "it relies on the names (100.0) and having met the names (100.0)." in " ".join(
+    assert "it relies on the names (100) and having met the names (100)." in " ".join(
         str(results).split()
     )
 
@@ -153,7 +153,7 @@ def test_masked_marked_and_tree_models_take_the_edits(pretrained, corpus, tmp_pa
         name: {r.task for r in results.rows if (r.source, r.metric) == (name, "changed_answers")}
         for name in runs
     }
-    assert done["markers"] == set(results.edits) and len(results.edits) == 9
+    assert done["markers"] == set(results.edits) and len(results.edits) == 10
     assert done["markers"] - done["masked"] == {"Types"}
     assert done["markers"] - done["gcn"] == {"Between", "Outside", "WordOrder"}
     assert "gcn: no Between edit: it reads dependency trees" in str(results)
@@ -214,7 +214,7 @@ def test_written_edits_are_a_corpus_that_scores_alike_and_keeps_test_apart(
     expected = values(probing.Results.load(tmp_path / "out"))["run", "Names", "edited_f1"]
     assert values(again)["run", "relation", "f1"] == pytest.approx(expected)
     train_edits = Counter(e.fields.get("edit") for e in written.splits["train"])
-    assert train_edits.keys() == {None, "Names", "NewNames", "Distractor", "Direction"}
+    assert train_edits.keys() == {None, "Names", "NewNames", "Distractor", "Direction", "Bystander"}
     assert {e.fields.get("original", e.id) for e in written.splits["train"]} == {
         e.id for e in corpus.splits["train"]
     }
