@@ -193,7 +193,8 @@ def test_several_corpora_give_a_train_by_test_table(study, other_corpus, tmp_pat
         page = (folder / "report.html").read_text()
         (address,) = re.findall(r'href="([^"]*report.html)"', page)
         assert (folder / address).samefile(other / "report.html")
-        assert "the best of these models" in page
+        # On the other corpus only one model has a score on dev.
+        assert ("the best of these models" in page) == (folder == out)
     with pytest.raises(SystemExit, match="holds cnn on another corpus"):
         allennlp("study", config(tmp_path, "cnn", corpus=other_corpus), "-o", out)
 
