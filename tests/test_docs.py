@@ -55,4 +55,5 @@ def test_the_notebook_runs_and_tells_its_two_models_apart(tmp_path, monkeypatch)
     notebook.cells.append(nbformat.v4.new_code_cell(check))
     NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
     assert "Relies on" in notebook.cells[4].outputs[-1].data["text/html"]
+    assert "earest" in notebook.cells[-2].outputs[-1].data["text/html"]
     assert notebook.cells[-1].outputs[0].text == "True True\n"
