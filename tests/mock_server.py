@@ -37,7 +37,7 @@ class ChatServer:
                 status, body, *headers = response
                 with lock:
                     owner.paid[question] += status == 200
-                data = json.dumps(body).encode()
+                data = body if isinstance(body, bytes) else json.dumps(body).encode()
                 with suppress(ConnectionError):
                     self.send_response(status)
                     fixed = {"Content-Type": "application/json", "retry-after-ms": 1}

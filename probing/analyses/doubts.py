@@ -23,13 +23,12 @@ def doubts(subject: Subject) -> Iterator[Note]:
         return
     labels, negative = subject.model.model.labels, subject.corpus.info.negative_label
     unknown = None if labels is None else unknown_labels(Counter(gold), labels)
-    misnamed = _labels_in_another_order(subject, gold)
-    found = (
-        unknown,
-        _failures(subject),
-        never_predicted(Counter(zip(gold, subject.answers.labels, strict=True)), negative),
-        misnamed or _near_chance(subject, gold),
-    )
+    found = [unknown, _failures(subject)]
+    if not subject.failures.are_many:
+        found += [
+            never_predicted(Counter(zip(gold, subject.answers.labels, strict=True)), negative),
+            _labels_in_another_order(subject, gold) or _near_chance(subject, gold),
+        ]
     yield from (Note.doubt(text, RELATION) for text in found if text)
 
 

@@ -107,7 +107,7 @@ class Subject:
         elif need == "head":
             return self._head_fault
         elif need == "predict":
-            return self.steadiness.refusal if self.source.can_predict else NEEDS[need]
+            return self._predict_fault
         elif self.gives_labels:
             return self._answers_fault
         else:
@@ -126,9 +126,16 @@ class Subject:
     @property
     def _answers_fault(self) -> str | None:
         # Without a list of its labels, what is no label of the corpus may be one of its own.
-        if self.failures.are_many and self.model.model.labels is not None:
-            return f"on test, {self.failures}"
-        return None
+        is_sure = self.model.model.labels is not None or not self.is_answered(self.answers).any()
+        return f"on test, {self.failures}" if self.failures.are_many and is_sure else None
+
+    @property
+    def _predict_fault(self) -> str | None:
+        if not self.model.can_predict:
+            return NEEDS["predict"]
+        if self._answers_fault and not self.failures.are_awaited:
+            return self._answers_fault
+        return self.steadiness.refusal
 
     @cached_property
     def steadiness(self) -> Steadiness:

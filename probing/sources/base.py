@@ -18,6 +18,11 @@ from relex.errors import RelexError
 from relex.files import value_hash
 from relex.registry import Registry
 
+_LOOKED_UP_BY_ID = (
+    "Each new sentence has an id of its own. If the model looks its answers up by id, give them "
+    "as answers:FILE."
+)
+
 # Some examples' positions, and their vectors at each layer.
 Block = tuple[Sequence[int], dict[Layer, np.ndarray]]
 
@@ -110,8 +115,6 @@ class Source:
     may_give_probabilities = True
     # Whether its answers are stored, given a fingerprint.
     keeps_answers = True
-    # Whether an answer that is no label would come again, so that it is stored like any other.
-    has_final_failures = False
     # What to suspect if it scores near chance.
     likely_faults: str | None = "its labels in another order, or input unlike that of its training"
     # The files that it reads, if its location does not name them.
@@ -189,8 +192,17 @@ class Source:
                 yield rows, self.classify(vectors[self.layers[-1]])
             return
         for rows, batch in self._batches(examples):
-            output = self.model.predict(batch)
+            try:
+                output = self.model.predict(batch)
+            except KeyError as error:
+                if any(error.args == (each.id,) for each in batch):
+                    error.add_note(_LOOKED_UP_BY_ID)
+                raise
             yield rows, as_answers(output, len(batch), self.model.labels, "predict")
+
+    def is_final_failure(self, answer: str) -> bool:
+        """Whether this answer, which is no label, would come again, and so is stored."""
+        return False
 
     def predict(self, examples: Sequence[Example]) -> Answers:
         """Straight from the model, for checks. An audit asks through an `Asker`."""

@@ -1,5 +1,6 @@
 """Calls to a chat API, through OpenAI's own client, which retries them."""
 
+import json
 import logging
 import os
 import re
@@ -26,6 +27,10 @@ _OPTIONAL = {
     "max_completion_tokens": "max_completion_tokens",
 }
 _REFUSED_REQUEST = (400, 422, 500, 501)
+_BEYOND_THE_CONTEXT = re.compile(r"context.(length|size|window)|too long", re.IGNORECASE)
+_CHECK = "Check the address, which often ends in /v1, the model's name and OPENAI_API_KEY."
+# The model never saw these questions, or never finished, so a later command asks them again.
+TOO_LONG, SERVER_ERROR = "(too long)", "(server error)"
 
 
 class Reply(NamedTuple):
@@ -90,16 +95,20 @@ class ChatClient:
             )
         except openai.APIStatusError as error:
             if error.code == "content_filter":
-                return Reply(failure="refused")
+                return Reply(failure="(refused)")
             if error.status_code in _REFUSED_REQUEST and self._gives_up(options, error.message):
                 return self.ask(messages)
-            raise self._stopped(
-                f"answered with status {error.status_code}", error.message
-            ) from None
+            if error.status_code in (400, 413, 422) and _BEYOND_THE_CONTEXT.search(error.message):
+                return Reply(failure=TOO_LONG)
+            is_busy = error.status_code == 429 or error.status_code >= 500
+            advice = "Try later, or lower --concurrency." if is_busy else _CHECK
+            what = f"answered with status {error.status_code}"
+            raise self._stopped(what, error.message, advice) from None
         except openai.APIError as error:
-            raise self._stopped(
-                "could not be reached", f"{error} {error.__cause__ or ''}"
-            ) from None
+            detail = f"{error} {error.__cause__ or ''}"
+            raise self._stopped("could not be reached", detail) from None
+        except json.JSONDecodeError as error:
+            raise self._stopped("gave no chat completion", f"broken JSON: {error}") from None
         return self._reply_of(completion)
 
     def _gives_up(self, options: dict[str, Any], refusal: str) -> bool:
@@ -120,17 +129,21 @@ class ChatClient:
             self.usage.completion_tokens += getattr(completion.usage, "completion_tokens", 0) or 0
         choice = completion.choices[0]
         if choice.finish_reason == "content_filter" or getattr(choice.message, "refusal", None):
-            return Reply(failure="refused")
+            return Reply(failure="(refused)")
         if choice.finish_reason == "length":
-            return Reply(failure="cut off")
-        return Reply(self._without_key(getattr(choice.message, "content", None) or ""))
+            return Reply(failure="(cut off)")
+        if choice.finish_reason == "error":
+            return Reply(failure=SERVER_ERROR)
+        content: Any = getattr(choice.message, "content", None) or ""
+        if isinstance(content, list):  # of parts, of which some may be thoughts
+            content = "".join(part.get("text", "") for part in content)
+        return Reply(self._without_key(content)) if content.strip() else Reply(failure="(empty)")
 
-    def _stopped(self, what: str, detail: str) -> RelexError:
-        reason = " ".join(self._without_key(detail).split())[:300]
+    def _stopped(self, what: str, detail: str, advice: str = _CHECK) -> RelexError:
+        reason = " ".join(self._without_key(detail).split())[:300].rstrip(".")
         return RelexError(
-            f"{self.address} {what}: {reason} Check the address, which often ends in /v1, the "
-            "model's name and OPENAI_API_KEY. All answers so far are stored, and the same command "
-            "goes on from them."
+            f"{self.address} {what}: {reason}. {advice} All answers so far are stored, and the "
+            "same command goes on from them."
         )
 
     def _without_key(self, text: str) -> str:

@@ -9,15 +9,17 @@ from itertools import islice
 from typing import Any
 
 from probing.sources.base import Source, SourceOptions
-from probing.sources.chat_client import ChatClient, Message, Reply
+from probing.sources.chat_client import SERVER_ERROR, TOO_LONG, ChatClient, Message, Reply
 from probing.sources.label_names import LabelNames, bare
 from probing.sources.model import Answers, Model
 from probing.sources.prompt_file import Prompt, made_prompt
 from relex.corpus import Example
-from relex.errors import RelexError
+from relex.errors import RelexError, brief
 from relex.files import value_hash
 
 CONCURRENCY, MAX_CONCURRENCY = 4, 256
+# After this many paid replies, of which none is a label, more would only cost more.
+_PATIENCE = 100
 _THOUGHT = re.compile(r"^.*</think>", re.DOTALL)
 
 
@@ -43,14 +45,13 @@ def open_endpoint(location: str, options: SourceOptions) -> Source:
 class Endpoint(Source):
     """It gives labels, and no probabilities."""
 
-    # A refusal was paid for, as any answer is.
-    has_final_failures = True
     may_give_probabilities = False
     likely_faults = "a prompt that does not explain the labels, or a model that is too small"
 
     def __init__(self, client: ChatClient, prompt: Prompt, concurrency: int) -> None:
         self._client, self._prompt, self._concurrency = client, prompt, concurrency
         self._names = LabelNames(prompt.labels)
+        self._has_given_a_label = False
         model = Model(
             predict=lambda examples: self.predict(examples).labels,
             labels=list(prompt.labels),
@@ -80,6 +81,10 @@ class Endpoint(Source):
 
     def question_key(self, example: Example) -> str:
         return value_hash(self._prompt.question_on(example))
+
+    def is_final_failure(self, answer: str) -> bool:
+        """A refusal was paid for, as any answer is."""
+        return answer not in (TOO_LONG, SERVER_ERROR)
 
     def before_asking(self, count: int) -> str:
         shown = len(self._prompt.examples)
@@ -111,16 +116,27 @@ class Endpoint(Source):
                 for call in done:
                     row, room = running.pop(call), self._concurrency
                     if call.exception() is None:
-                        yield [row], Answers([self._label_in(call.result(), examples[row])], None)
+                        label = self._label_in(call.result(), examples[row])
+                        yield [row], Answers([label], None)
+                        error = error or self._useless(label)
                     else:
                         error = error or call.exception()
         if error:
             raise error
 
+    def _useless(self, latest: str) -> RelexError | None:
+        self._has_given_a_label |= latest in self._prompt.labels
+        if self._has_given_a_label or self._client.usage.calls < _PATIENCE:
+            return None
+        return RelexError(
+            f"none of its first {_PATIENCE} replies is a label, so nothing more is sent. The last "
+            f"is {brief(latest, 100)}. Try another --prompt, or another model."
+        )
+
     def _label_in(self, reply: Reply, example: Example) -> str:
         """The label that it gives, or else what it did."""
         if reply.failure:
-            return f"({reply.failure})"
+            return reply.failure
         text = _THOUGHT.sub("", reply.text).strip()
         if given := re.search(r'"label"\s*:\s*("(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4})*")', text):
             text = json.loads(given[1], strict=False)

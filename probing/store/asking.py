@@ -92,7 +92,7 @@ class Asker:
 
     def _is_final(self, answer: Answer) -> bool:
         """A function's "ERROR 429" deserves another try, in the next command."""
-        return self._source.has_final_failures or self.is_label(answer.label)
+        return self.is_label(answer.label) or self._source.is_final_failure(answer.label)
 
     def _joined(self, answers: Sequence[Answer]) -> Answers:
         """Where the model gives probabilities, a failure has NaN in their place."""

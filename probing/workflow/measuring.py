@@ -162,7 +162,7 @@ class Auditor:
         recorder.add(Outcome.of(scores(subject)))
         if subject.gives_labels:
             recorder.add(Outcome.of(doubts(subject)))
-        if subject.gives_labels and subject.model.can_predict:
+        if subject.has("answers") and subject.model.can_predict:
             recorder.add(Outcome.of(subject.steadiness.notes()))
         for analysis in filter(ANALYSES.__contains__, self._context.settings.analyses):
             reason = ANALYSES[analysis].why_not(subject)

@@ -12,6 +12,7 @@ import pytest
 
 import probing
 from probing.sources import chat_client
+from relex.corpus import SPLITS, Corpus, CorpusInfo, sample
 from relex.corpus.formats.text import tagged
 from relex.errors import RelexError
 from tests.helpers import values
@@ -169,6 +170,41 @@ def test_a_model_that_refuses_everything_gets_no_figure():
     assert "It gets no score: on test, 60 of 60 answers are no label" in said
 
 
+def test_nothing_more_is_paid_for_once_a_model_is_useless():
+    with ChatServer(lambda *_: completion(None, refusal="No.")) as server:
+        audit(server, **OPTIONS)
+    assert len(server.requests) == 60
+    larger = Corpus(CorpusInfo(name="c"), dict.fromkeys(SPLITS, sample.generate(200, seed=1)))
+    message = r"none of its first 100 replies.*\(cut off\)"
+    endless = ChatServer(lambda *_: completion("Let me think", "length"))
+    with endless as server, pytest.raises(RelexError, match=message):
+        probing.run("openai:tiny", larger, base_url=server.url, concurrency=1, **SCORE)
+    assert len(server.requests) == 100
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        (failure(400, "This model's maximum context length is 9 tokens."), "(too long)"),
+        (completion("", "error"), "(server error)"),
+    ],
+)
+def test_a_question_that_the_model_never_finished_is_counted_and_asked_again(fault, name):
+    with ChatServer(lambda q, _: fault if share(q, 20) else answer(q)) as server:
+        assert name in " ".join(audit(server, **SCORE).sources["m"].notes)
+        failed, server.behave = sum(share(q, 20) for q in server.paid), answer
+        assert audit(server, **SCORE).rows == local(**SCORE).rows
+    assert len(server.requests) == 60 + failed
+
+
+def test_replies_of_other_shapes():
+    broken = ChatServer(lambda *_: (200, b'{"choices": ['))
+    with broken as server, pytest.raises(RelexError, match="no chat completion: broken JSON"):
+        audit(server, **SCORE)
+    with ChatServer(lambda q, _: completion([{"type": "text", "text": label_of(q)}])) as server:
+        assert audit(server, **SCORE).rows == local(**SCORE).rows
+
+
 def test_plain_text_is_matched_only_if_the_schema_is_refused(caplog):
     forms = ("{}", "Answer: **{}**.", "<think>owns?</think>\n{}", '```json\n{{"label": "{}"}}\n```')
 
@@ -182,8 +218,8 @@ def test_plain_text_is_matched_only_if_the_schema_is_refused(caplog):
         assert audit(server, **SCORE).rows == local(**SCORE).rows
     assert len(server.requests) == len(server.paid) + 2
     assert "refuses response_format" in caplog.text
-    with ChatServer(lambda *_: failure(400, "too long")) as server:
-        with pytest.raises(RelexError, match="too long"):
+    with ChatServer(lambda *_: failure(400, "no credit")) as server:
+        with pytest.raises(RelexError, match="no credit"):
             audit(server, **SCORE)
         assert len(server.requests) == 1
     with ChatServer(lambda *_: completion("It is not owns.")) as server:
