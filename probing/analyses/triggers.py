@@ -26,7 +26,7 @@ from probing.analyses.trigger_candidates import (
 )
 from probing.results import RELATION, metrics
 from probing.results.outcome import Finding, Outcome
-from probing.results.records import Note, TriggerRecord
+from probing.results.records import FEWEST_MISLED, Note, TriggerRecord
 from probing.stats.estimate import Estimate
 from probing.stats.verdicts import YES, decide
 from relex.corpus import Example
@@ -34,8 +34,6 @@ from relex.edits.drawing import derived
 from relex.edits.order import generator_for
 
 NAME = "triggers"
-# With fewer sentences, even a sign test that all of them pass stays above 5%.
-FEWEST_MISLED = 6
 _MOST_TRIED = 60
 # What it asks for before the edits get their second draws, and in steps of how many.
 _USUAL_QUESTIONS, _STEP = 1600, 20
@@ -100,6 +98,9 @@ def _streams(plan: Plan) -> Iterator[Iterable[Request]]:
     is_new=True,
 )
 def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
+    if subject.failures.are_many:
+        yield from subject.failures.notes("the search for triggers")
+        return
     trials = _trials(subject)
     reserved = sum(request.reserved for request in subject.context.plan.granted[NAME])
     costs = accumulate(2 * len(trial.cases) for trial in trials)
@@ -215,6 +216,7 @@ def _tested(subject: Subject, trial: _Trial) -> _Tested | None:
         changed=int(leaves.sum()),
         changed_in_control=int(in_control.sum()),
         became_right=len(mended),
+        is_of_half=subject.context.plan.shared(_of_train) is None,
     )
     chance = sign_test([test[row].sentence_id for row in rows], differences)
     return _Tested(record, effect._replace(p=chance), mended)

@@ -188,6 +188,10 @@ class Curves(Record):
     accuracy_by_confidence: list[Point]
 
 
+# With fewer sentences, even a sign test that all of them pass stays above 5%.
+FEWEST_MISLED = 6
+
+
 class TriggerRecord(Record):
     """The counts behind a row of `trigger_effect`."""
 
@@ -203,6 +207,8 @@ class TriggerRecord(Record):
     changed: int
     changed_in_control: int
     became_right: int
+    # Without a train split, half of test proposes the word, and the counts are the other half's.
+    is_of_half: bool = False
 
     @property
     def task(self) -> str:

@@ -91,6 +91,8 @@ def test_without_train_half_of_test_proposes_the_words(plain, words):
     test = planting.in_test(plain, [word], 80, [""] * 900).splits["test"]
     corpus = Corpus(plain.info, {"train": [], "dev": [], "test": test})
     assert planting.verdicts(probing.Model(predict=predict), corpus, [word]) == {"yes": 1}
+    results = probing.run(probing.Model(predict=predict), corpus, tasks="none", analyses="triggers")
+    assert "in the half of test that judged it" in " ".join(str(results).split())
 
 
 @pytest.mark.parametrize(("above", "below"), [(6, 0), (9, 3), (4, 4), (0, 7)])

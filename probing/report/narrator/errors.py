@@ -9,7 +9,7 @@ from probing.report.narrator.wording import Statement, counted, listed, points, 
 from probing.report.view import View
 from probing.results import RELATION, metrics
 from probing.results.answers import YES
-from probing.results.records import Confusion, TriggerRecord
+from probing.results.records import FEWEST_MISLED, Confusion, TriggerRecord
 
 _ON_FIRST_SCREEN, _TRIGGERS_NAMED = 3, 3
 _FEWEST_OF_A_RELATION = 5
@@ -85,19 +85,22 @@ def trigger_link(view: View, name: str, trigger: TriggerRecord) -> str | None:
 def _triggers(view: View, name: str) -> Iterator[Statement]:
     """The first speaks for all of them, and has their cost."""
     found, together = confirmed_triggers(view, name), view.row(name, RELATION, metrics.TRIGGER_COST)
+    # The cost counts only the answers that were tried.
+    at_least = "at least " * any(each.is_of_half or each.tried < each.misled for each in found)
     for at, each in enumerate(found[:_TRIGGERS_NAMED]):
         asked = "those answers" if each.tried == each.misled else f"{each.tried} such answers"
+        half = ", in the half of test that judged it" * each.is_of_half
         text = (
             f"With '{each.word}' {REGIONS.get(each.region)} it answers {each.label} in "
-            f"{each.misled:,} of the {each.counter_examples:,} sentences where that is wrong; "
-            f"without the word, {each.changed} of {asked} change, against "
+            f"{each.misled:,} of the {each.counter_examples:,} sentences where that is wrong"
+            f"{half}; without the word, {each.changed} of {asked} change, against "
             f"{each.changed_in_control} without another{_of_one_seed(view, name)}."
         )
         cost = together.value if together and not at else 0.0
         if cost:
             whose = "This word costs" if len(found) == 1 else f"Its {len(found)} triggers cost"
-            text += f" {whose} {points(cost)} of F1."
-        brief = f"Words such as '{each.word}' mislead it, for {points(cost)}."
+            text += f" {whose} {at_least}{points(cost)} of F1."
+        brief = f"Words such as '{each.word}' mislead it, for {at_least}{points(cost)}."
         yield Statement(text, trigger_link(view, name, each), cost, brief)
 
 
@@ -149,8 +152,9 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
     if not found and view.has(metrics.TRIGGER_COST, name):
         tested = len(view.sources[name].triggers)
         yield Statement(
-            f"No word was shown to mislead it, among {tested} that could be tested. A word can be "
-            "found only if test has it in sentences with another label."
+            f"No word was shown to mislead it, among {tested} that could be tested. A word is "
+            "tested only if train ties it to a label, and the model wrongly gives that label to "
+            f"{FEWEST_MISLED} or more test sentences with the word."
         )
     error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
     if error and error.value >= _BADLY_CALIBRATED:
