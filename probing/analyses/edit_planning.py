@@ -75,7 +75,9 @@ def _requests(plan: Plan, editor: Editor, is_positive: bool, share: float) -> It
         for rank, row in enumerate(rows):
             attempt = editor.attempt(row, draw)
             if draw == 1:
-                turn = max(_turn(editor.edit, made / share), plan.test_turns[row])
+                # The fewest examples share a turn, or a small budget would finish no edit.
+                examples = max(made / share, FEWEST_EXAMPLES)
+                turn = max(_turn(editor.edit, examples), plan.test_turns[row])
             else:
                 turn = draw * A_LATER_DRAW + rank / len(rows)
             made += attempt.trial is not None

@@ -141,7 +141,7 @@ def _why_not_ask(
 ) -> str | None:
     if edit.sample and edit.sample.used < FEWEST_EXAMPLES:
         return (
-            f"the budget allows it {edit.sample.used} examples, and it needs {FEWEST_EXAMPLES}. "
+            f"the budget does not allow the {FEWEST_EXAMPLES} examples that it needs. "
             "Raise --budget, or choose fewer --edits"
         )
     if lacking := next(filter(reads, _losses(context, questions)), None):

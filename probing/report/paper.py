@@ -47,7 +47,8 @@ def _tables(view: View) -> Iterator[Table]:
     caption = " ".join([f"Scores on {corpus.title}.", *view.score_notes(), intervals])
     yield Table("scores", caption, header, rows)
     caption = "Points of F1 lost to each edit of the test split, beyond any sham."
-    if shares := [e for e, edit in view.results.edits.items() if edit.expects != "same"]:
+    with_shares = {row.task for row in view.results.rows if row.metric == metrics.AS_EXPECTED.name}
+    if shares := [edit for edit in view.results.edits if edit in with_shares]:
         caption += (
             f" For {listed(shares)}: the percentage of right answers that change as they should."
         )

@@ -219,7 +219,7 @@ class View:
         if not sizes:
             return None
         count = f"{min(sizes):,}" + f" to {max(sizes):,}" * (min(sizes) < max(sizes))
-        return f"the budget allowed each edit {count} test examples; --budget all takes every one"
+        return f"each edit that ran got {count} test examples; --budget all takes every one"
 
     def layer_curves(self) -> dict[str, dict[str, list[Row]]]:
         """task -> source -> its accuracy rows, for sources probed at several layers."""

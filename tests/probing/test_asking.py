@@ -177,6 +177,26 @@ def test_answers_that_are_looked_up_by_id_give_no_finding(corpus):
     assert results.sources["m"].skipped == {"edits": "it disagrees with itself too often"}
     assert "give them as answers:FILE" in results.sources["m"].notes[0]
     assert all(e.id in table or e.fields["original"] in table for e in asked)
+    with pytest.raises(KeyError, match="give them as answers:FILE"):
+        probing.run(probing.Model(predict=lambda some: [table[e.id] for e in some]), corpus)
+
+
+@pytest.mark.parametrize("answered", [0, 40])
+def test_a_function_that_fails_on_test_is_not_said_to_be_bad(corpus, answered):
+    known = {content(e): e.label for e in corpus.splits["test"][:answered]}
+    model = probing.Model(predict=lambda some: [known.get(content(e), "ERROR 429") for e in some])
+    results = probing.run({"m": model}, corpus, tasks="none")
+    assert "ERROR 429" in said(results, "Keep in mind") and ("f1" in results.metrics) == bool(known)
+    for finding in ("never predicts", "near chance", "No word was shown", "relies on"):
+        assert finding not in " ".join(str(results).split())
+
+
+@pytest.mark.parametrize("budget", [300, 500, 800])
+def test_a_small_budget_goes_to_edits_that_it_can_finish(larger, words, budget):
+    asked = []
+    probing.run(recorded(words, asked), larger, budget=budget, **EDITS)
+    # One edit may be cut short, and the model reads no types, so two edits' share may be left.
+    assert budget - 2 * 60 <= len(asked) <= budget
 
 
 def test_a_timeout_or_chance_is_not_taken_for_reading_trees(corpus):
