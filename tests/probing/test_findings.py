@@ -101,3 +101,10 @@ def test_a_users_earlier_names_replace_the_new_built_in_ones(corpus):
     options = {"tasks": "none", "analyses": "edits,errors,triggers", "edits": "Bystander"}
     results = probing.run({"m": word_model(corpus)}, corpus, **options)
     assert sorted(called) == ["errors", "triggers"] and results.edits["Bystander"].expects == "same"
+
+
+def test_a_model_with_nothing_to_lose_is_not_called_sound(corpus):
+    model = probing.Model(predict=lambda examples: ["no_relation"] * len(examples))
+    results = probing.run(model, corpus, tasks="none", analyses="edits", edits="Distractor")
+    assert values(results)[results.models[0], "Distractor", "edit_drop"] == 0
+    assert "no weakness" not in str(results)

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from probing.report.narrator.wording import Statement, listed, points, sentence
 from probing.report.view import View
-from probing.results import Row, metrics
+from probing.results import RELATION, Row, metrics
 from probing.results.answers import OPPOSITE, SMALL, UNDECIDED, YES
+
+# In points of F1. Below it, a small drop says nothing.
+_NOTHING_TO_LOSE = 10
 
 
 def _drops(view: View, name: str, answer: str, *, of_weaknesses: bool) -> list[Row]:
@@ -25,6 +28,8 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
         text = f"{_after(view, row.task)}, it loses {points(row.value)} of F1."
         yield Statement(text, view.link(name, row.task, outcome="broken"))
     sound = [row.task for row in _drops(view, name, SMALL, of_weaknesses=True)]
+    if (f1 := view.row(name, RELATION)) and f1.value < _NOTHING_TO_LOSE:
+        sound = []
     unclear = [row.task for row in _drops(view, name, UNDECIDED, of_weaknesses=True)]
     for row in view.rows_of(name, metrics.AS_EXPECTED):
         is_inverse = view.results.edits[row.task].expects == "inverse"
