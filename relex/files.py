@@ -28,8 +28,8 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
         raise RelexError(f"{encoding!r} is not the name of an encoding.") from None
     except UnicodeError:
         raise RelexError(
-            f"{path}: not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give "
-            "`relex prepare` its encoding, as in --encoding cp1252 or --encoding utf-16."
+            f"{path}: not {encoding.removesuffix('-sig')} text. Save it as UTF-8. For "
+            "`relex prepare`, you can also give its encoding, as in --encoding cp1252 or utf-16."
         ) from None
 
 

@@ -52,7 +52,7 @@ class AnswerFile(Source):
         names = LabelNames({*labels_of(corpus), *filter(None, inverses(corpus).values())}, outputs)
         self._answers: dict[str, Line] = {}
         for path in map(Path, self.files):
-            lines = read_answers(path, names)
+            lines = read_answers(path, names, self._is_id)
             with located(path):
                 self._add(_checked(lines, names), names)
         listed = {label for line in self._answers.values() for label in line.probabilities or ()}
@@ -64,13 +64,19 @@ class AnswerFile(Source):
         )
         super().__init__(model)
         if all(line and line.label == e.label for line, e in zip(on_test, self._test, strict=True)):
-            self.notes = ["all its answers equal the gold labels, so check which column they are"]
+            self.notes = [
+                "all its answers equal the gold labels. If the file holds those too, remove them, "
+                'or name the column of answers "prediction"'
+            ]
 
     def _ids_in_answers(self, dev: Sequence[Example]) -> dict[str, str]:
         """An id that a file may use -> that of its question. Dev's count, unless test has them."""
         uses = Counter(example.id for example in (*dev, *self._test))
         of_dev = {e.id: self.question_key(e) for e in dev if uses[e.id] == 1}
         return of_dev | {name: name for name in self._test_ids}
+
+    def _is_id(self, name: str) -> bool:
+        return name in self._known_ids or name.startswith(_NEW)
 
     def _add(self, lines: list[Line], names: LabelNames) -> None:
         has_ids = 2 * sum(line.id is not None for line in lines) > len(lines)
@@ -88,7 +94,7 @@ class AnswerFile(Source):
         keyed, unknown = [], []
         for line in lines:
             name = line.id or ""
-            if name in self._known_ids or name.startswith(_NEW):
+            if self._is_id(name):
                 keyed.append((self._known_ids.get(name, name), line))
             elif names.knows(line.label):  # otherwise it is a title
                 unknown.append(name)
@@ -157,10 +163,13 @@ def _ids_in_questions(test: Sequence[Example]) -> list[str]:
 
 
 def _checked(lines: list[Line], names: LabelNames) -> list[Line]:
+    if not names.labels:
+        raise RelexError("its labels are not known. Give the corpus with --data, or --labels FILE.")
     if not any(names.knows(line.label) for line in lines):
         found = f"such as {brief(lines[0].label)}" if lines else "and needs a label for each id"
         raise RelexError(
             f"it has no answer that is a label of the corpus, {found}. The labels are "
-            f"{brief(sorted(names.labels), 150)}. For numbers, give their names with --labels FILE."
+            f"{brief(sorted(names.labels), 150)}. For numbers, give their names with --labels "
+            'FILE. A table needs a first row that names its columns "id" and "prediction".'
         )
     return lines

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,8 @@ from relex.errors import RelexError, brief, located
 _ID_NAMES = ("id", "example_id")
 # Beside a column of predictions, one called "label" holds the gold labels.
 _ANSWER_NAMES = (
-    *("predicted", "prediction", "pred", "predicted_label", "pred_label", "answer"),
+    *("predicted", "prediction", "predictions", "pred", "preds", "y_pred", "answer"),
+    *("predicted_label", "pred_label", "predicted_relation", "pred_relation", "predicted_class"),
     *("label", "relation"),
 )
 _PROBABILITIES = "probabilities"
@@ -40,16 +41,32 @@ class Line(NamedTuple):
     probabilities: dict[str, float] | None = None
 
 
-def read_answers(path: Path, names: LabelNames) -> list[Line]:
+def read_answers(path: Path, names: LabelNames, is_id: Callable[[str], bool]) -> list[Line]:
     with located(path):
         found = contents(path, "utf-8-sig", Settings(), Counter())
         if not isinstance(found, str):
-            return list(_of_records(found, names))
-        if found.lstrip().startswith(("[", "{")):
-            return list(_of_records(_json_records(found), names))
-        if records := _table_records(found, names):
-            return list(_of_records(records, names))
-        return [_of_bare_line(line, names) for line in found.split("\n") if line.strip(' \t,;|"')]
+            records = list(found)
+        elif found.lstrip().startswith(("[", "{")):
+            records = _json_records(found)
+        elif not (records := _table_records(found, names)):
+            lines = found.split("\n")
+            return [_of_bare_line(line, names) for line in lines if line.strip(' \t,;|"')]
+        return list(_of_records(_with_ids(records, is_id), names))
+
+
+def _with_ids(
+    records: list[tuple[str, Any]], is_id: Callable[[str], bool]
+) -> list[tuple[str, Any]]:
+    """A column that holds only ids, each once, is that of the ids under any name."""
+    rows = [record for _, record in records]
+    if not rows or not all(isinstance(row, Mapping) for row in rows):
+        return records
+    for key in () if _column(rows[0], _ID_NAMES) else rows[0]:
+        cells = {str(row.get(key)).strip() for row in rows}
+        # A column without a name is an index, which only counts the rows.
+        if key and len(cells) == len(rows) and all(map(is_id, cells)):
+            return [(place, {**record, "id": record[key]}) for place, record in records]
+    return records
 
 
 def _json_records(text: str) -> list[tuple[str, Any]]:

@@ -73,8 +73,8 @@ def _decoded(data: bytes, encoding: str) -> str:
         raise RelexError(f"{encoding!r} is not the name of an encoding.") from None
     except UnicodeError:
         raise RelexError(
-            f"not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or give "
-            "`relex prepare` its encoding, as in --encoding cp1252 or --encoding utf-16."
+            f"not {encoding.removesuffix('-sig')} text. Save it as UTF-8. For "
+            "`relex prepare`, you can also give its encoding, as in --encoding cp1252 or utf-16."
         ) from None
 
 
