@@ -191,7 +191,7 @@ def explain(
 
     `sentence` has `<e1>` and `<e2>` marks, or is an example's id, an `Example`, or a record as for
     `allennlp predict`. `options` are those of `run` for a source. With `output`, the questions that
-    a file of answers lacks are written there. Print the result, or show it in a notebook.
+    a file of answers lacks are added there. Print the result, or show it in a notebook.
     """
     for module in listed(include_package, str, "include_package"):
         import_users_module(module)
@@ -204,7 +204,7 @@ def explain(
         found = explain_sentence(spec, sentence, data, given, count)
     if (folder := _output(output, force=False)) and found.questions:
         folder.check_questions()
-        questions.write(found.questions, folder.folder)
+        questions.add(found.questions, folder.folder)
     return Explanation.model_construct(**dict(found))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from relex.files import write_text
+from relex.files import read_text, write_text
 
 FILE = "questions.jsonl"
 _KEYS = {"id", "text", "tokens", "head", "tail"}
@@ -17,6 +17,13 @@ def write(lines: Sequence[dict[str, Any]], folder: Path) -> None:
         write_text(folder / FILE, "".join(f"{json.dumps(line)}\n" for line in lines))
     else:
         (folder / FILE).unlink(missing_ok=True)
+
+
+def add(lines: Sequence[dict[str, Any]], folder: Path) -> None:
+    """After those that wait there already."""
+    text = read_text(folder / FILE) if (folder / FILE).exists() else ""
+    waiting = [json.loads(line) for line in text.split("\n") if line.strip()]
+    write(list({line["id"]: line for line in (*waiting, *lines)}.values()), folder)
 
 
 def holds_only_questions(path: Path) -> bool:

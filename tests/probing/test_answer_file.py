@@ -57,6 +57,8 @@ FORMS = {
     "csv without quotes": lambda f: lines("{label},{id}", f, "Label,ID\n"),
     "semicolons and a title": lambda f: "Run 3;;\n;;\n" + f.to_csv(index=False, sep=";") + ";;\n",
     "beside gold": lambda f: f.assign(prediction=f.label, label="no_relation").to_csv(index=False),
+    "ids under another name": lambda f: f[::-1].rename(columns={"id": "guid"}).to_csv(index=False),
+    "y_true and y_pred": lambda f: f[["id"]].assign(y_true="no_relation", y_pred=f.label).to_csv(index=False),
     "a column for each label": lambda f: pandas.DataFrame(list(f.probabilities)).assign(id=f.id).to_csv(index=False, sep=";", decimal=","),
     "numbers": lambda f: lines("{label}", numbered(f)),
     "a list of probabilities": lambda f: f.drop(columns="label").assign(probabilities=[list(p.values()) for p in f.probabilities]).to_json(orient="records"),
@@ -183,3 +185,14 @@ def test_test_examples_that_share_an_id_or_a_sentence_keep_their_own_answers(cor
     assert list(pandas.read_csv(tmp_path / "out/predictions/a.csv").predicted) == labels
     same_id = Corpus(corpus.info, corpus.splits | {"test": [first, replace(second, id=first.id)]})
     assert len({line["id"] for line in probing.run("answers:", same_id, **SCORE).questions}) == 2
+
+
+def test_explain_adds_its_questions_to_those_that_wait(corpus, tmp_path):
+    def waiting():
+        return (tmp_path / "questions.jsonl").read_text().splitlines()
+
+    probing.run({"m": "answers:"}, corpus, output=tmp_path, **SCORE)
+    before, named = waiting(), {"text": corpus.splits["test"][0].id, "head_type": "PLANET"}
+    found = probing.explain("answers:", named, corpus, output=tmp_path)
+    assert {line["head_type"] for line in found.questions} == {"PLANET"}
+    assert waiting() == [*before, *map(json.dumps, found.questions)]
