@@ -16,6 +16,8 @@ from relex.edits.reparsing import lost
 FEWEST_EXAMPLES = 30
 # A harmless change costs few points, and needs more examples than the others to be decided.
 _HEAD_START, _SPEED_AT_FIRST = 300, 3
+# A drop from a sham is the difference of two random draws. Without one, fewer examples will do.
+_SPEED_WITHOUT_SHAM = 2 / 3
 
 
 class Drawn(NamedTuple):
@@ -63,9 +65,10 @@ def _turn(edit: Edit, examples: float) -> float:
     """When the edit reaches this number of examples."""
     if edit.expects != SAME:  # its figure is a share, which needs fewer than a drop in F1 does
         return 2 * examples
+    speed = 1 if edit.has_sham else _SPEED_WITHOUT_SHAM
     if edit.keeps_meaning:
-        return max(examples / _SPEED_AT_FIRST, examples - _HEAD_START)
-    return examples
+        return max(examples / _SPEED_AT_FIRST, (examples - _HEAD_START) / speed)
+    return examples / speed
 
 
 def _requests(plan: Plan, editor: Editor, is_positive: bool, share: float) -> Iterator[Request]:

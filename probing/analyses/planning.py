@@ -20,7 +20,7 @@ from relex.edits.reparsing import PARSED
 # Like the steadiness check, it has a name that no analysis can have.
 TEST = "the score"
 # The default budget, beyond what the splits themselves take.
-MORE_BY_DEFAULT = 14_000
+MORE_BY_DEFAULT = 15_000
 # Until this turn, test takes about a third of the questions. Then all the rest of test is asked.
 FIRST_ROUND = 110
 AFTER_TEST = FIRST_ROUND + 1

@@ -31,7 +31,7 @@ def add_probe_options(parser: argparse.ArgumentParser) -> None:
     add("--edits", metavar="A,B", help="such as Names,Context (default: all)")
     add("--budget", metavar="N",
         help="the most sentences that a model is asked to predict, or all (default: those of "
-        "test and dev, and about 14,000 more)")  # fmt: skip
+        "test and dev, and about 15,000 more)")  # fmt: skip
     add("--l2", metavar="A,B", help="the penalties that dev chooses from (default: 1 to 0.0001)")
     add("--width", type=count, metavar="N", help="reduce every source to N columns first")
     add("--reduction", help="how --width reduces: pca (the default) or random")

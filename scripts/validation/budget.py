@@ -30,13 +30,14 @@ for seed in range(SEEDS):
         found[edit].append(row)
         answers[edit][verdicts.get(edit)] += 1
 
-print(f"| Edit | All | Within {WITHIN} | Largest gap | Covered | Mean width | Verdicts |")
+print(f"| Edit | All | Mean | Within {WITHIN} | Largest gap | Covered | Mean width | Verdicts |")
 for edit, rows in found.items():
     value = whole[edit].value
     gaps = [abs(row.value - value) for row in rows]
     covered = sum(row.low <= value <= row.high for row in rows)
     width = sum(row.high - row.low for row in rows) / len(rows)
     print(
-        f"| {edit} | {value:.1f} | {sum(gap <= WITHIN for gap in gaps)} of {len(rows)} "
+        f"| {edit} | {value:.1f} | {sum(row.value for row in rows) / len(rows):.1f} "
+        f"| {sum(gap <= WITHIN for gap in gaps)} of {len(rows)} "
         f"| {max(gaps):.1f} | {covered} | {width:.1f} | {dict(answers[edit])} |"
     )
