@@ -1,31 +1,37 @@
 """Set the edits' drops under a budget against those under `--budget all`.
 
-python scripts/validation/budget.py runs/cnn         # the default budget
-python scripts/validation/budget.py runs/cnn 2000
+python scripts/validation/budget.py runs/cnn
+python scripts/validation/budget.py runs/cnn --budget 2000
 """
 
-import sys
+import argparse
 from collections import Counter, defaultdict
 
 import probing
 
-SEEDS, WITHIN = 20, 3
+WITHIN = 3
 METRICS = ("edit_drop", "not_as_expected")
-run, budget = sys.argv[1], (sys.argv[2:] or [None])[0]
+# No other run has it, so `--budget all` shares no draws with the runs that it judges.
+SEED_OF_ALL = 20
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("run")
+parser.add_argument("--budget")
+parser.add_argument("--seeds", type=int, default=20, choices=range(1, SEED_OF_ALL + 1))
+args = parser.parse_args()
 
 
-def figures(budget: str | None, seed: int) -> tuple[dict, dict]:
-    """With the default analyses, since they share the budget."""
-    results = probing.run(run, tasks="none", budget=budget, seed=seed)
+def figures(**options: object) -> tuple[dict, dict]:
+    results = probing.run(args.run, tasks="none", **options)
     rows = {row.task: row for row in results.rows if row.metric in METRICS}
     return rows, {each.task: each.answer for each in results.verdicts if each.metric in METRICS}
 
 
-# Under another seed, so that it shares no draws with the runs that it judges.
-whole, _ = figures("all", SEEDS)
+whole, _ = figures(budget="all", seed=SEED_OF_ALL, analyses="edits")
 found, answers = defaultdict(list), defaultdict(Counter)
-for seed in range(SEEDS):
-    rows, verdicts = figures(budget, seed)
+for seed in range(args.seeds):
+    # With the default analyses, since they share the budget.
+    rows, verdicts = figures(budget=args.budget, seed=seed)
     for edit, row in rows.items():
         found[edit].append(row)
         answers[edit][verdicts.get(edit)] += 1
