@@ -38,6 +38,12 @@ def registries_as_they_were():
         registry.update(entries)
 
 
+@pytest.fixture
+def without_figures(monkeypatch):
+    """Drawing is the slowest part of a small audit, and the report has tests of its own."""
+    monkeypatch.setattr("probing.report.figures.render", lambda draw: None)
+
+
 @pytest.fixture(scope="session")
 def corpus():
     splits = fill_splits({"train": sample.generate(300, seed=5)}, DEFAULT_SHARES, 0)
