@@ -41,7 +41,7 @@ def registries_as_they_were():
 @pytest.fixture
 def without_figures(monkeypatch):
     """Drawing is the slowest part of a small audit, and the report has tests of its own."""
-    monkeypatch.setattr("probing.report.figures.render", lambda draw: None)
+    monkeypatch.setattr("probing.report.figures.render", lambda draw: "<svg/>")
 
 
 @pytest.fixture(scope="session")
