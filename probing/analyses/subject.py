@@ -126,7 +126,8 @@ class Subject:
     @property
     def _answers_fault(self) -> str | None:
         # Without a list of its labels, what is no label of the corpus may be one of its own.
-        is_sure = self.model.model.labels is not None or not self.is_answered(self.answers).any()
+        has_no_label = len(self.failures.texts) == self.failures.answers
+        is_sure = self.model.model.labels is not None or has_no_label
         return f"on test, {self.failures}" if self.failures.are_many and is_sure else None
 
     @property
