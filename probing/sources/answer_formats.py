@@ -61,7 +61,9 @@ def _with_ids(
     rows = [record for _, record in records]
     if not rows or not all(isinstance(row, Mapping) for row in rows):
         return records
-    for key in () if _column(rows[0], _ID_NAMES) else rows[0]:
+    if _column(rows[0], _ID_NAMES):
+        return records
+    for key in rows[0]:
         cells = {str(row.get(key)).strip() for row in rows}
         # A column without a name is an index, which only counts the rows.
         if key and len(cells) == len(rows) and all(map(is_id, cells)):
