@@ -1,6 +1,7 @@
 """Pretrained parts of a few thousand random weights, in the real file formats."""
 
 import json
+from collections import Counter
 
 import h5py
 import numpy as np
@@ -12,15 +13,17 @@ SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 
 def write_bert(folder, sentences):
-    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-    tokenizer.normalizer = normalizers.BertNormalizer()
-    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    trainer = trainers.WordPieceTrainer(vocab_size=700, special_tokens=special, show_progress=False)
-    tokenizer.train_from_iterator(sentences, trainer)
-    transformers.BertTokenizer(vocab=tokenizer.get_vocab(), model_max_length=128).save_pretrained(
-        folder
-    )
+    """The library's trainer takes no seed, so the vocabulary is listed here. Rare words are cut."""
+    split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
+    normal = normalizers.BertNormalizer().normalize_str
+    counts = Counter(word for sentence in sentences for word, _ in split(normal(sentence)))
+    letters = sorted({letter for word in counts for letter in word})
+    common = sorted(word for word, count in counts.items() if count > 2)
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{x}" for x in letters)]
+    pairs = Counter(f"##{word[at : at + 2]}" for word in counts for at in range(1, len(word) - 1))
+    pieces = list(dict.fromkeys([*pieces, *common, *(pair for pair, _ in pairs.most_common())]))
+    vocabulary = {piece: at for at, piece in enumerate(pieces[:700])}
+    transformers.BertTokenizer(vocab=vocabulary, model_max_length=128).save_pretrained(folder)
     torch.manual_seed(1)
     config = transformers.BertConfig(
         vocab_size=700, intermediate_size=32, max_position_embeddings=128, **SIZES

@@ -17,7 +17,7 @@ from probing.sources import SourceOptions
 from probing.sources.naming import parse_sources
 from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
 from relex.errors import RelexError
-from tests.helpers import allennlp, example, read_rows, values
+from tests.helpers import allennlp, example, read_rows, said, values
 
 pytestmark = pytest.mark.usefixtures("without_figures")
 
@@ -192,7 +192,7 @@ def test_opennres_markers_are_single_pieces(pretrained, corpus, tmp_path):
 
 
 def worst_rotation(labels, folder, examples):
-    """The tiny tokenizer differs from run to run, and a fixed order may then be partly right."""
+    """Training rounds differently on each kind of CPU, so a fixed order may be partly right."""
     model = Classifier.from_pretrained(folder)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     outputs = logits_of(model, tokenizer, examples).argmax(dim=1).tolist()
@@ -227,7 +227,9 @@ def test_labels_need_the_corpuss_names(copied, tuned, corpus, tmp_path, caplog):
     assert values(quick(f"classifier:{copied}", labels=file)) == expected
     assert "near chance" not in caplog.text
     file.write_text("\n".join(worst_rotation(labels, tuned, corpus.splits["test"])))
-    assert "labels in another order" in str(quick(f"classifier:{copied}", labels=file))
+    # It names the better order where half of test confirms one, and otherwise only suspects it.
+    doubts = said(quick(f"classifier:{copied}", labels=file), "Keep in mind")
+    assert "labels may be in the wrong order" in doubts or "labels in another order" in doubts
     file.write_text("\n".join(labels[1:]))
     with pytest.raises(RelexError, match="has 8 labels"):
         quick(f"classifier:{copied}", labels=file)
