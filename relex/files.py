@@ -1,6 +1,7 @@
 """Reading text, hashing, and writing outputs that appear whole or not at all."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from relex.errors import RelexError
+from relex.errors import RelexError, located
 
 PathLike = str | os.PathLike[str]
 
@@ -21,14 +22,21 @@ _RETIRED = ".old"
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     try:
-        return path.read_text(encoding=encoding)
+        data = path.read_bytes()
     except OSError as error:
         raise RelexError(f"{path}: {error.strerror}. Check the path.") from None
+    with located(path):
+        return decoded(data, encoding)
+
+
+def decoded(data: bytes, encoding: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except LookupError:
         raise RelexError(f"{encoding!r} is not the name of an encoding.") from None
     except UnicodeError:
         raise RelexError(
-            f"{path}: not {encoding.removesuffix('-sig')} text. Save it as UTF-8. For "
+            f"not {encoding.removesuffix('-sig')} text. Save it as UTF-8. For "
             "`relex prepare`, you can also give its encoding, as in --encoding cp1252 or utf-16."
         ) from None
 

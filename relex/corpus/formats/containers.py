@@ -15,6 +15,7 @@ from relex.corpus.formats.class_names import class_names, with_names
 from relex.corpus.formats.settings import Settings
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, located
+from relex.files import decoded
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 
@@ -41,11 +42,11 @@ def contents(file: File, encoding: str, settings: Settings, notes: Counter[str])
         return list(_workbook_records(data, settings, notes))
     if data.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
         return _arrow_records(data)
-    return _decoded(data, encoding)
+    return decoded(data, encoding)
 
 
 def text_of(file: File, encoding: str = "utf-8-sig") -> str:
-    return _decoded(_unpacked(file), encoding)
+    return decoded(_unpacked(file), encoding)
 
 
 def _unpacked(file: File) -> bytes:
@@ -64,18 +65,6 @@ def _unpacked(file: File) -> bytes:
     if data[257:262] == b"ustar" and data[262:263] in (b"\0", b" ") and b"\0" in data[:100]:
         raise RelexError("it is a tar archive. Unpack it, and give the folder.")
     return data
-
-
-def _decoded(data: bytes, encoding: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except LookupError:
-        raise RelexError(f"{encoding!r} is not the name of an encoding.") from None
-    except UnicodeError:
-        raise RelexError(
-            f"not {encoding.removesuffix('-sig')} text. Save it as UTF-8. For "
-            "`relex prepare`, you can also give its encoding, as in --encoding cp1252 or utf-16."
-        ) from None
 
 
 def _check_size(size: int) -> None:
