@@ -137,7 +137,7 @@ class AnswerFile(Source):
                 chances = np.array([[given.get(each, 0) for each in labels]]) if given else None
                 yield [row], Answers([line.label], chances)
 
-    def before_asking(self, count: int) -> str | None:
+    def before_an_audit(self, count: int) -> str | None:
         return f"it has {len(self._answers):,} answers. Those that it lacks go to {questions.FILE}."
 
     def line(self, example: Example) -> dict[str, Any]:

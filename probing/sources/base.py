@@ -177,6 +177,10 @@ class Source:
         """What the user should know before `count` new questions are asked."""
         return None
 
+    def before_an_audit(self, count: int) -> str | None:
+        """The same, where the questions are an audit's."""
+        return self.before_asking(count)
+
     def after_asking(self) -> str | None:
         """What the questions have cost."""
         return None

@@ -36,12 +36,13 @@ class Count(NamedTuple):
 
 def describe(by_analysis: dict[str, int]) -> str:
     parts = ", ".join(f"{size:,} for {name}" for name, size in by_analysis.items())
-    return f"at most {sum(by_analysis.values()):,} sentences ({parts})"
+    total = sum(by_analysis.values())
+    return f"at most {total:,} sentence{'s' * (total != 1)} ({parts})"
 
 
 def announce(subject: Subject, count: Count) -> None:
     say(f"{subject.name}: the audit needs answers to {count}.")
     if count.stored:
         say(f"{subject.name}: {count.stored:,} of them are stored in {subject.asker.place}.")
-    if notice := subject.model.before_asking(count.total - count.stored):
+    if notice := subject.model.before_an_audit(count.total - count.stored):
         say(f"{subject.name}: {notice}")

@@ -91,8 +91,10 @@ def _example(sentence: Sentence, corpus: Corpus | None) -> Example:
     if isinstance(sentence, Example):
         return sentence
     if isinstance(sentence, Mapping):
-        if set(sentence) - {"head_type", "tail_type"} != {"text"}:
+        is_marked = TAG.search(str(sentence.get("text")))
+        if is_marked or set(sentence) - {"head_type", "tail_type"} != {"text"}:
             return record_example(dict(sentence))
+        # The id of an example, with other types.
         types = {name: kind for name, kind in sentence.items() if name != "text"}
         return replace(_example(sentence["text"], corpus), **types)
     examples = (
@@ -131,8 +133,7 @@ def _ask(found: Explanation, example: Example, source: Source, asker: Asker) -> 
     places = [at for at in range(len(example.tokens)) if at not in arguments]
     shorter = [derived(without_word(example, at), example, f"without-{at}") for at in places]
     keys = {asker.key_of(each) for each in (example, *shorter)}
-    notice = source.before_asking(len(keys) - asker.count_stored(keys))
-    if notice and not isinstance(source, AnswerFile):
+    if notice := source.before_asking(len(keys) - asker.count_stored(keys)):
         say(f"{found.source}: {notice}")
     answers = asker.ask([example, *shorter])
     if cost := source.after_asking():
