@@ -55,6 +55,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         help="keep only the pairs of these argument types")  # fmt: skip
     add("--symmetric", nargs="+", action="extend", default=[], metavar="LABEL",
         help="relations that hold in either order, or `all`")  # fmt: skip
+    add("--inverses", nargs="+", action="extend", default=[], metavar="ONE=OTHER",
+        help="labels that become each other when head and tail trade roles")  # fmt: skip
     add("--group", metavar="FIELD", help="keep its examples in one split (default: the document)")
     add("--negatives-per-positive", type=_ratio, metavar="N", help="subsample, in every split")
     add("--resplit", nargs="?", const="70/10/20", type=_shares, metavar="TRAIN/DEV/TEST",

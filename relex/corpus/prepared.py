@@ -31,6 +31,7 @@ FORMAT_VERSION = 1
 # In a corpus's origin.
 TEST_ONLY = "test_only"
 SYMMETRIC = "symmetric"
+INVERSES = "inverses"
 
 Splits = dict[str, list[Example]]
 

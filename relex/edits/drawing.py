@@ -12,7 +12,7 @@ from relex.corpus.example import MAX_TOKENS
 from relex.edits.donors import Donors
 from relex.edits.order import generator_for, sampling_order
 from relex.edits.registry import EDITS, INVERSE, NO_RELATION, SAME
-from relex.edits.relations import RelatedPairs, inverses
+from relex.edits.relations import RelatedPairs, Reversals
 from relex.errors import located
 
 DRAWS = 3
@@ -79,15 +79,28 @@ class Orders(dict[int, list[int]]):
 
 
 class Editor:
-    """Makes any draw for any example, and the result does not depend on which others are made."""
+    """Makes any draw for any example, and the result does not depend on which others are made.
+
+    For training, a reversed pair needs a certain label, and is made even if that label is its own.
+    """
 
     def __init__(
-        self, name: str, corpus: Corpus, split: str, seed: int, orders: Orders | None = None
+        self,
+        name: str,
+        corpus: Corpus,
+        split: str,
+        seed: int,
+        orders: Orders | None = None,
+        *,
+        is_for_training: bool = False,
     ) -> None:
         self.name, self.edit, self._seed = name, EDITS[name], seed
         self._examples, self._negative = corpus.splits[split], corpus.info.negative_label
         self._orders = Orders(self._examples, seed) if orders is None else orders
-        self._inverses = inverses(corpus) if self.edit.expects == INVERSE else {}
+        self._is_for_training = is_for_training
+        self._reversals = None
+        if self.edit.expects == INVERSE:
+            self._reversals = Reversals(corpus, self._examples, only_certain=is_for_training)
         self._related = RelatedPairs(corpus) if self.edit.expects == NO_RELATION else None
         self._donors: dict[int, Donors] = {}
         self.draws = draws_for(len(self._examples)) if self.edit.is_random else 1
@@ -128,12 +141,14 @@ class Editor:
     def _expected(self, example: Example) -> str | None:
         if self.edit.expects == SAME:
             return example.label
-        is_inverse = self.edit.expects == INVERSE
-        return self._inverses[str(example.label)] if is_inverse else self._negative
+        return self._reversals.label_for(example) if self._reversals else self._negative
 
     def _why_not(self, example: Example) -> str | None:
         if (reason := self.edit.why_not(example)) or self.edit.expects == SAME:
             return reason
+        if self._reversals and self._is_for_training:
+            is_known = self._expected(example) is not None
+            return None if is_known else "its label has no spelled, known or declared inverse"
         if example.label == self._negative:
             return "it has no relation to begin with"
         if self._expected(example) == example.label:
@@ -168,7 +183,7 @@ class Editor:
 
 
 def apply_edit(name: str, corpus: Corpus, split: str, seed: int, draws: int = DRAWS) -> Edited:
-    """To every example of the split."""
-    editor = Editor(name, corpus, split, seed)
+    """To every example of the split. Those of train and dev are for training."""
+    editor = Editor(name, corpus, split, seed, is_for_training=split != "test")
     numbers = range(1, min(draws, editor.draws) + 1)
     return editor.gather(editor.attempt(row, draw) for draw in numbers for row in editor.rows(1))

@@ -38,6 +38,11 @@ class Edit:
     is_random: bool
     is_built_in: bool
 
+    @property
+    def may_change_truth(self) -> bool:
+        """Whether the label that it expects may be false of the new sentence."""
+        return self.expects == SAME and not self.keeps_meaning
+
 
 EDITS: Registry[Edit] = Registry("edit")
 

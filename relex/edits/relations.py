@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from relex.corpus import Corpus, Example, Span
-from relex.corpus.prepared import SYMMETRIC
+from relex.corpus.prepared import INVERSES, SYMMETRIC
 
 _DIRECTION = re.compile(r"\((e[12]),(\s*)(e[12])\)$")
 # TACRED's, and the names that people usually give to marriage and kinship.
@@ -17,6 +18,8 @@ _SYMMETRIC = re.compile(
     r"(\w+:)?(spouse|siblings?|married_to|other_family|alternate_names|identity)(_of)?",
     re.IGNORECASE,
 )
+# Of the reversed pairs that train lists, the share that must have one label to name an inverse.
+_AGREEING = 0.9
 
 
 def relation_of(label: str | None) -> str:
@@ -34,7 +37,7 @@ def declared_inverses(corpus: Corpus) -> dict[str, str]:
     """For the labels whose inverse is spelled, known or declared. A symmetric one is its own."""
     labels = {str(example.label) for part in corpus.splits.values() for example in part}
     found: dict[str, str] = {}
-    for one, other in _KNOWN_INVERSES:
+    for one, other in (*_KNOWN_INVERSES, *corpus.info.origin.get(INVERSES, ())):
         if {one, other} <= labels:
             found |= {one: other, other: one}
     for label in labels:
@@ -49,10 +52,35 @@ def inverses(corpus: Corpus) -> dict[str, str | None]:
     """For each label: itself if it is symmetric, its inverse, or else the negative label.
 
     A pair of labels is known by its spelling, or from the pairs that train lists in both orders.
+    A label whose reversed pairs disagree there, as `child`'s may be `mother` or `father`, has none.
     """
     labels = {str(example.label) for part in corpus.splits.values() for example in part}
     found: dict[str, str | None] = dict.fromkeys(labels, corpus.info.negative_label)
     return found | _seen_in_train(corpus) | declared_inverses(corpus)
+
+
+class Reversals:
+    """The label of an example's reversed pair. One that `listed` holds keeps its own.
+
+    A test may expect a likely label. What a model is trained on must be certain.
+    """
+
+    def __init__(self, corpus: Corpus, listed: Sequence[Example], *, only_certain: bool) -> None:
+        self._listed = _labels_by_pair(listed)
+        self._inverses = _certain_inverses(corpus) if only_certain else inverses(corpus)
+
+    def label_for(self, example: Example) -> str | None:
+        own = self._listed.get((example.tokens, example.tail, example.head))
+        return own or self._inverses.get(str(example.label))
+
+
+def _certain_inverses(corpus: Corpus) -> dict[str, str | None]:
+    """If every relation has an inverse, a pair without a relation has none in either order."""
+    found: dict[str, str | None] = dict(declared_inverses(corpus))
+    negative = corpus.info.negative_label
+    if negative and all(each.label in (negative, *found) for each in corpus.splits["train"]):
+        found[negative] = negative
+    return found
 
 
 class RelatedPairs:
@@ -78,11 +106,18 @@ class RelatedPairs:
         )
 
 
-def _seen_in_train(corpus: Corpus) -> dict[str, str]:
-    """The commonest label of a relation's reversed pairs."""
-    label_of = {(e.tokens, e.head, e.tail): str(e.label) for e in corpus.splits["train"]}
+def _labels_by_pair(examples: Sequence[Example]) -> dict[tuple[tuple[str, ...], Span, Span], str]:
+    return {(e.tokens, e.head, e.tail): str(e.label) for e in examples if e.head != e.tail}
+
+
+def _seen_in_train(corpus: Corpus) -> dict[str, str | None]:
+    """The label that nearly all of a relation's reversed pairs have, if there is one."""
+    label_of = _labels_by_pair(corpus.splits["train"])
     reverses: dict[str, Counter[str]] = defaultdict(Counter)
     for (tokens, head, tail), label in label_of.items():
-        if head != tail and (tokens, tail, head) in label_of:
+        if (tokens, tail, head) in label_of:
             reverses[label][label_of[tokens, tail, head]] += 1
-    return {label: counts.most_common(1)[0][0] for label, counts in reverses.items()}
+    return {
+        label: next((x for x, count in counts.items() if count >= _AGREEING * counts.total()), None)
+        for label, counts in reverses.items()
+    }

@@ -52,6 +52,21 @@ def symmetric_labels(
     return {label for key, label in spellings.items() if chosen & {key, ALL}}
 
 
+def inverse_pairs(asked: list[str], labels: set[str], negative: str | None) -> list[list[str]]:
+    """Each ONE=OTHER as two of the corpus's labels. A label has one inverse."""
+    spellings, pairs = {plain(label): label for label in labels - {negative}}, []
+    for text in asked:
+        pair = [spellings.get(plain(name), "") for name in text.split("=")]
+        if len(pair) != 2 or not all(pair):
+            known = brief(sorted(spellings.values()), 300)
+            raise RelexError(f"--inverses: {text!r} is not ONE=OTHER, with two of {known}.")
+        pairs += [] if sorted(pair) in pairs else [sorted(pair)]
+    counts = Counter(label for pair in pairs for label in set(pair))
+    if twice := [label for label, count in counts.items() if count > 1]:
+        raise RelexError(f"--inverses gives {twice[0]} more than one inverse.")
+    return pairs
+
+
 def without_reverses(
     examples: list[Example], symmetric: set[str], negative: str | None, notes: Counter[str]
 ) -> list[Example]:

@@ -14,7 +14,15 @@ from relex.corpus.formats.tacred import COUNTING
 from relex.corpus.markers import Markers
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.corpus.parsing.conllu_parses import read_parses
-from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus, CorpusInfo, Splits, usual_negative
+from relex.corpus.prepared import (
+    INVERSES,
+    SPLITS,
+    SYMMETRIC,
+    Corpus,
+    CorpusInfo,
+    Splits,
+    usual_negative,
+)
 from relex.corpus.preparing import checks, hub, pairing
 from relex.corpus.preparing.built_in import DDI_TEST_PAIRS, SEMEVAL_LABELS, reading_of
 from relex.corpus.preparing.corrections import correct
@@ -60,6 +68,7 @@ class Options:
     group: str | None = None
     pair_types: list[str] = field(default_factory=list)
     symmetric: list[str] = field(default_factory=list)
+    inverses: list[str] = field(default_factory=list)
 
 
 @collector_paused()
@@ -82,6 +91,7 @@ def prepare(name: str, options: Options) -> Corpus:
 
     declared = given.side.symmetric | set(earlier.origin.get(SYMMETRIC, []) if earlier else [])
     symmetric = pairing.symmetric_labels(options.symmetric, declared, labels, negative)
+    inverses = pairing.inverse_pairs(options.inverses, labels, negative)
     is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
     splits = _paired(splits, options.pair_types, symmetric, is_unordered, negative, notes)
 
@@ -122,6 +132,7 @@ def prepare(name: str, options: Options) -> Corpus:
         "test_as_released": is_as_released,
         "seed": options.seed,
         SYMMETRIC: sorted(symmetric),
+        INVERSES: inverses or (earlier.origin.get(INVERSES, []) if earlier else []),
         "notes": dict(+notes),
         "places": dict(reader.places),
         "skipped": reader.skipped,
