@@ -3,13 +3,17 @@
 import logging
 import math
 import time
+from contextlib import ExitStack
 from typing import Any
 
+import torch
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from relex.compat import internals
+from relex.data.augmented_batches import AugmentedBatches
 from relex.data.batches import Batches
-from relex.embedders.frozen import FrozenFeatures
+from relex.edits import EDITS
+from relex.embedders.frozen import FrozenFeatures, without_caching
 from relex.model import RelationClassifier
 from relex.progress import progress
 from relex.scoring import describe, never_predicted
@@ -24,12 +28,29 @@ def precompute_features(model: RelationClassifier, batches: Batches) -> None:
     for name, embedder in internals.token_embedders(model).items():
         if isinstance(embedder, FrozenFeatures):
             groups = batches.in_length_order(_SENTENCES_AT_ONCE)
-            total = math.ceil(sum(1 for _ in batches.iter_instances()) / _SENTENCES_AT_ONCE)
+            total = math.ceil(batches.size / _SENTENCES_AT_ONCE)
             for _, batch in progress(groups, "frozen features", total):
                 if embedder.cache.is_full:
                     break
                 sentences = embedder.sentences(length=batch["length"], **batch["tokens"][name])
                 embedder.features(sentences)
+
+
+def _announce_edits(batches: AugmentedBatches) -> None:
+    for name, share in batches.augmenter.shares.items():
+        refusals = batches.augmenter.refusals(name)
+        if not (possible := batches.size - refusals.total()):
+            reasons = "; ".join(refusals)
+            logger.warning("augment: no train example can take %s (%s).", name, reasons)
+            continue
+        left_out = "".join(f" Not {count:,}: {why}." for why, count in refusals.most_common())
+        print(f"In each epoch, {name} edits {share:.0%} of {possible:,} train examples.{left_out}")
+        if EDITS[name].may_change_truth:
+            logger.warning(
+                "augment: after %s, a sentence's label may no longer be true. Training on such "
+                "sentences can make a model worse on real ones.",
+                name,
+            )
 
 
 @TrainerCallback.register("relex")
@@ -53,6 +74,12 @@ class RelationCallback(TrainerCallback):
         for loader in internals.data_loaders(trainer):
             if isinstance(loader, Batches):
                 precompute_features(model, loader)
+        self._until_the_end = ExitStack()
+        if isinstance(trainer.data_loader, AugmentedBatches):
+            # An edited sentence is met once, and would only crowd the corpus out of the cache.
+            self._until_the_end.enter_context(without_caching(model))
+            if is_primary:
+                _announce_edits(trainer.data_loader)
         self._doubt: str | None = None
         self._epoch_start = time.monotonic()
 
@@ -74,6 +101,8 @@ class RelationCallback(TrainerCallback):
                 pairs, negative = trainer.model.latest_pairs, trainer.model.scoring.negative_label
                 self._doubt = never_predicted(pairs, negative)
             line += f"  dev F1 {metrics['validation_f1']:5.1f} (best {best})"
+            if trainer.model.has_threshold:
+                line += f"  threshold {torch.sigmoid(-trainer.model.negative_shift):.2f}"
         now = time.monotonic()
         print(f"{line}  {now - self._epoch_start:.0f} s", flush=True)
         self._epoch_start = now
@@ -81,5 +110,6 @@ class RelationCallback(TrainerCallback):
             print("Stopping early, as dev has stopped improving. The best epoch is kept.")
 
     def on_end(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
+        self._until_the_end.close()
         if is_primary and self._doubt:
             logger.warning("On dev, at the epoch that is kept, %s.", self._doubt)

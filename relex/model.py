@@ -4,8 +4,9 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from allennlp.common import Lazy
 from allennlp.common.checks import ConfigurationError, check_dimensions_match
@@ -22,10 +23,13 @@ from relex.embedders.offsets import OffsetEmbedder
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.encoders.base import RelationEncoder, Structure
 from relex.scoring import Scoring, unknown_labels
+from relex.thresholds import best_shift
 
 logger = logging.getLogger(__name__)
 
 _IGNORED = -100
+
+T = TypeVar("T")
 
 
 @Model.register("relex_classifier")
@@ -34,7 +38,9 @@ class RelationClassifier(Model):
 
     The encoder's output is the vector that `allennlp probe` studies; `feedforward` belongs to the
     classifier. Both are told their input width. Precision, recall and F1 are the corpus's own
-    score, and accuracy counts every label; all are in percent. Registered as "relex_classifier".
+    score, and accuracy counts every label; all are in percent. With `threshold`, each pass over dev
+    during training chooses how much to favour the negative label, and the weights keep that choice.
+    Registered as "relex_classifier".
     """
 
     default_predictor = "relex"
@@ -48,6 +54,7 @@ class RelationClassifier(Model):
         feedforward: Lazy[FeedForward] | None = None,
         embedding_dropout: float = 0.0,
         encoder_dropout: float = 0.0,
+        threshold: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -75,6 +82,11 @@ class RelationClassifier(Model):
         self.latest_pairs: Counter[tuple[str, str]] = Counter()
         self._scoring_of_data: Scoring | None = None
         self._warnings: set[str] = set()
+        # Added to the negative label's logit, outside training. None without `threshold`.
+        self.negative_shift: torch.Tensor | None
+        self.register_buffer("negative_shift", torch.zeros(()) if threshold else None)
+        # While a threshold is being chosen: each example's gold label and logits.
+        self._on_dev: list[tuple[str, list[float]]] | None = None
         self.initial_values: torch.Tensor
         initial = torch.nn.utils.parameters_to_vector(self._own_parameters()).detach()
         self.register_buffer("initial_values", initial)
@@ -102,7 +114,11 @@ class RelationClassifier(Model):
     def classify(self, vectors: torch.Tensor) -> torch.Tensor:
         """Logits: (batch, labels)."""
         vectors = self._encoder_dropout(vectors)
-        return self.output(self.feedforward(vectors) if self.feedforward else vectors)
+        logits = self.output(self.feedforward(vectors) if self.feedforward else vectors)
+        if self.training or self.negative_shift is None:
+            return logits
+        is_negative = [label == self.vocab.corpus.negative_label for label in self.labels]
+        return logits + self.negative_shift * torch.tensor(is_negative, device=logits.device)
 
     def forward(self, gold: list[str | None], **inputs: Any) -> dict[str, torch.Tensor]:
         logits = self.classify(self.encode(**inputs))
@@ -115,6 +131,9 @@ class RelationClassifier(Model):
                 for label, guess in zip(gold, guesses, strict=True)
                 if label is not None
             )
+            if self._on_dev is not None:
+                rows = zip(gold, logits.tolist(), strict=True)
+                self._on_dev += [(str(label), row) for label, row in rows if label is not None]
             # A label that train lacks is a miss in the score, and has no loss.
             index: dict[str | None, int] = {label: at for at, label in enumerate(self.labels)}
             targets = torch.tensor([index.get(each, _IGNORED) for each in gold]).to(logits.device)
@@ -138,15 +157,39 @@ class RelationClassifier(Model):
         corpus = self.vocab.corpus
         return self._scoring_of_data or Scoring(corpus.score, corpus.negative_label)
 
+    @property
+    def has_threshold(self) -> bool:
+        """Without a negative label, or with no other, there is nothing to choose."""
+        has_choice = self.vocab.corpus.negative_label in self.labels and len(self.labels) > 1
+        return self.negative_shift is not None and has_choice
+
+    @contextmanager
+    def choosing_threshold(self) -> Iterator[None]:
+        """Around a pass over dev, whose score is then that of the chosen threshold."""
+        if self.negative_shift is None or not self.has_threshold:
+            yield
+            return
+        self.negative_shift.zero_()
+        own: list[tuple[str, list[float]]] = []
+        self._on_dev = own
+        try:
+            yield
+        finally:
+            self._on_dev = None
+        if not (met := [each for share in _of_all_workers(own) for each in share]):
+            return
+        gold, logits = zip(*met, strict=True)
+        scoring = self.scoring._replace(negative_label=self.vocab.corpus.negative_label)
+        shift = best_shift(np.array(logits), self.labels, gold, scoring)
+        self.negative_shift.fill_(shift)
+        shifts = [shift * (label == scoring.negative_label) for label in self.labels]
+        self._pairs = Counter((g, self.labels[np.add(row, shifts).argmax()]) for g, row in own)
+
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         """Only at the end of a pass: the trainer asks after every batch."""
         if not reset:
             return {}
-        pairs, self._pairs = self._pairs, Counter()
-        if is_distributed():  # every worker must see one score, or they would stop apart
-            shares: list[Any] = [None] * torch.distributed.get_world_size()
-            torch.distributed.all_gather_object(shares, pairs)
-            pairs = sum(shares, Counter())
+        pairs, self._pairs = sum(_of_all_workers(self._pairs), Counter()), Counter()
         if not pairs:
             return {}
         self.latest_pairs = pairs
@@ -184,6 +227,8 @@ class RelationClassifier(Model):
     def reset_to_initial(self) -> None:
         """Become the model as it was before its first training step."""
         torch.nn.utils.vector_to_parameters(self.initial_values.clone(), self._own_parameters())
+        if self.negative_shift is not None:
+            self.negative_shift.zero_()
         for module in self.modules():
             if isinstance(module, TunedTransformer):
                 module.restore_pretrained()
@@ -201,6 +246,15 @@ class RelationClassifier(Model):
         }
         named = sorted(self.named_parameters(), key=lambda item: item[0])
         return [p for _, p in named if p.requires_grad and p not in pretrained]
+
+
+def _of_all_workers(own: T) -> list[T]:
+    """Every worker of a distributed training must see one score, or they would stop apart."""
+    if not is_distributed():
+        return [own]
+    shares: list[Any] = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(shares, own)
+    return shares
 
 
 def _check_pooling(

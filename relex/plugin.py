@@ -2,6 +2,6 @@
 
 # ruff: noqa: F401
 from relex import callbacks, model, optimizers, predictor
-from relex.data import batches, masking, piece_indexer, readers, vocabulary
+from relex.data import augmented_batches, batches, masking, piece_indexer, readers, vocabulary
 from relex.embedders import elmo, frozen_transformer, tuned_transformer, words
 from relex.encoders import bilstm, boe, cnn, gcn, pooled

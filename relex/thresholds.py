@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from relex.scoring import Score, Scoring
+
+_TINY = 1e-15
 
 
 class Choices(NamedTuple):
@@ -45,3 +48,21 @@ class Choices(NamedTuple):
         thresholds, score = self.sweep(gold, scoring)
         best = thresholds[score.f1 >= score.f1.max() - 1e-9]
         return float(best[np.abs(best - 0.5).argmin()])
+
+
+def best_shift(
+    logits: np.ndarray, labels: Sequence[str], gold: Sequence[str], scoring: Scoring
+) -> float:
+    """What to add to the negative label's logit, so that the likeliest answers have the best F1.
+
+    That is a threshold on the negative label's odds against the likeliest relation.
+    """
+    negative = str(scoring.negative_label)
+    logits = logits.astype(float)
+    choices = Choices.of(logits, labels, negative)
+    rival = np.delete(logits, list(labels).index(negative), axis=1).max(axis=1)
+    shares = special.expit(choices.of_negative - rival)
+    threshold = choices._replace(of_negative=shares).best_threshold(gold, scoring)
+    # Past the last example, any threshold gives the same answers on dev.
+    threshold = np.clip(threshold, shares.min() / 2, (1 + shares.max()) / 2)
+    return -float(special.logit(np.clip(threshold, _TINY, 1 - _TINY)))

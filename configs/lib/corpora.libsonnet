@@ -1,10 +1,12 @@
-// Where a corpus lies, and which of the paper's two recipes suits it.
+// Where a corpus lies, and which training recipe suits it.
 // Its labels, score and negative label come from the corpus itself.
 {
-  // recipe: 'semeval' for some thousand examples, 'tacred' for tens of thousands
+  // recipe: 'general' for a corpus of your own. The paper's are 'semeval', for some thousand
+  // examples, and 'tacred', for tens of thousands.
   corpus(name, recipe='semeval', folder='data/' + name)::
-    assert std.member(['semeval', 'tacred'], recipe) : "recipe is 'semeval' or 'tacred'";
-    { folder: folder, reader: 'tacred', large: recipe == 'tacred' },
+    assert std.member(['general', 'semeval', 'tacred'], recipe) :
+           "recipe is 'general', 'semeval' or 'tacred'";
+    { folder: folder, reader: 'tacred', large: recipe == 'tacred', general:: recipe == 'general' },
 
   sample: self.corpus('sample'),
   semeval: self.corpus('semeval') { reader: 'semeval2010_task8' },

@@ -51,6 +51,12 @@ local pieces(type, name, markers=false, options={}) = function(settings) {
     local options = if bfloat16 then { bfloat16: true } else {};
     embedding('markers', pieces('relex_markers', name, markers=true, options=options)),
 
+  // role: 'head' or 'tail'
+  argumentType(role, width):: {
+    indexer: { type: 'relex_type', role: role },
+    embedder: { type: 'embedding', vocab_namespace: role + '_type', embedding_dim: width },
+  },
+
   tag(name, width=30)::
     local features = { pos: 'tag_', entities: 'ent_type_' };
     assert name in features : "tags are 'pos' and 'entities', not '%s'" % name;

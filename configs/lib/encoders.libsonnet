@@ -1,6 +1,7 @@
-// Each encoder with the training recipe that Alt et al. (2020) give it.
+// Each encoder with the training recipe that Alt et al. (2020) give it, or with the general one.
 // A part is a function from the corpus and the embedding to changes of training.libsonnet's defaults.
-local schedules = (import 'training.libsonnet').schedules;
+local training = import 'training.libsonnet';
+local schedules = training.schedules;
 
 local or(value, default) = if value == null then default else value;
 
@@ -11,7 +12,16 @@ local or(value, default) = if value == null then default else value;
     local bert = embedding.kind == 'bert';
     local cnn(count, activation) =
       { type: 'relex_cnn', num_filters: or(filters, count), widths: widths, activation: activation };
-    if corpus.large then {
+    if training.isGeneral(corpus) then {
+      encoder: cnn(100, 'relu'),
+      offset_dim: 30,
+      embedding_dropout: 0.2,
+      batch_size: 50,
+      optimizer: { type: 'adam', lr: 1e-3, parameter_groups: [[['.'], { fused: true }]] },
+      schedule: schedules.triangle,
+      grad_norm: false,
+      epochs: 12,
+    } else if corpus.large then {
       encoder: cnn(if bert then 200 else 500, 'tanh'),
       filter_l2: 1e-3,
       embedding_dropout: 0,
@@ -96,7 +106,11 @@ local or(value, default) = if value == null then default else value;
         // AllenNLP passes this on only for a group. Unfused, a step takes 8 times as long on a CPU.
         parameter_groups: [[['.'], { fused: true }]],
       },
-      schedule: schedules.warmup(if corpus.large then 800 else 180),
+      schedule:
+        if training.isGeneral(corpus) then schedules.triangle
+        else schedules.warmup(if corpus.large then 800 else 180),
+      // The markers name the types.
+      type_dim: 0,
       grad_norm: 1,
       epochs: 4,
     },

@@ -1,6 +1,10 @@
 // The settings that an encoder's recipe, and then an experiment's `settings`, may change.
 {
+  // A corpus that was written out by hand may not say.
+  isGeneral(corpus):: std.objectHasAll(corpus, 'general') && corpus.general,
+
   defaults(corpus):: {
+    local general = $.isGeneral(corpus),
     encoder: error 'the encoder part must set encoder',
     feedforward: null,
     needs: [],
@@ -17,11 +21,16 @@
     epochs: 50,
     patience: 10,
     dev_metric: 'f1',
+    threshold: general,
+    type_dim: if general then 20 else 0,
+    min_batches: if general then 50 else 1,
   },
 
   schedules:: {
     plateau: { type: 'reduce_on_plateau', mode: 'max', factor: 0.9, patience: 1 },
     steps(epochs):: { type: 'multi_step', gamma: 0.9, milestones: std.range(15, epochs) },
     warmup(steps):: { type: 'linear_with_warmup', warmup_steps: steps },
+    // Up for a tenth of all steps, however many they are, and then down.
+    triangle: { type: 'slanted_triangular', cut_frac: 0.1, ratio: 100 },
   },
 }

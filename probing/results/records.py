@@ -78,6 +78,7 @@ class CorpusRecord(Record):
     # In the whole test split. Format 2 has neither count.
     test_negatives: int | None = None
     test_labels: int | None = None
+    has_entity_tags: bool = False
 
     @property
     def scoring(self) -> Scoring:
@@ -129,6 +130,8 @@ class EditRecord(Record):
     left_out: dict[str, list[str]]
     # Of the sentences that a user's edit makes. Format 2 has none for those.
     fingerprint: str | None = None
+    # For one that expects the inverse: that no label has a certain one, to train a model on.
+    lacks_inverses: bool = False
 
     @property
     def tests_a_weakness(self) -> bool:
@@ -209,6 +212,8 @@ class TriggerRecord(Record):
     became_right: int
     # Without a train split, half of test proposes the word, and the counts are the other half's.
     is_of_half: bool = False
+    # For a word that misleads: the rows of its counter-examples, on which models are compared.
+    rows: list[int] = []
 
     @property
     def task(self) -> str:
@@ -218,6 +223,15 @@ class TriggerRecord(Record):
 class TrainedOn(Record):
     name: str
     hash: str
+
+
+class Remedies(Record):
+    """Those that a run's config has."""
+
+    # edit -> its share of train
+    augment: dict[str, float] = {}
+    threshold: bool = False
+    blinding: str | None = None
 
 
 class UnknownWords(Record):
@@ -257,6 +271,7 @@ class SourceRecord(Record):
     curves: Curves | None = None
     triggers: list[TriggerRecord] = []
     trained_on: TrainedOn | None = None
+    remedies: Remedies | None = None
     masking: JsonValue = None
     probed_unmasked: bool = False
     unknown_words: UnknownWords | None = None
@@ -399,6 +414,8 @@ class ResultSet(Record):
     tasks: dict[str, TaskRecord]
     skipped_tasks: dict[str, str]
     edits: dict[str, EditRecord] = {}
+    # name -> the rows of test that are in that hard slice
+    hard_slices: dict[str, list[int]] = {}
     sources: dict[str, SourceRecord] = {}
     metrics: dict[str, Metric] = {}
     rows: list[Row] = []

@@ -12,7 +12,7 @@ import torch
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.models.archival import Archive
 
-from probing.results.records import Layer, TrainedOn, UnknownWords
+from probing.results.records import Layer, Remedies, TrainedOn, UnknownWords
 from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.model import Model
 from probing.sources.pooling import pool_layers
@@ -26,6 +26,7 @@ from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.piece_indexer import has_typed_markers
 from relex.data.tokens import expecting_unseen
+from relex.data.type_indexer import TypeIndexer
 from relex.data.vocabulary import WORDS
 from relex.devices import find_device
 from relex.embedders.frozen import FrozenFeatures, without_caching
@@ -119,7 +120,9 @@ class TrainedModel(Source):
         reads = set(self._reader.needs)
         masks_by_type = "type" in (self._masking or "") and not self._is_unmasked
         # Entity tags often repeat the arguments' types.
-        if has_typed_markers(self._archive.model.vocab) or masks_by_type or "entities" in reads:
+        vocabulary, indexers = self._archive.model.vocab, self._reader.token_indexers.values()
+        has_types = any(isinstance(i, TypeIndexer) and i.has_types(vocabulary) for i in indexers)
+        if has_typed_markers(vocabulary) or has_types or masks_by_type or "entities" in reads:
             reads.add("types")
         if isinstance(self._archive.model.encoder, Gcn):
             reads.add("tree")
@@ -193,12 +196,19 @@ class TrainedModel(Source):
     def describe(self) -> dict[str, Any]:
         config = self._archive.config.as_dict(quiet=True)
         corpus = self._archive.model.vocab.corpus
+        remedies = Remedies(
+            augment=config["data_loader"].get("augment", {}),
+            threshold=self._archive.model.has_threshold,
+            blinding=self._archive.validation_dataset_reader.blinding,
+        )
+        is_plain = remedies == Remedies()
         return {
+            "remedies": remedies,
             "seed": config.get("pytorch_seed"),
             "trained_on": TrainedOn(name=corpus.name, hash=corpus.hash),
             "masking": self._masking,
             "probed_unmasked": self._is_unmasked,
-            "paper_variant": _paper_variant(config["model"], self._masking),
+            "paper_variant": _paper_variant(config["model"], self._masking) if is_plain else None,
             "unknown_words": self._unknown_words(),
         }
 

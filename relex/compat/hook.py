@@ -28,6 +28,7 @@ class _Finder:
             patching,
             plugins,
             recovery,
+            remedies,
             terminal,
             torch_api,
             train_command,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from allennlp.data import Field
 
+from relex.corpus import Example
 from relex.scoring import Scoring
 
 LABELS = "labels"
@@ -27,16 +28,21 @@ class GoldLabel(str):
 
 
 class RelationField(Field):
-    """The label as text, or None, with the corpus that it comes from.
+    """The label as text, or None, with the example and the corpus that it comes from.
 
     It reaches the model as text, so that a label which train lacks is a miss and not a crash.
     """
 
-    __slots__ = ("corpus", "label", "scoring")
+    __slots__ = ("corpus", "example", "label", "scoring")
 
     def __init__(
-        self, label: str | None, corpus: CorpusFacts | None, scoring: Scoring | None = None
+        self,
+        label: str | None,
+        corpus: CorpusFacts | None,
+        scoring: Scoring | None = None,
+        example: Example | None = None,
     ) -> None:
+        self.example = example
         self.label = label
         self.corpus = corpus
         self.scoring = scoring

@@ -10,6 +10,7 @@ from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 
 from relex.compat.internals import feature_name
 from relex.data.tokens import ArgumentToken, Role, warn_of_unseen
+from relex.data.type_indexer import TypeIndexer
 from relex.errors import RelexError
 
 _TYPES = "masked_types"
@@ -88,10 +89,12 @@ def unwrapped(indexer: TokenIndexer) -> TokenIndexer:
 def feature_of(indexer: TokenIndexer) -> str:
     """The attribute of a token that `indexer` reads."""
     indexer = unwrapped(indexer)
+    if isinstance(indexer, TypeIndexer):
+        return "roles"
     return feature_name(indexer) if isinstance(indexer, SingleIdTokenIndexer) else "text"
 
 
-def check_masked_alike(indexers: dict[str, TokenIndexer]) -> None:
+def check_masked_alike(indexers: dict[str, TokenIndexer], is_blinded: bool = False) -> None:
     modes = {
         name: indexer.mode if isinstance(indexer, MaskedIndexer) else "none"
         for name, indexer in indexers.items()
@@ -102,3 +105,5 @@ def check_masked_alike(indexers: dict[str, TokenIndexer]) -> None:
             f"the word indexers are masked differently ({modes}), so the arguments would show "
             "through. Wrap each in relex_masked, with the same mode."
         )
+    if is_blinded and "none" in modes.values():
+        raise ConfigurationError("blinding needs each word indexer wrapped in relex_masked.")

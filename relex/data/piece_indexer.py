@@ -32,7 +32,7 @@ class PieceIndexer(TokenIndexer):
         if isinstance(token, ArgumentToken):
             if token.is_symbol:
                 counter[SYMBOLS][token.text] += 1
-            for role in token.roles if self.markers else ():
+            for role in (each for each in token.roles if self.markers and each.name in ROLES):
                 for name in (*_marker_names(role), *_marker_names(role._replace(type=_UNSEEN))):
                     counter[SYMBOLS][name] += 1
 

@@ -13,9 +13,10 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 from relex.corpus import SPLITS, CorpusInfo, Example
 from relex.corpus.example import ANNOTATIONS
 from relex.corpus.prepared import check_prepared, corpus_hash, reader_of, usual_negative
+from relex.data.blinding import ARGUMENTS, ENTITIES, blinded
 from relex.data.fields import CorpusFacts, RelationField
 from relex.data.masking import check_masked_alike, feature_of, unwrapped
-from relex.data.tokens import to_tokens
+from relex.data.tokens import Role, to_tokens
 from relex.errors import RelexError, located
 from relex.files import PathLike, file_hash
 from relex.scoring import Scoring, true_score
@@ -30,8 +31,9 @@ class RelationReader(DatasetReader):
 
     The score and the negative label come from the corpus.json beside the file. Without one, a new
     model takes TACRED's, and a trained one its own. `needs` lists annotation that every example
-    must have, such as "tree". Registered as "relex", and as "tacred" unless the project has its
-    own reader of that name.
+    must have, such as "tree". `blinding` shrinks each of the "arguments", or of all "entities", to
+    one token, which "relex_masked" then hides. Registered as "relex", and as "tacred" unless the
+    project has its own reader of that name.
     """
 
     _score = "micro"
@@ -40,13 +42,19 @@ class RelationReader(DatasetReader):
         self,
         token_indexers: dict[str, TokenIndexer] | None = None,
         needs: list[str] | None = None,
+        blinding: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        if blinding not in (None, ARGUMENTS, ENTITIES):
+            raise RelexError(f"blinding is {ARGUMENTS!r} or {ENTITIES!r}, not {blinding!r}.")
+        self.blinding = blinding
         self.token_indexers = token_indexers or {"words": SingleIdTokenIndexer()}
-        check_masked_alike(self.token_indexers)
+        check_masked_alike(self.token_indexers, is_blinded=bool(blinding))
         features = {feature_of(indexer) for indexer in self.token_indexers.values()}
         implied = {need for feature, need in _NEEDED_BY_FEATURE.items() if feature in features}
+        if blinding == ENTITIES:
+            implied.add("entities")
         self.needs = sorted({*(needs or ()), *implied})
         if unknown := set(self.needs) - ANNOTATIONS.keys():
             raise RelexError(f"needs: {unknown.pop()!r} is none of {', '.join(ANNOTATIONS)}.")
@@ -82,6 +90,10 @@ class RelationReader(DatasetReader):
                     f"this model needs {ANNOTATIONS[need].description}, and example {example.id} "
                     f"has none: {ANNOTATIONS[need].remedy}."
                 )
+        gold = RelationField(example.label, corpus, example=example)
+        others: dict[int, Role] = {}
+        if self.blinding:
+            example, others = blinded(example, with_entities=self.blinding == ENTITIES)
         positions = np.arange(len(example.tokens))
         head, tail = (
             (span.start <= positions) & (positions < span.end)
@@ -91,13 +103,13 @@ class RelationReader(DatasetReader):
         governors = np.array(example.tree.governors) + 1 if example.tree else 0 * positions - 1
         return Instance(
             {
-                "tokens": TextField(to_tokens(example)),
+                "tokens": TextField(to_tokens(example, others)),
                 "head_mask": TensorField(head),
                 "tail_mask": TensorField(tail),
                 "governors": TensorField(governors),
                 "length": TensorField(np.array(len(positions))),
                 "id": MetadataField(example.id),
-                "gold": RelationField(example.label, corpus),
+                "gold": gold,
             }
         )
 
@@ -106,6 +118,7 @@ class RelationReader(DatasetReader):
 
     def unmasked(self) -> "RelationReader":
         twin = copy.copy(self)
+        twin.blinding = None
         twin.token_indexers = {name: unwrapped(each) for name, each in self.token_indexers.items()}
         return twin
 

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -43,7 +43,8 @@ def _plain_token(word: str, tag: str | None, entity: str | None) -> Token:
     return Token(word, tag_=tag, ent_type_=entity)
 
 
-def to_tokens(example: Example) -> list[Token]:
+def to_tokens(example: Example, others: Mapping[int, Role] | None = None) -> list[Token]:
+    """`others` gives a role to tokens outside the arguments, so that they are masked too."""
     absent = (None,) * len(example.tokens)
     tokens = list(
         map(_plain_token, example.words, example.pos_tags or absent, example.entity_tags or absent)
@@ -55,6 +56,8 @@ def to_tokens(example: Example) -> list[Token]:
     for index in {*example.head.indices, *example.tail.indices}:
         roles = tuple(role for span, role in arguments if index in span.indices)
         tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example.id, False)
+    for index, role in (others or {}).items():
+        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], (role,), example.id, False)
     return tokens
 
 

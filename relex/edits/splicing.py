@@ -42,7 +42,7 @@ def splice(example: Example, span: Sequence[int], words: str | Sequence[str]) ->
     if not 0 <= place.start <= place.end <= size:
         raise RelexError(f"the span {tuple(place)} is not within the sentence's {size} tokens.")
     if place in (example.head, example.tail) and tokens and not overlap(example):
-        word = _main_word(example.tree, place) if example.tree else place.end - 1
+        word = main_word(example.tree, place) if example.tree else place.end - 1
         name = Stretch.of(example, [word] * len(tokens))._replace(tokens=tokens)
         # A flat name, whose other words hang from its last.
         last = len(tokens) - 1
@@ -92,14 +92,14 @@ def graft(sentence: Example, names: Example) -> Example:
     return replace(sentence, head_type=names.head_type, tail_type=names.tail_type)
 
 
-def _main_word(tree: Tree, span: Span) -> int:
+def main_word(tree: Tree, span: Span) -> int:
     """The span's highest token, so that its governor hangs from no other token of the span."""
     return min(reversed(span.indices), key=tree.depth)
 
 
 def _subtree(tree: Tree, span: Span) -> Tree:
     """A name's own edges. Words that it does not itself govern hang from its main word."""
-    main = _main_word(tree, span)
+    main = main_word(tree, span)
     governors, labels = [], []
     for token in span.indices:
         governor = tree.governors[token]
@@ -115,7 +115,7 @@ def _with_name(example: Example, span: Span, name: Stretch, inner: Tree | None) 
     tree = example.tree
     if tree is None or inner is None:
         return replaced(example, span, name)
-    old_main, new_main = _main_word(tree, span), span.start + inner.governors.index(ROOT)
+    old_main, new_main = main_word(tree, span), span.start + inner.governors.index(ROOT)
     growth = len(name.tokens) - (span.end - span.start)
 
     def moved(governor: int) -> int:

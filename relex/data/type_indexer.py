@@ -1,0 +1,49 @@
+"""The arguments' types as an input of any encoder."""
+
+from typing import Any
+
+from allennlp.data import Token, TokenIndexer, Vocabulary
+
+from relex.data.tokens import find_argument, warn_of_unseen
+from relex.errors import RelexError
+
+_UNTYPED = "@@no type@@"
+
+
+@TokenIndexer.register("relex_type")
+class TypeIndexer(TokenIndexer):
+    """Gives every token the type of the "head" or the "tail", in the namespace `ROLE_type`.
+
+    Every token gets it, so that any window of the sentence can combine the two types. On a corpus
+    without types it is a constant. Registered as "relex_type".
+    """
+
+    def __init__(self, role: str) -> None:
+        super().__init__()
+        self._role = role
+        self._namespace = f"{role}_type"
+
+    def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
+        for role in getattr(token, "roles", ()):
+            if role.name == self._role:
+                counter[self._namespace][role.type or _UNTYPED] += 1
+
+    def has_types(self, vocabulary: Vocabulary) -> bool:
+        """Whether any train example had one."""
+        known = vocabulary.get_token_to_index_vocabulary(self._namespace)
+        return any(not name.startswith("@@") for name in known)
+
+    def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> dict[str, Any]:
+        span, role = find_argument(tokens, self._role)
+        name = role.type if role.type and self.has_types(vocabulary) else _UNTYPED
+        if name not in vocabulary.get_token_to_index_vocabulary(self._namespace):
+            if role.type is None:
+                raise RelexError(
+                    f"example {tokens[span.start].example_id} has no argument types, and this "
+                    "model reads them. Give head_type and tail_type."
+                )
+            warn_of_unseen(role)
+        return {"tokens": [vocabulary.get_token_index(name, self._namespace)] * len(tokens)}
+
+    def get_empty_token_list(self) -> dict[str, Any]:
+        return {"tokens": []}
