@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from probing.results import Metric
     from probing.sources import Model, VectorSource, register_source
     from probing.tasks import label, register_task
+    from probing.workflow.gate import WorseThanFirst
     from relex.edits import register_edit, splice
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "ProbeResult",
     "Results",
     "VectorSource",
+    "WorseThanFirst",
     "check",
     "explain",
     "label",
@@ -47,6 +49,7 @@ _HOMES = {
     "results": ("Metric",),
     "sources": ("Model", "VectorSource", "register_source"),
     "tasks": ("label", "register_task"),
+    "workflow.gate": ("WorseThanFirst",),
 }
 
 redirect(

@@ -14,6 +14,7 @@ from probing.sources.checking import check_source, few
 from probing.sources.naming import RESULTS, parse_sources
 from probing.store.output import Output
 from probing.tasks.suite import Suite
+from probing.workflow import gate
 from probing.workflow.explaining import explain_sentence
 from probing.workflow.options import Options, at_least, listed
 from probing.workflow.running import run_sources, save
@@ -83,6 +84,7 @@ def run(
     max_examples: str | int | None = None,
     budget: str | int | None = None,
     dry_run: bool = False,
+    fail_if_worse: str | float | None = None,
     batch_size: PerSource[str | int] = None,
     device: str | None = None,
     dtype: PerSource[str] = None,
@@ -104,6 +106,8 @@ def run(
 
     The keywords from `batch_size` to `concurrency`, but for `device`, may be a mapping from the
     names of sources to their own values, in which "*" stands for all the others.
+
+    With `fail_if_worse`, it raises `probing.WorseThanFirst` after it has written the results.
     """
     for module in listed(include_package, str, "include_package"):
         import_users_module(module)
@@ -133,9 +137,17 @@ def run(
         base_url=base_url,
         concurrency=concurrency,
     )
+    specs = parse_sources(sources)
+    points = None if fail_if_worse is None else gate.tolerated_points(fail_if_worse)
+    # Earlier results may hold several models, and bring their own analyses.
+    if points is not None and not any(spec.is_results for spec in specs):
+        gate.check_can_compare(len(specs), options.settings.analyses)
     with using_device(device):
-        results = run_sources(parse_sources(sources), data, options, _output(output, force))
-    return Results.model_construct(**dict(results))
+        found = run_sources(specs, data, options, _output(output, force))
+    results = Results.model_construct(**dict(found))
+    if points is not None and not dry_run:
+        gate.fail_if_worse(results, points)
+    return results
 
 
 def check(

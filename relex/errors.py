@@ -15,6 +15,8 @@ _OUT_OF_MEMORY = (
 class RelexError(ValueError):
     """Bad input or settings. Commands print the message alone, with no traceback."""
 
+    exit_status = 1
+
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
@@ -45,6 +47,9 @@ def one_message(*mistakes: type[Exception]) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename and error.strerror:
             remedy = " Make room, and run the command again." if error.errno in _FULL else ""
             sys.exit(f"error: {error.filename}: {error.strerror}.{remedy}")
+        if isinstance(error, RelexError) and error.exit_status != 1:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(error.exit_status)
         if isinstance(error, (RelexError, OSError, *mistakes)):
             sys.exit(f"error: {error}")
         raise

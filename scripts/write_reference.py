@@ -69,7 +69,9 @@ def api() -> Iterator[str]:
 
 def declared_metrics() -> Iterator[str]:
     yield "| Metric | Analysis | Unit | |\n|---|---|---|---|"
-    groups = {"": metrics.CORE} | {name: ANALYSES[name].metrics for name in ANALYSES}
+    groups = {"": (*metrics.CORE, *metrics.DIFFERENCES.values())} | {
+        name: ANALYSES[name].metrics for name in ANALYSES
+    }
     for analysis, declared in groups.items():
         for metric in declared:
             yield f"| `{metric.name}` | {analysis} | {metric.unit} | {cell(metric.meaning)} |"

@@ -25,6 +25,7 @@ from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.text import tagged
 from relex.edits.drawing import ORIGINAL, Editor, Trial
 from relex.edits.registry import INVERSE
+from relex.edits.relations import declared_inverses
 from relex.edits.reparsing import Reparser, lost
 from relex.files import value_hash
 
@@ -204,6 +205,8 @@ def _record(
         caveat=_of_corpus(context, trials) if edit.expects == INVERSE else None,
         left_out={why: named for why, named in within.items() if named},
         fingerprint=BUILT_IN if edit.is_built_in else _fingerprint(editor),
+        lacks_inverses=edit.expects == INVERSE
+        and all(one == other for one, other in declared_inverses(context.whole).items()),
     )
 
 

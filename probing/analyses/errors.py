@@ -13,7 +13,6 @@ from probing.analyses.subject import Subject
 from probing.results import RELATION, metrics
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import Confusion, Note
-from probing.stats.bootstrap import NO_LABEL
 from relex.edits.relations import declared_inverses
 
 _PLANNER = Planner(confidence.streams, lambda corpus: len(corpus.splits["dev"]))
@@ -61,26 +60,15 @@ def _inverses(context: Context) -> dict[str, str]:
 
 
 def _by_relation(subject: Subject, gold: np.ndarray, answers: np.ndarray) -> Iterator[Finding]:
-    """A label that is never predicted has a precision of 0, as in scikit-learn."""
     labels = sorted({*gold, *filter(subject.asker.is_label, answers)})
-    number = {label: at for at, label in enumerate(labels)}
-    truths, guesses = (
-        np.array([number.get(x, NO_LABEL) for x in each]) for each in (gold, answers)
-    )
-    hits, sizes, predicted = (
-        subject.context.test.totals(groups, len(labels))
-        for groups in (np.where(truths == guesses, truths, NO_LABEL), truths, guesses)
-    )
-    for metric, totals, counts in (
-        (metrics.PRECISION_BY_RELATION, predicted, predicted),
-        (metrics.RECALL_BY_RELATION, sizes, sizes),
-        (metrics.F1_BY_RELATION, (predicted + sizes) / 2, sizes),
+    score = subject.context.test.by_label(labels, gold, answers)
+    for metric, draws, counts in (
+        (metrics.PRECISION_BY_RELATION, score.precision, Counter(answers)),
+        (metrics.RECALL_BY_RELATION, score.recall, Counter(gold)),
+        (metrics.F1_BY_RELATION, score.f1, Counter(gold)),
     ):
-        with np.errstate(invalid="ignore"):  # a resample without the label
-            draws = 100 * hits / totals
-        draws[:, 0] = np.nan_to_num(draws[:, 0])
         for at, label in enumerate(labels):
-            yield subject.finding(RELATION, metric.at(label), draws[at], n=int(counts[at, 0]))
+            yield subject.finding(RELATION, metric.at(label), draws[at], n=counts[label])
 
 
 def _confusions(subject: Subject, gold: np.ndarray, answers: np.ndarray) -> tuple[Confusion, ...]:

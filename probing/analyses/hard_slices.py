@@ -108,4 +108,4 @@ def findings(subject: Subject) -> Iterator[Finding | Outcome]:
         yield subject.finding(RELATION, metrics.F1_EASY.at(name), f1(easy), n=int(easy.sum()))
         yield subject.finding(name, metrics.HARD_GAP, gap, n=size)
         yield subject.finding(name, metrics.HARD_COST, gap * share, n=size)
-        yield Outcome(groups={name: np.flatnonzero(found.is_hard).tolist()})
+        yield Outcome(hard_slices={name: np.flatnonzero(found.is_hard).tolist()})

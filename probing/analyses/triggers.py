@@ -114,15 +114,16 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     if failures.are_many:
         return
     tested = [found for trial in allowed if (found := _tested(subject, trial))]
-    yield Outcome(triggers=tuple(each.record for each in tested))
     decisions = decide([each.effect for each in tested])
     mended: dict[int, str] = {}
     for each, decision in zip(tested, decisions, strict=True):
         yield Finding(each.record.task, metrics.TRIGGER_EFFECT, each.effect)
         if decision.answer == YES:
             mended |= each.mended
+            each.record.rows = each.counter_examples
             yield _cost(subject, each.record.task, each.mended)
     yield _cost(subject, RELATION, mended)
+    yield Outcome(triggers=tuple(each.record for each in tested))
 
 
 def _trials(subject: Subject) -> list[_Trial]:
@@ -188,6 +189,7 @@ class _Tested(NamedTuple):
     effect: Estimate
     # row -> its gold label, for the answers that become right without the word
     mended: dict[int, str]
+    counter_examples: list[int]
 
 
 def _tested(subject: Subject, trial: _Trial) -> _Tested | None:
@@ -219,7 +221,7 @@ def _tested(subject: Subject, trial: _Trial) -> _Tested | None:
         is_of_half=subject.context.plan.shared(_of_train) is None,
     )
     chance = sign_test([test[row].sentence_id for row in rows], differences)
-    return _Tested(record, effect._replace(p=chance), mended)
+    return _Tested(record, effect._replace(p=chance), mended, trial.counter_examples)
 
 
 def sign_test(sentences: Sequence[str], differences: Iterable[float]) -> float:

@@ -46,6 +46,7 @@ def _run(args: argparse.Namespace) -> None:
     from probing.study.plan import plan, read_configs
     from probing.study.running import Machines, check_folder, run_study
     from probing.study.sweep import parse_grid
+    from probing.workflow import gate
     from probing.workflow.options import Options
     from relex import training
 
@@ -53,6 +54,7 @@ def _run(args: argparse.Namespace) -> None:
     output.check()
     if not args.configs and (args.sweep or args.test_data or args.overrides):
         raise RelexError("--sweep, --test-data and --overrides need the configs that they are for.")
+    points = None if args.fail_if_worse is None else gate.tolerated_points(args.fail_if_worse)
     merged = [job for path in args.merge for job in exports_in(path)]
     planned = plan(
         read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
@@ -69,4 +71,8 @@ def _run(args: argparse.Namespace) -> None:
         print("\n".join(f"{job}: {job.status}" for job in planned.jobs))
     else:
         machines = Machines(args.threads, args.workers, args.scheduler)
-        run_study(planned, output, machines, merged=merged, export=args.export)
+        found = run_study(planned, output, machines, merged=merged, export=args.export)
+        if points is not None:
+            # A corpus that only one model was tested on has nothing to compare.
+            for results in [each for each in found if len(each.models) > 1] or found:
+                gate.fail_if_worse(results, points)

@@ -3,11 +3,16 @@
 import argparse
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import probing
 from probing.flags.shared import SHARED, add_probe_options
 from probing.flags.sources import add_source_options, source_options
 from relex.errors import RelexError
+from relex.importing import import_users_module
+
+if TYPE_CHECKING:
+    from probing.results import ResultSet
 
 SUMMARY = "Show what relation models have learned, and what they rely on."
 
@@ -22,15 +27,16 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="+", metavar="SOURCE",
+    add("sources", nargs="*", metavar="SOURCE",
         help="a run or archive, answers:FILE, openai:MODEL, classifier:MODEL, prompt:MODEL, "
         "hf:MODEL, vectors:DIR, python:MODULE:OBJECT or results:DIR; NAME=SOURCE "
         "names it")  # fmt: skip
-    add_probe_options(parser)
+    add_probe_options(parser, needs_output=False)
     add("--data", type=Path, metavar="DIR", help="a prepared corpus (default: the run's own)")
     add("--layers", metavar="A,B", help="transformer layers, 0 being the embeddings, or all")
     add("--seed", help="for resamples, controls and shuffles (default: 0)")
-    add("--write-edits", type=Path, metavar="DIR", help="also write the edits as a corpus")
+    add("--write-edits", type=Path, metavar="DIR",
+        help="write the edited sentences as a corpus; this alone needs no SOURCE")  # fmt: skip
     add("--overrides", default="", help="changes to the archives' configs, as for evaluate")
     add("--dry-run", action="store_true", help="count the questions by analysis, and ask none")
     add("--max-examples", metavar="N", help="a seeded sample of whole sentences from each split")
@@ -40,6 +46,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def check_paths(args: argparse.Namespace) -> None:
     """The plainest mistakes, before the seconds that torch takes to import."""
+    if not args.sources:
+        if not (args.write_edits and args.data):
+            raise RelexError("give at least one SOURCE, or else --data with --write-edits.")
+    elif not (args.output or args.dry_run):
+        raise RelexError("say where the results go, with -o DIR.")
     given = source_options(args)
     paths = [args.data, *(given["labels"] or {}).values()]
     # A shipped prompt has a bare name.
@@ -51,24 +62,50 @@ def check_paths(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_paths(args)
     probe(args, args.include_package)
 
 
 def probe(args: argparse.Namespace, packages: list[str]) -> None:
+    check_paths(args)
+    if not args.sources:
+        _only_write_edits(args, packages)
+        return
     names = (
         *(*SHARED, "output", "force", "layers", "seed", "overrides", "write_edits"),
-        *("device", "max_examples", "dry_run"),
+        *("device", "max_examples", "dry_run", "fail_if_worse"),
     )
     options = {name: getattr(args, name) for name in names}
     options |= source_options(args)
-    results = probing.run(args.sources, args.data, include_package=packages, **options)
-    if args.dry_run:
+    try:
+        results = probing.run(args.sources, args.data, include_package=packages, **options)
+    except probing.WorseThanFirst as failure:
+        _show(failure.results, args.output)
+        raise
+    _show(results, args.output)
+    if args.fail_if_worse is not None and not args.dry_run:
+        print(f"\nNo model is clearly worse than the first by over {args.fail_if_worse} points.")
+
+
+def _show(results: "ResultSet", output: Path) -> None:
+    if results.is_dry_run:
         print(results)
         return
-    print(f"Report: {args.output / 'report.html'}\n\n{results}")
+    print(f"Report: {output / 'report.html'}\n\n{results}", flush=True)
     if results.questions:
         print(
-            f"\n{len(results.questions):,} questions are in {args.output / 'questions.jsonl'}. "
+            f"\n{len(results.questions):,} questions are in {output / 'questions.jsonl'}. "
             "Answer them in a file of your own, and add it to the source, as in answers:OLD,NEW."
         )
+
+
+def _only_write_edits(args: argparse.Namespace, packages: list[str]) -> None:
+    from probing.workflow.options import Options  # these bring torch
+    from probing.workflow.running import only_write_edits
+
+    if args.dry_run or args.output or args.max_examples or args.fail_if_worse:
+        raise RelexError("-o, --dry-run, --max-examples and --fail-if-worse need a SOURCE.")
+    for module in packages:
+        import_users_module(module)
+    folder = args.write_edits.expanduser()
+    sizes = only_write_edits(folder, args.data, Options(edits=args.edits, seed=args.seed))
+    print(f"Wrote {folder}: {', '.join(f'{size:,} {split}' for split, size in sizes.items())}.")

@@ -13,9 +13,9 @@ def count(text: str) -> int:
     return int(text)
 
 
-def add_probe_options(parser: argparse.ArgumentParser) -> None:
+def add_probe_options(parser: argparse.ArgumentParser, needs_output: bool = True) -> None:
     add = parser.add_argument
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="where results go")
+    add("-o", "--output", type=Path, required=needs_output, metavar="DIR", help="where results go")
     add(
         "--force",
         action="store_true",
@@ -36,3 +36,6 @@ def add_probe_options(parser: argparse.ArgumentParser) -> None:
     add("--width", type=count, metavar="N", help="reduce every source to N columns first")
     add("--reduction", help="how --width reduces: pca (the default) or random")
     add("--unmasked", action="store_true", help="show masked models the real argument words")
+    add("--fail-if-worse", metavar="POINTS",
+        help="exit with status 3 if a later model is clearly worse than the first by more than "
+        "this, in F1 or a weakness")  # fmt: skip

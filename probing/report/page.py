@@ -15,7 +15,7 @@ import jinja2
 from probing.report import error_tables, narrator, paper
 from probing.report.browser import packed
 from probing.report.figures import Picture, draw_figures
-from probing.report.narrator import errors
+from probing.report.narrator import advice, changes, errors
 from probing.report.study_tables import study_tables
 from probing.report.tables import latex_table, markdown_table
 from probing.report.view import FULL_SHADE, View
@@ -113,6 +113,7 @@ def templates() -> jinja2.Environment:
     helpers = (narrator.worries, narrator.headline, errors.confirmed_triggers, errors.trigger_link)
     tables = (error_tables.by_relation, error_tables.confusion_matrix, error_tables.suspect_labels)
     environment.globals |= {function.__name__: function for function in (*helpers, *tables)}
+    environment.globals |= {"figure_of": changes.figure_of, "line_of": advice.line_of}
     environment.globals |= {"KINDS": errors.KINDS, "SLICES": errors.SLICES, "runs": _tagged_runs}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.globals |= {"metrics": metrics, "RELATION": RELATION, "FULL_SHADE": FULL_SHADE}

@@ -68,7 +68,10 @@ def _paragraph(view: View, name: str) -> Iterator[str]:
     yield f"{name}:"
     for section in story(view, name):
         yield f"  {section.heading}"
-        yield from (_as_item(each.text) for each in section.statements)
+        for each in section.statements:
+            yield _as_item(f"{each.text} {each.advice.text}" if each.advice else each.text)
+            if each.advice and each.advice.line:
+                yield f"        {each.advice.line}"  # whole, so that it can be pasted
 
 
 def _questions_table(view: View) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from probing.results import RELATION, Metric, ResultSet, Row, metrics
+from probing.results.changes import Change, changes
 from probing.results.files import OTHER_CORPORA
 from probing.results.records import ProbeRecord, Verdict
 
@@ -23,6 +24,7 @@ _SHOWN_ELSEWHERE = (
     *(metrics.FOLLOWS_NAMES, metrics.FOLLOWS_CONTEXT, metrics.FOLLOWS_NAMES_BY_CHANCE),
     *(metrics.PRECISION_BY_RELATION, metrics.RECALL_BY_RELATION, metrics.F1_BY_RELATION),
     *(metrics.F1_LOST, metrics.F1_HARD, metrics.F1_EASY, metrics.HARD_GAP, *metrics.OF_TRIGGERS),
+    *metrics.DIFFERENCES.values(),
 )
 
 
@@ -269,6 +271,18 @@ class View:
             elif row.source == self.models[0]:
                 found[row.versus][row.task] = row.with_estimate(row.estimate.negated())
         return found
+
+    def changes(self, source: str) -> list[Change]:
+        """Of its other figures, against the first model."""
+        return self._changes[source]
+
+    @property
+    def has_changes(self) -> bool:
+        return any(self._changes.values())
+
+    @cached_property
+    def _changes(self) -> dict[str, list[Change]]:
+        return {name: changes(self.results, name) for name in self.models}
 
     def shade(self, source: str, task: str) -> str:
         """Blue for a gain over the baseline, orange for a loss."""

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from probing.results.changes import add_changes
 from probing.results.differences import add_differences
-from probing.results.metrics import difference_of, is_built_in
+from probing.results.metrics import is_built_in, is_difference
 from probing.results.records import (
     BASELINE,
     BUILT_IN,
@@ -98,7 +99,7 @@ def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
 
     rows = moved(results.rows)
     for row in rows:
-        if row.versus and row.metric == difference_of(row.task).name:
+        if row.versus and is_difference(results.metrics[row.metric]):
             row.versus = name(row.versus)
     changes = {
         "sources": {name(old): source for old, source in results.sources.items()},
@@ -127,6 +128,7 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
         whole.settings.analyses = list(dict.fromkeys(analyses))
         whole.settings.edits = list(dict.fromkeys([*whole.settings.edits, *part.settings.edits]))
         whole.edits |= part.edits
+        whole.hard_slices |= part.hard_slices
         whole.tasks |= part.tasks
         whole.skipped_tasks |= part.skipped_tasks
         whole.metrics |= part.metrics
@@ -148,6 +150,7 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
     whole.probes = _latest(probe for part in parts for probe in part.probes)
     _note_missing_predictions(whole, parts)
     add_differences(whole)
+    add_changes(whole)
     whole.judge()
     return whole
 

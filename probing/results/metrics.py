@@ -267,6 +267,29 @@ TRIGGER_COST = Metric(
 )
 OF_TRIGGERS = (TRIGGER_EFFECT, TRIGGER_COST)
 
+MISLED = Metric(
+    "misled",
+    unit=PERCENT,
+    meaning="Of the test examples with a trigger and another label, those that get its label.",
+)
+
+
+def _difference(name: str, figure: str) -> Metric:
+    meaning = f"This source's {figure} minus the first's, on the same resampled sentences."
+    return Metric(name, unit=POINTS, meaning=meaning)
+
+
+# A figure that is compared with the first source's -> the metric of that difference
+DIFFERENCES = {
+    F1_BY_RELATION: _difference("f1_difference/relation", "f1/relation"),
+    F1_HARD: _difference("f1_difference/hard", "f1/hard"),
+    MISLED: _difference(
+        "misled_difference", "share of a trigger's counter-examples that mislead it"
+    ),
+    EDIT_DROP: _difference("edit_drop_difference", "edit_drop"),
+    AS_EXPECTED: _difference("as_expected_difference", "as_expected"),
+}
+
 SWAP_DROP = Metric(
     "swap_drop",
     unit=POINTS,
@@ -352,7 +375,8 @@ OF_SHORTCUTS = (SHORTCUT_F1, SHORTCUT_GAP, SEEN_SHARE, UNSEEN_F1, UNSEEN_ACCURAC
 
 
 def is_built_in(metric: Metric) -> bool:
-    names = (each.name for each in globals().values() if isinstance(each, Metric))
+    declared = (*globals().values(), *DIFFERENCES.values())
+    names = (each.name for each in declared if isinstance(each, Metric))
     return (metric.family or metric.name) in names
 
 
@@ -362,3 +386,9 @@ def score_of(task: str) -> Metric:
 
 def difference_of(task: str) -> Metric:
     return F1_DIFFERENCE if task == RELATION else ACCURACY_DIFFERENCE
+
+
+def is_difference(metric: Metric) -> bool:
+    """Whether the `versus` of its rows is another source."""
+    differences = (F1_DIFFERENCE, ACCURACY_DIFFERENCE, *DIFFERENCES.values())
+    return (metric.family or metric.name) in (each.name for each in differences)

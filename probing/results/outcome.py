@@ -1,6 +1,6 @@
 """What an analysis gives back."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,8 +32,8 @@ class Outcome:
     confusions: tuple[Confusion, ...] = ()
     curves: Curves | None = None
     triggers: tuple[TriggerRecord, ...] = ()
-    # name -> the rows of the test examples that the page can list under it
-    groups: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    # name -> the rows of test that are in it
+    hard_slices: Mapping[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, parts: Iterable["Finding | Note | Outcome"]) -> "Outcome":
@@ -53,7 +53,7 @@ class Outcome:
             confusions=tuple(confusion for each in outcomes for confusion in each.confusions),
             curves=next((each.curves for each in outcomes if each.curves), None),
             triggers=tuple(trigger for each in outcomes for trigger in each.triggers),
-            groups={name: rows for each in outcomes for name, rows in each.groups.items()},
+            hard_slices={n: rows for each in outcomes for n, rows in each.hard_slices.items()},
         )
 
     def about(self, task: str) -> "Outcome":

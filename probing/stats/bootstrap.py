@@ -70,12 +70,28 @@ class Bootstrap:
         with np.errstate(invalid="ignore"):
             return 100 * (hits / np.maximum(sizes, 1)).sum(axis=0) / (sizes > 0).sum(axis=0)
 
+    def by_label(self, labels: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> Score:
+        """Each is (labels, draws). With nothing to divide by, it is 0, as in scikit-learn."""
+        number = {label: at for at, label in enumerate(labels)}
+        truths, guesses = (
+            np.array([number.get(x, NO_LABEL) for x in each]) for each in (gold, predicted)
+        )
+        hits, sizes, given = (
+            self.totals(groups, len(labels))
+            for groups in (np.where(truths == guesses, truths, NO_LABEL), truths, guesses)
+        )
+        with np.errstate(invalid="ignore"):  # a resample without the label
+            scores = [100 * hits / totals for totals in (given, sizes, (given + sizes) / 2)]
+        for draws in scores:
+            draws[:, 0] = np.nan_to_num(draws[:, 0])
+        return Score(*scores)
+
     def relation_score(
         self,
         scorer: str,
         negative_label: str | None,
-        gold: Sequence[str | None],
-        predicted: Sequence[str],
+        gold: Sequence[str | None] | np.ndarray,
+        predicted: Sequence[str] | np.ndarray,
     ) -> Score:
         """Examples whose gold label is None are left out."""
         numbers: dict[tuple[str, str], int] = {}

@@ -9,6 +9,8 @@ from scipy import special
 # Half of a 95% interval, in standard errors.
 Z = float(special.ndtri(0.975))
 
+Draws = Sequence[float] | np.ndarray
+
 
 class Estimate(NamedTuple):
     """A value with its 95% interval. `p` is two-sided, against a true value of zero.
@@ -69,8 +71,12 @@ class Estimate(NamedTuple):
         return cls.student(float(excess[0]), n, variance, spread, len(nulls) - 1)
 
     @classmethod
-    def between_seeds(cls, ours: np.ndarray, theirs: np.ndarray, n: int | None) -> "Estimate":
-        """The difference of two models' means. Each has a row of draws for each training seed."""
+    def between_seeds(
+        cls, ones: Sequence[Draws], others: Sequence[Draws], n: int | None
+    ) -> "Estimate":
+        """The difference of two models' means. Each has draws for each of its training seeds."""
+        size = min(map(len, (*ones, *others)))  # a job without intervals has one draw
+        ours, theirs = (np.array([each[:size] for each in seeds]) for seeds in (ones, others))
         draws = ours.mean(axis=0) - theirs.mean(axis=0)
         varied = [each[:, 0] for each in (ours, theirs) if len(each) > 1]
         spreads = np.array([each.var(ddof=1) / len(each) for each in varied])

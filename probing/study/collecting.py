@@ -7,9 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
 from probing.results import RELATION, ResultSet, Row, metrics
+from probing.results.changes import compare
 from probing.results.merging import check_comparable
 from probing.results.records import Transfer, Trial
 from probing.results.seeds import join_seeds
@@ -163,8 +162,15 @@ def _joined(
             part.metrics = part.metrics | {metrics.DEV_F1.name: metrics.DEV_F1}
         parts.append(part)
     results = join_seeds(parts, failures)
-    draws = {name: [test.draws for job, test in group if job.name == name] for name in models}
-    _add_differences(results, draws)
+    tests = {name: [test for job, test in group if job.name == name] for name in models}
+    _add_differences(results, {name: [test.draws for test in tests[name]] for name in models})
+    evidence = {name: [test.evidence for test in tests[name] if test.evidence] for name in models}
+    triggers = {
+        name: [each for test in tests[name] for each in test.results.sources[name].triggers]
+        for name in models
+    }
+    # A difference from some of a model's seeds would not be that of its means.
+    compare(results, {n: e for n, e in evidence.items() if len(e) == len(tests[n])}, triggers)
     return results
 
 
@@ -180,10 +186,8 @@ def _add_differences(results: ResultSet, draws: Mapping[str, list[dict[str, list
             ours, theirs = ([s[task] for s in draws[n] if task in s] for n in (one, other))
             if not ours or not theirs:
                 continue
-            size = min(map(len, (*ours, *theirs)))  # a job without intervals has one draw
-            pair = (np.array([each[:size] for each in seeds]) for seeds in (ours, theirs))
             row, metric = scores[one, task], metrics.difference_of(task)
-            estimate = Estimate.between_seeds(next(pair), next(pair), row.n)
+            estimate = Estimate.between_seeds(ours, theirs, row.n)
             exact = estimate._replace(value=row.value - scores[other, task].value)
             results.metrics[metric.name] = metric
             results.rows.append(row.with_estimate(exact, metric=metric.name, versus=other))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from probing.results import ResultSet, files, tables
 from probing.results.differences import headline_draws
+from probing.results.evidence import Evidence, evidence_of, resamples_of
 from probing.results.sentences import Sentences
 from probing.study.jobs import ELSEWHERE, PROBE, RUN, SEED_KEYS, SWEEP_FILE, read_stages
 from relex.errors import RelexError, located
@@ -33,18 +34,21 @@ class Tested(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
     results: ResultSet
-    # task -> its score on test, then on each resample: all that paired differences need.
+    # task -> its score on test, then on each resample, for paired differences.
     draws: dict[str, list[float]]
+    # The same for its other figures. An export of an earlier release has none.
+    evidence: Evidence | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Tested":
         results = files.read(folder, with_tables=False)
         for key, path in files.table_files(results, folder):
-            if key.kind == tables.PREDICTIONS and key.source in results.models:
+            if key.kind in (tables.PREDICTIONS, tables.EDITS) and key.source in results.models:
                 results.tables[key] = tables.read_table(path, key.kind)
         draws = {task: each.round(3).tolist() for task, each in headline_draws(results).items()}
+        evidence = evidence_of(results, results.models[0], resamples_of(results))
         results.tables, results.sentences = {}, Sentences.read(folder)
-        return cls(results=results, draws=draws)
+        return cls(results=results, draws=draws, evidence=evidence and evidence.rounded())
 
     @property
     def corpus(self) -> str:
@@ -59,11 +63,11 @@ class Tested(BaseModel):
             source.flips = []
         for probe in results.probes:
             probe.mistakes = []
-        corpus = results.corpus
+        results.hard_slices, corpus = {}, results.corpus
         numbers = {each: str(at) for at, each in enumerate(dict.fromkeys(corpus.test_sentences))}
         corpus.test_sentences = [numbers[each] for each in corpus.test_sentences]
         corpus.origin["skipped"] = ["an invalid record" for _ in corpus.origin.get("skipped", ())]
-        return Tested(results=results, draws=self.draws)
+        return Tested(results=results, draws=self.draws, evidence=self.evidence)
 
 
 class Finished(BaseModel):

@@ -41,7 +41,8 @@ def run_study(
     *,
     merged: Sequence[Finished] = (),
     export: Path | None = None,
-) -> None:
+) -> list[ResultSet]:
+    """Returns the results on each corpus."""
     check_folder(plan, output)
     with output.locked(None):
         add_exports(merged, output)
@@ -75,6 +76,7 @@ def run_study(
         raise RelexError(
             f"{len(failures)} of {len(plan.jobs)} jobs failed; rerun to retry:{reasons}"
         )
+    return list(by_corpus.values())
 
 
 def check_folder(plan: Plan, output: Output) -> None:

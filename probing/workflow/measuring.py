@@ -178,7 +178,7 @@ class Auditor:
         recorder.predictions(subject.probes)
         if is_headline:
             test = self._context.corpus.splits["test"]
-            results.sentences = sample_of(results, name, test, recorder.groups)
+            results.sentences = sample_of(results, name, test)
         if isinstance(subject.source, AnswerFile):
             results.questions = list(map(subject.source.line, _unanswered(subject)))
         return results

@@ -83,6 +83,12 @@ class Options:
         return choose_edits(listed("all" if self.edits is None else self.edits, str, "edits"))
 
     @property
+    def edits_by_name(self) -> tuple[str, ...]:
+        """Those that were named, and not taken as a part of all."""
+        names = listed(self.edits or (), str, "edits")
+        return tuple(each for name in names if name.lower() != ALL for each in choose_edits([name]))
+
+    @property
     def layer_numbers(self) -> str | tuple[int, ...] | None:
         if self.layers is None:
             return None

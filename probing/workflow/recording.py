@@ -5,7 +5,7 @@ import logging
 import math
 import platform
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
@@ -55,6 +55,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             test_in_train=sum(each.folded_text in in_train for each in corpus.splits["test"]),
             test_negatives=sum(e.label == negative for e in context.whole.splits["test"]),
             test_labels=len({e.label for e in context.whole.splits["test"]}),
+            has_entity_tags=all(e.has("entities") for e in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),
         settings=records.SettingsRecord(
@@ -88,7 +89,6 @@ class Recorder:
     def __init__(self, results: ResultSet, name: str, layer: Layer, subject: Subject) -> None:
         self._results, self._subject, self._context = results, subject, subject.context
         self._name, self._layer = name, layer
-        self.groups: dict[str, Sequence[int]] = {}
         self._place = {"source": name, "seed": results.sources[name].seed, "layer": layer}
 
     def add(self, outcome: Outcome) -> None:
@@ -112,7 +112,7 @@ class Recorder:
         source.confusions += outcome.confusions
         source.curves = outcome.curves or source.curves
         source.triggers += outcome.triggers
-        self.groups |= outcome.groups
+        self._results.hard_slices |= outcome.hard_slices
         self._results.edits |= outcome.edits
         for kind, table in outcome.tables.items():
             self._results.tables[TableKey(kind, self._name, self._layer)] = table

@@ -104,6 +104,7 @@ def run_sources(
     if not fresh:
         _check_nothing_is_asked({"data": data, **vars(options)})
         return save(join(earlier), output)
+    by_name = options.edits_by_name
     if earlier:
         options = options.like(earlier[0])
     options.check_source_names([spec.name for spec in fresh])
@@ -128,7 +129,7 @@ def run_sources(
     with _workspace(output, empty, outlines, [*context.baselines], earlier) as workspace:
         if options.write_edits:
             corpus, names = selection.plan.corpus, options.edit_names
-            write_edits(options.write_edits, corpus, corpus_hash, names, settings.seed)
+            write_edits(options.write_edits, corpus, corpus_hash, names, by_name, settings.seed)
         auditor = Auditor(context, empty, workspace)
         parts = [auditor.baselines(), *earlier]
         for spec in fresh:
@@ -140,6 +141,14 @@ def run_sources(
             output.save(results)
             auditor.forget_others()
     return results
+
+
+def only_write_edits(folder: Path, data: PathLike, options: Options) -> dict[str, int]:
+    """Returns the size of each split."""
+    corpus, corpus_hash, source = find_data(data, [], [])
+    _check_edits_folder(folder, None, [source])
+    names, seed = options.edit_names, options.settings.seed
+    return write_edits(folder, corpus, corpus_hash, names, options.edits_by_name, seed)
 
 
 def _check_nothing_is_asked(given: dict[str, object]) -> None:

@@ -1,6 +1,6 @@
 """Choosing the sentences that a report shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from random import Random
 
 from probing.results import ResultSet
@@ -20,15 +20,15 @@ def _case(example: Example) -> Case:
     return Case(id=example.id, text=text, relation=str(example.label))
 
 
-def sample_of(
-    results: ResultSet, name: str, test: Sequence[Example], groups: Mapping[str, Sequence[int]]
-) -> Sentences:
+def sample_of(results: ResultSet, name: str, test: Sequence[Example]) -> Sentences:
     """From the tables of one model. The same seed picks the same sentences for every model."""
     rows = Random(results.settings.seed).sample(range(len(test)), min(len(test), MOST_CASES))
     cases = [_case(test[row]) for row in rows]
     found = Sentences(cases=cases, answers={name: {}}, after={name: {}})
     place = {row: at for at, row in enumerate(rows)}
-    found.groups = {g: sorted(place[r] for r in held if r in place) for g, held in groups.items()}
+    found.groups = {
+        g: sorted(place[r] for r in held if r in place) for g, held in results.hard_slices.items()
+    }
     layer = results.sources[name].headline_layer
     if (suspects := results.tables.get(TableKey(SUSPECTS, name, layer))) is not None:
         found.suspects[name] = [

@@ -1,11 +1,11 @@
 """The edited sentences as a prepared corpus."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from relex.corpus import Corpus, CorpusInfo, Example
+from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
 from relex.corpus.prepared import file_names
 from relex.edits.drawing import Edited, apply_edit
 from relex.edits.registry import EDITS
@@ -32,18 +32,28 @@ def check_destination(folder: Path, in_use: Sequence[PathLike]) -> None:
 
 
 def write_edits(
-    folder: Path, corpus: Corpus, corpus_hash: str, names: Sequence[str], seed: int
-) -> None:
+    folder: Path,
+    corpus: Corpus,
+    corpus_hash: str,
+    names: Sequence[str],
+    asked_by_name: Collection[str],
+    seed: int,
+) -> dict[str, int]:
     """Test holds every draw of the edits, with their shams. Train and dev hold their own sentences,
-    each once more for every edit that leaves its label true. No sentence leaves its split."""
+    each once more for every edit that leaves its label true. No sentence leaves its split.
+
+    An edit that may change the truth joins train and dev only if it was asked for by name.
+    Returns the size of each split.
+    """
+    taught = [name for name in names if EDITS[name].keeps_evidence]
+    taught = [name for name in taught if name in asked_by_name or not EDITS[name].may_change_truth]
     reparser = Reparser(corpus)
     on_test = {name: apply_edit(name, corpus, "test", seed) for name in names}
     splits = {"test": list(_examples(on_test, corpus.splits["test"], reparser))}
     for split in ("train", "dev"):
         edits = {
             name: replace(apply_edit(name, corpus, split, seed, draws=1), shams=[])
-            for name in names
-            if EDITS[name].keeps_evidence
+            for name in taught
         }
         splits[split] = [*corpus.splits[split], *_examples(edits, corpus.splits[split], reparser)]
     if not splits["test"]:
@@ -62,6 +72,7 @@ def write_edits(
         corpus.info, name=f"{corpus.info.name}-edited", origin=origin | {"test_as_released": False}
     )
     Corpus(info, splits).save(folder)
+    return {split: len(splits[split]) for split in SPLITS}
 
 
 def _examples(

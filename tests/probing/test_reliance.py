@@ -214,7 +214,7 @@ def test_written_edits_are_a_corpus_that_scores_alike_and_keeps_test_apart(
     expected = values(probing.Results.load(tmp_path / "out"))["run", "Names", "edited_f1"]
     assert values(again)["run", "relation", "f1"] == pytest.approx(expected)
     train_edits = Counter(e.fields.get("edit") for e in written.splits["train"])
-    assert train_edits.keys() == {None, "Names", "NewNames", "Distractor", "Direction", "Bystander"}
+    assert train_edits.keys() == {None, "Distractor", "Direction", "Bystander"}
     assert {e.fields.get("original", e.id) for e in written.splits["train"]} == {
         e.id for e in corpus.splits["train"]
     }

@@ -7,7 +7,7 @@ what was not run.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from probing.report.narrator import edits, errors, scores, vectors
+from probing.report.narrator import changes, edits, errors, scores, vectors
 from probing.report.narrator.corpus import worries
 from probing.report.narrator.wording import Statement, sentence
 from probing.report.view import View
@@ -26,6 +26,7 @@ def story(view: View, name: str) -> list[Section]:
     reliance = list(edits.reliance(view, name))
     sections = [
         Section("How well", list(scores.how_well(view, name))),
+        Section(f"Against {view.models[0]}", list(changes.against_first(view, name))),
         Section("Errors", costliest),
         Section("Weaknesses", list(edits.weaknesses(view, name))),
         Section("Relies on", reliance),

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from probing.report.narrator import advice
 from probing.report.narrator.wording import Statement, listed, points, sentence
 from probing.report.view import View
 from probing.results import RELATION, Row, metrics
 from probing.results.answers import OPPOSITE, SMALL, UNDECIDED, YES
+from probing.results.changes import WEAKNESS
 
 # In points of F1. Below it, a small drop says nothing.
 _NOTHING_TO_LOSE = 10
@@ -23,10 +25,15 @@ def _after(view: View, edit: str) -> str:
     return f"Under {edit} ({description[:1].lower()}{description[1:]})"
 
 
+def _weakness(view: View, name: str, row: Row, text: str) -> Statement:
+    address = view.link(name, row.task, outcome="broken")
+    return Statement(text, address, advice=advice.for_finding(view, name, WEAKNESS, row.task))
+
+
 def weaknesses(view: View, name: str) -> Iterator[Statement]:
     for row in _drops(view, name, YES, of_weaknesses=True):
         text = f"{_after(view, row.task)}, it loses {points(row.value)} of F1."
-        yield Statement(text, view.link(name, row.task, outcome="broken"))
+        yield _weakness(view, name, row, text)
     sound = [row.task for row in _drops(view, name, SMALL, of_weaknesses=True)]
     if (f1 := view.row(name, RELATION)) and f1.value < _NOTHING_TO_LOSE:
         sound = []
@@ -38,7 +45,7 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
         caveats = (n for n in view.sources[name].typed_notes if n.kind == "caveat")
         excuses = [sentence(note.text) for note in caveats if note.task == row.task]
         if row.value < 100:
-            yield Statement(" ".join([text, *excuses]), view.link(name, row.task, outcome="broken"))
+            yield _weakness(view, name, row, " ".join([text, *excuses]))
         else:
             sound.append(row.task)
     if sound:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from scipy import special
 
-from probing.report.narrator.wording import Statement, counted, listed, points, with_range
+from probing.report.narrator import advice
+from probing.report.narrator.wording import Advice, Statement, counted, listed, points, with_range
 from probing.report.view import View
 from probing.results import RELATION, metrics
 from probing.results.answers import YES
+from probing.results.changes import SLICE, TRIGGER
 from probing.results.records import FEWEST_MISLED, Confusion, TriggerRecord
 
 _ON_FIRST_SCREEN, _TRIGGERS_NAMED = 3, 3
@@ -56,8 +58,9 @@ def _kinds(view: View, name: str) -> Iterator[Statement]:
             continue
         cost = f"It loses {points(row.value)} of F1 where {meaning}."
         confusions = [each for each in view.sources[name].confusions if each.kind == kind]
+        remedy = _for_kind(view, name, kind)
         if not confusions:
-            yield Statement(cost, cost=row.value, brief=cost)
+            yield Statement(cost, cost=row.value, brief=cost, advice=remedy)
             continue
         worst = max(confusions, key=lambda each: each.count)
         case = f"Most often it answers {worst.predicted} for {worst.gold}"
@@ -66,8 +69,15 @@ def _kinds(view: View, name: str) -> Iterator[Statement]:
         )
         address = view.link(name, RELATION, relation=worst.gold, predicted=worst.predicted)
         yield Statement(
-            f"{cost} {case} ({count}{_of_one_seed(view, name)}).", address, row.value, cost
+            f"{cost} {case} ({count}{_of_one_seed(view, name)}).", address, row.value, cost, remedy
         )
+
+
+def _for_kind(view: View, name: str, kind: str) -> Advice:
+    gain = view.row(name, RELATION, metrics.TUNED_GAIN)
+    if kind in (metrics.MISSED, metrics.INVENTED) and gain and view.answer_on(gain) == YES:
+        return Advice("A threshold trades missed relations against invented ones, and helps here.")
+    return advice.NOTHING
 
 
 def confirmed_triggers(view: View, name: str) -> list[TriggerRecord]:
@@ -101,7 +111,8 @@ def _triggers(view: View, name: str) -> Iterator[Statement]:
             whose = "This word costs" if len(found) == 1 else f"Its {len(found)} triggers cost"
             text += f" {whose} {at_least}{points(cost)} of F1."
         brief = f"Words such as '{each.word}' mislead it, for {at_least}{points(cost)}."
-        yield Statement(text, trigger_link(view, name, each), cost, brief)
+        remedy = None if at else advice.for_finding(view, name, TRIGGER)
+        yield Statement(text, trigger_link(view, name, each), cost, brief, remedy)
 
 
 def _threshold(view: View, name: str) -> Iterator[Statement]:
@@ -122,6 +133,7 @@ def _threshold(view: View, name: str) -> Iterator[Statement]:
         f"{threshold.value:.4g}{', on average over the seeds' * bool(_of_one_seed(view, name))}.",
         cost=gain.value,
         brief=f"A threshold would gain {points(gain.value)}.",
+        advice=advice.for_threshold(view, name),
     )
 
 
@@ -141,6 +153,7 @@ def _slices(view: View, name: str) -> Iterator[Statement]:
             view.link(name, RELATION, slice=gap.task),
             cost.value,
             f"It loses about {points(cost.value)} where {where}.",
+            advice.for_finding(view, name, SLICE, gap.task),
         )
 
 
@@ -151,10 +164,12 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
         yield Statement(f"Its other triggers are {listed(more)}.")
     if not found and view.has(metrics.TRIGGER_COST, name):
         tested = len(view.sources[name].triggers)
+        has_train = view.results.corpus.sizes["train"]
+        proposer = "train ties" if has_train else "its answers on half of test tie"
         yield Statement(
             f"No word was shown to mislead it, among {tested} that could be tested. A word is "
-            "tested only if train ties it to a label, and the model wrongly gives that label to "
-            f"{FEWEST_MISLED} or more test sentences with the word."
+            f"tested only if {proposer} it to a label, and the model wrongly gives that label to "
+            f"{FEWEST_MISLED} or more {'test' if has_train else 'other'} sentences with the word."
         )
     error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
     if error and error.value >= _BADLY_CALIBRATED:

@@ -6,6 +6,12 @@ from typing import NamedTuple
 from probing.results import Row
 
 
+class Advice(NamedTuple):
+    text: str
+    # To paste into a config or a shell.
+    line: str | None = None
+
+
 class Statement(NamedTuple):
     text: str
     # Of the sentences that stand behind it, in the page.
@@ -14,6 +20,7 @@ class Statement(NamedTuple):
     cost: float = 0.0
     # The same in a few words.
     brief: str = ""
+    advice: Advice | None = None
 
 
 def listed(names: Sequence[str], last: str = "and") -> str:

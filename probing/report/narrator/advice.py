@@ -1,0 +1,118 @@
+"""What to do about a finding. It advises only what our study has seen to help."""
+
+import functools
+import shlex
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
+
+from probing.report.narrator.wording import Advice, counted, with_range
+from probing.report.view import View
+from probing.results.changes import WEAKNESS
+from probing.results.records import BUILT_IN, Remedies, Row
+
+# scripts/reproduction/publish.py writes it, from the exported jobs.
+FILE = Path(__file__).with_name("remedies.json")
+THRESHOLD = "threshold"
+NOTHING = Advice("No remedy for this has been seen to help.")
+
+
+class Tried(BaseModel):
+    """A remedy for one finding, and what it did against the same model without it."""
+
+    # A change's kind and name, or THRESHOLD. Without a name, it is for all of that kind.
+    kind: str
+    name: str | None = None
+    # In words, and as the arguments of `relex.experiment`.
+    description: str
+    remedies: Remedies | None
+    model: str
+    seeds: int
+    helps: bool
+    # The finding's own figure, without the remedy and with it.
+    before: float | None = None
+    after: float | None = None
+    f1: Row
+    f1_in_another_domain: Row | None = None
+
+
+@functools.cache
+def study() -> list[Tried]:
+    return TypeAdapter(list[Tried]).validate_json(FILE.read_bytes())
+
+
+def _tried(kind: str, name: str | None) -> list[Tried]:
+    return [each for each in study() if each.kind == kind and each.name in (name, None)]
+
+
+def line_of(remedies: Remedies) -> str:
+    """To paste among the arguments of `relex.experiment`."""
+    shares = ", ".join(f"{name}: {share:g}" for name, share in remedies.augment.items())
+    lines = [f"augment={{ {shares} }},"] * bool(shares) + ["threshold=true,"] * remedies.threshold
+    return " ".join(lines + [f"blinding='{remedies.blinding}',"] * bool(remedies.blinding))
+
+
+def _outcome(tried: Tried) -> str:
+    text = f"In our study ({tried.model}, {counted(tried.seeds, 'seed')}), {tried.description} "
+    if tried.before is not None and tried.after is not None:
+        where = " on edited sentences" * (tried.kind == WEAKNESS)
+        text += f"took this figure{where} from {tried.before:z.1f} to {tried.after:z.1f}, and "
+    text += f"changed F1 on real sentences by {with_range(tried.f1, '+z.1f')}"
+    if tried.f1_in_another_domain:
+        text += (
+            f". In another domain, F1 changed by {with_range(tried.f1_in_another_domain, '+z.1f')}"
+        )
+    return f"{text}."
+
+
+def for_finding(view: View, name: str, kind: str, about: str | None = None) -> Advice:
+    """`about` names the edit or the slice."""
+    tried = _tried(kind, about)
+    edit = view.results.edits[str(about)] if kind == WEAKNESS else None
+    if not tried or (edit and edit.fingerprint != BUILT_IN):
+        return NOTHING
+    best = next((each for each in tried if each.helps), None)
+    if best is None or best.remedies is None:
+        return Advice(f"{NOTHING.text} {_outcome(tried[0])}")
+    if edit and edit.lacks_inverses:
+        return Advice(
+            "Training on reversed pairs helps only where labels have known inverses. If yours "
+            "have, name them with `relex prepare --inverses`."
+        )
+    source = view.sources[name]
+    if source.trained_on is None:
+        return _elsewhere(view, best)
+    own, wanted = source.remedies or Remedies(), best.remedies
+    if wanted.augment.keys() & own.augment.keys() or (wanted.blinding and own.blinding):
+        return Advice(
+            "It was trained with the remedy for this, and no other has been seen to help."
+        )
+    if wanted.blinding and not view.results.corpus.has_entity_tags:
+        return Advice(f"The remedy for this needs the sentences' entities. {_outcome(best)}")
+    # One line must hold all the edits, since an argument can be given only once.
+    augment = wanted.augment and own.augment | wanted.augment
+    line = line_of(wanted.model_copy(update={"augment": augment}))
+    return Advice(f"{_outcome(best)} To try it, train with this line:", line)
+
+
+def _elsewhere(view: View, tried: Tried) -> Advice:
+    """For a model that relex did not train."""
+    corpus, edits = view.results.corpus, tried.remedies.augment if tried.remedies else {}
+    if not edits:
+        return Advice(f"{_outcome(tried)} Do the same in your own training.")
+    folder = corpus.folder if corpus.folder and corpus.sizes["train"] else "YOUR_TRAIN_CORPUS"
+    flags = [f"--data={folder}", f"--edits={','.join(edits)}", "--write-edits=data/edited"]
+    text = f"{_outcome(tried)} To try it, train on the corpus that this command writes:"
+    return Advice(text, shlex.join(["relex", "probe", *flags]))
+
+
+def for_threshold(view: View, name: str) -> Advice:
+    """The gain was seen on this model's own test sentences, so it needs no study."""
+    source = view.sources[name]
+    if source.trained_on is None:
+        return Advice("To get that gain, apply this rule to its probabilities.")
+    if source.remedies and source.remedies.threshold:
+        return Advice("It has a threshold already, which another dev split or score would move.")
+    outcome = "".join(f"{_outcome(each)} " for each in _tried(THRESHOLD, None)[:1])
+    line = line_of(Remedies(threshold=True))
+    return Advice(f"{outcome}To keep a threshold in the model, train with this line:", line)

@@ -1,0 +1,171 @@
+"""Each later model against the first: what it repaired, and what it broke."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from probing.results import metrics
+from probing.results.evidence import Evidence, evidence_of, resamples_of
+from probing.results.metrics import Metric
+from probing.results.records import ResultSet, Row, TriggerRecord
+from probing.stats.bootstrap import Bootstrap
+from probing.stats.estimate import Estimate
+from probing.stats.verdicts import OPPOSITE, YES, decide
+
+# What a change is about.
+WEAKNESS, RELIANCE, SLICE, TRIGGER, LABEL = "weakness", "reliance", "slice", "trigger", "label"
+# Its answer may also be that of a verdict: negligible or undecided.
+REPAIRED, BROKEN, DIFFERS = "repaired", "broken", "differs"
+
+
+class Change(NamedTuple):
+    kind: str
+    # Of the edit, slice, trigger or label.
+    name: str
+    # The later model's figure minus the first's.
+    difference: Row
+    # The two figures. A trigger has none.
+    first: Row | None
+    later: Row | None
+    # 1 if more is better, -1 if less is, and 0 if neither is.
+    sign: int
+    answer: str
+
+    @property
+    def is_on_edited(self) -> bool:
+        return self.kind in (WEAKNESS, RELIANCE)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.answer in (REPAIRED, BROKEN, DIFFERS)
+
+    @property
+    def gain(self) -> Estimate:
+        """Above zero, the later model is the better one."""
+        estimate = self.difference.estimate
+        return estimate.negated() if self.sign < 0 else estimate
+
+
+def add_changes(results: ResultSet) -> None:
+    """From the tables at hand, which are those of one seed for each model."""
+    if len(results.models) < 2 or not results.corpus.test_sentences:
+        return
+    test = resamples_of(results)
+    found = {name: evidence_of(results, name, test) for name in results.models}
+    triggers = {name: results.sources[name].triggers for name in results.models}
+    compare(results, {name: [each] for name, each in found.items() if each}, triggers)
+
+
+def compare(
+    results: ResultSet,
+    evidence: Mapping[str, Sequence[Evidence]],
+    triggers: Mapping[str, Sequence[TriggerRecord]],
+) -> None:
+    """Add the rows. A model has evidence for each of its seeds, and the triggers of them all."""
+    first, *others = results.models
+    if not (others := [name for name in others if evidence.get(first) and evidence.get(name)]):
+        return
+    test, rows = resamples_of(results), results.headline_rows()
+    results.rows = [
+        row
+        for row in results.rows
+        if not (row.source in others and row.versus == first and _compared(results, row))
+    ]
+    for name in others:
+        source, pair = results.sources[name], (evidence[name], evidence[first])
+        place = {"source": name, "seed": source.seed, "layer": source.headline_layer}
+        own = (row for row in rows if row.source == name)
+        for metric, task, estimate in (
+            *_of_figures(results, own, *pair),
+            *_of_triggers(test, [*triggers[first], *triggers[name]], *pair),
+        ):
+            if np.isfinite(estimate.value):
+                results.metrics[metric.name] = metric
+                cells = {"task": task, "metric": metric.name, "versus": first}
+                results.rows.append(Row.model_validate(place | cells | estimate._asdict()))
+
+
+def _compared(results: ResultSet, row: Row) -> Metric | None:
+    """For a row that this module adds: the metric whose difference it is."""
+    metric = results.metrics[row.metric]
+    for compared, difference in metrics.DIFFERENCES.items():
+        if (metric.family or metric.name) == difference.name and row.versus:
+            return compared if metric.part is None else compared.at(metric.part)
+    return None
+
+
+def _of_figures(
+    results: ResultSet, rows: Iterable[Row], ours: Sequence[Evidence], theirs: Sequence[Evidence]
+) -> Iterator[tuple[Metric, str, Estimate]]:
+    differences = {each.name: difference for each, difference in metrics.DIFFERENCES.items()}
+    for row in rows:
+        ones, others = (
+            [draws for each in seeds if (draws := each.draws.get(row.metric, {}).get(row.task))]
+            for seeds in (ours, theirs)
+        )
+        if ones and others:
+            metric = results.metrics[row.metric]
+            difference = differences[metric.family or metric.name]
+            difference = difference if metric.part is None else difference.at(metric.part)
+            yield difference, row.task, Estimate.between_seeds(ones, others, row.n)
+
+
+def _of_triggers(
+    test: Bootstrap,
+    triggers: Sequence[TriggerRecord],
+    ours: Sequence[Evidence],
+    theirs: Sequence[Evidence],
+) -> Iterator[tuple[Metric, str, Estimate]]:
+    """On the counter-examples of each word that misleads either model."""
+    for trigger in {each.task: each for each in triggers if each.rows}.values():
+        resampled, rows = test.at(trigger.rows), trigger.rows
+        ones, others = (
+            [
+                resampled.mean(100.0 * np.isin(rows, each.wrong_answers.get(trigger.label, [])))
+                for each in seeds
+            ]
+            for seeds in (ours, theirs)
+        )
+        estimate = Estimate.between_seeds(ones, others, len(rows))
+        yield metrics.DIFFERENCES[metrics.MISLED], trigger.task, estimate
+
+
+def changes(results: ResultSet, name: str) -> list[Change]:
+    """Against the first model. The answers are corrected for their number, for this pair alone."""
+    rows = results.headline_rows()
+    figures = {(row.source, row.task, row.metric): row for row in rows}
+    own = [
+        (row, metric)
+        for row in rows
+        if (row.source, row.versus) == (name, results.models[0])
+        and (metric := _compared(results, row))
+    ]
+    found = []
+    for (row, metric), decision in zip(own, decide([r.estimate for r, _ in own]), strict=True):
+        kind, sign = _kind_and_sign(results, row, metric, figures)
+        answer = decision.answer
+        if answer in (YES, OPPOSITE):
+            answer = {1: REPAIRED, -1: BROKEN, 0: DIFFERS}[sign if answer == YES else -sign]
+        first, later = (figures.get((s, row.task, metric.name)) for s in (str(row.versus), name))
+        found.append(Change(kind, metric.part or row.task, row, first, later, sign, answer))
+    return found
+
+
+def _kind_and_sign(
+    results: ResultSet, row: Row, metric: Metric, figures: Mapping[tuple[str, str, str], Row]
+) -> tuple[str, int]:
+    if metric.part is not None:
+        return SLICE if metric.family == metrics.F1_HARD.name else LABEL, 1
+    if metric == metrics.MISLED:
+        return TRIGGER, -1
+    if metric == metrics.AS_EXPECTED:
+        return WEAKNESS, 1
+    if not results.edits[row.task].tests_a_weakness:
+        return RELIANCE, 0
+    # A worse model has less to lose. A drop counts only if the F1 after the edit agrees with it.
+    first, later = (
+        figures[source, row.task, metrics.EDITED_F1.name].value
+        for source in (str(row.versus), row.source)
+    )
+    return WEAKNESS, 0 if (later - first) * row.value > 0 else -1

@@ -1,0 +1,184 @@
+"""Comparing models with known faults, the gate for a user's CI, and the advice."""
+
+import json
+import shlex
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+import probing
+from probing.report.narrator import advice, story
+from probing.report.view import View
+from probing.results.changes import changes
+from probing.results.records import Remedies, TrainedOn
+from relex.corpus import Corpus, CorpusInfo, sample
+from relex.corpus.preparing.splitting import fill_splits
+from relex.errors import RelexError
+from tests.helpers import relex, said, values, word_model, write_lines
+
+pytestmark = pytest.mark.usefixtures("without_figures")
+QUICK = {"tasks": "none", "edits": "Distractor,Direction,Names"}
+
+
+@pytest.fixture(scope="module")
+def larger():
+    shares = {"train": 0.5, "dev": 0.1, "test": 0.4}
+    splits = fill_splits({"train": sample.generate(500, seed=2)}, shares, 0)
+    return Corpus(CorpusInfo(name="larger", negative_label="no_relation"), splits)
+
+
+def oracle(wrong=lambda each: None):
+    return probing.Model(predict=lambda batch: [wrong(e) or e.label for e in batch])
+
+
+def after_a_second_sentence(each):
+    return each.tokens.count(".") > 1 and "no_relation"
+
+
+def without_marriages(each):
+    return each.label == "married_to" and "no_relation"
+
+
+def answers(results, name):
+    return {(c.kind, c.name): c.answer for c in changes(results, name) if c.is_clear}
+
+
+def test_a_difference_is_that_of_the_two_rows(larger, tmp_path):
+    models = {"weak": word_model(larger, strength=0.1), "strong": word_model(larger)}
+    results = probing.run(models, larger, output=tmp_path, budget=1500, **QUICK)
+    found = changes(results, "strong")
+    assert {each.kind for each in found} >= {"label", "slice", "weakness", "reliance"}
+    for each in (each for each in found if each.kind != "trigger"):
+        assert each.difference.value == pytest.approx(each.later.value - each.first.value)
+    # From the stored tables alone, and under other names.
+    merged = probing.merge({"a": probing.run({"m": models["weak"]}, larger, budget=1500, **QUICK),
+        "b": probing.run({"m": models["strong"]}, larger, budget=1500, **QUICK)})  # fmt: skip
+    assert [c.difference.estimate for c in changes(merged, "b")] == [
+        c.difference.estimate for c in changes(probing.merge(tmp_path), "strong")
+    ]
+    assert 'id="changes"' in (tmp_path / "report.html").read_text()
+
+
+def test_it_says_what_was_repaired_and_what_was_broken(larger):
+    models = {"old": oracle(after_a_second_sentence), "new": oracle(without_marriages)}
+    results = probing.run(models | {"same": oracle(after_a_second_sentence)}, larger, **QUICK)
+    found = answers(results, "new")
+    assert found["weakness", "Distractor"] == "repaired"
+    assert found["label", "married_to"] == "broken"
+    assert ("label", "founder_of") not in found
+    text = said(results, "Against old", source="new")
+    assert "Broken on real sentences: F1 on married_to goes from 100.0 to 0.0" in text
+    assert "Repaired on edited sentences: the F1 lost to Distractor goes from 100.0 to 0.0" in text
+    assert answers(results, "same") == {}
+    assert "Nothing is clearly repaired or broken" in said(results, source="same")
+
+
+def test_a_model_with_nothing_to_lose_has_repaired_nothing(larger):
+    def long_ones(each):
+        return len(each.tokens) > 18 and "no_relation"
+
+    models = {"old": oracle(long_ones), "useless": oracle(lambda each: "no_relation")}
+    found = answers(probing.run(models, larger, **QUICK), "useless")
+    assert found["weakness", "Distractor"] == "differs"
+
+
+def test_a_trigger_is_compared_on_its_counter_examples(larger):
+    def with_word(each, row, split):
+        has_it = each.label == "married_to" if split == "train" else row % 4 == 0
+        return probing.splice(each, [len(each.tokens)] * 2, "oh indeed" if has_it else "oh well")
+
+    splits = {s: [with_word(e, r, s) for r, e in enumerate(p)] for s, p in larger.splits.items()}
+    models = {"old": oracle(lambda e: "indeed" in e.tokens and "married_to"), "new": oracle()}
+    corpus = replace(larger, splits=splits)
+    results = probing.run(models, corpus, tasks="none", analyses="intervals,triggers")
+    task = "indeed (outside) -> married_to"
+    assert values(results)["new", task, "misled_difference"] == -100
+    assert answers(results, "new")["trigger", task] == "repaired"
+
+
+def test_the_gate(larger):
+    options = QUICK | {"analyses": "edits", "edits": "Distractor,Names", "budget": 700}
+
+    def gate(new, points):
+        return probing.run({"old": oracle(), "new": new}, larger, fail_if_worse=points, **options)
+
+    with pytest.raises(probing.WorseThanFirst, match="new, under Distractor: -100") as failure:
+        gate(oracle(after_a_second_sentence), 1)
+    assert "in F1" not in str(failure.value)
+    with pytest.raises(probing.WorseThanFirst, match="new, in F1") as failure:
+        gate(oracle(without_marriages), "0")
+    loss = View(failure.value.results).differences()["new"]["relation"]
+    # Between these two, it is worse by that much, but not clearly.
+    assert gate(oracle(without_marriages), -(loss.value + loss.high) / 2).models == ["old", "new"]
+    # Reliance is no weakness.
+    by_names = oracle(lambda each: "/Names/edit" in each.id and "no_relation")
+    assert answers(gate(by_names, 0), "new") == {("reliance", "Names"): "differs"}
+
+
+def test_a_gate_that_cannot_judge_does_not_pass(larger):
+    two = {"old": oracle(), "new": oracle()}
+    for sources, options, message in (
+        (oracle(), {}, "needs two models"),
+        (two, {"analyses": "none"}, "needs intervals"),
+        (two, {"fail_if_worse": "-1"}, "from 0 to 100"),
+        (two | {"new": oracle(lambda each: "ERROR")}, {"analyses": "intervals"}, "cannot compare"),
+    ):
+        with pytest.raises(RelexError, match=message):
+            probing.run(sources, larger, tasks="none", **{"fail_if_worse": 1} | options)
+
+
+def test_the_command_reports_and_then_exits_with_3(corpus, tmp_path, capsys):
+    test = corpus.splits["test"]
+    good = write_lines(tmp_path / "good.jsonl", [{"id": e.id, "label": e.label} for e in test])
+    bad = write_lines(tmp_path / "bad.jsonl", [{"id": e.id, "label": "married_to"} for e in test])
+    flags = ("--data", "data/tiny", "--analyses", "intervals", "--fail-if-worse", 1)
+    with pytest.raises(SystemExit) as stop:
+        relex("probe", f"answers:{good}", f"answers:{bad}", "-o", tmp_path / "one", *flags)
+    assert stop.value.code == 3 and (tmp_path / "one/report.html").is_file()
+    assert "bad, in F1" in capsys.readouterr().err
+    relex("probe", f"answers:{bad}", f"answers:{good}", "-o", tmp_path / "other", *flags)
+    assert "No model is clearly worse" in capsys.readouterr().out
+
+
+def advice_on(results, words):
+    statements = (each for section in story(View(results), "m") for each in section.statements)
+    return next(each.advice for each in statements if words in each.text)
+
+
+def test_a_weakness_ends_with_its_remedy(corpus, tmp_path, monkeypatch):
+    corpus.save(tmp_path / "my data")
+    monkeypatch.chdir(tmp_path)
+    results = probing.run({"m": oracle(after_a_second_sentence)}, "my data", **QUICK)
+    relex(*shlex.split(advice_on(results, "Under Distractor").line)[1:])
+    written = Corpus.load("data/edited").splits["train"]
+    size = len(corpus.splits["train"])
+    assert Counter(e.fields.get("edit") for e in written) == {None: size, "Distractor": size}
+
+    source = results.sources["m"]
+    source.trained_on = TrainedOn(name="tiny", hash="")
+    source.remedies = Remedies(augment={"Direction": 0.2})
+    line = advice_on(results, "Under Distractor").line
+    assert line == "augment={ Direction: 0.2, Distractor: 0.3 },"
+    source.remedies = Remedies(augment={"Distractor": 0.3})
+    assert advice_on(results, "Under Distractor").line is None
+
+
+def test_nothing_is_advised_that_was_not_seen_to_help(corpus):
+    probing.register_edit("Typo")(lambda each: probing.splice(each, (0, 0), "teh"))
+    model = oracle(lambda e: ("teh" in e.tokens or "/Names/edit" in e.id) and "no_relation")
+    results = probing.run({"m": model}, corpus, tasks="none", edits="Typo,Names")
+    assert advice_on(results, "Under Typo") == advice.NOTHING
+    assert advice_on(results, "relies on the names") is None
+    advised = [each.remedies for each in advice.study() if each.helps and each.remedies]
+    assert advised and not any({"Names", "NewNames"} & each.augment.keys() for each in advised)
+
+
+def test_names_join_train_only_when_asked_for(tmp_path):
+    def taught(*flags):
+        relex("probe", "--data", "data/tiny", "--write-edits", tmp_path / "edited", *flags)
+        records = json.loads((tmp_path / "edited/train.json").read_text())
+        return {each.get("edit") for each in records} - {None}
+
+    assert taught() == taught("--edits", "all") == {"Distractor", "Direction", "Bystander"}
+    assert taught("--edits", "names,Context") == {"Names"}
