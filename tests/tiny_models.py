@@ -22,6 +22,7 @@ def write_bert(folder, sentences):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{x}" for x in letters)]
     pairs = Counter(f"##{word[at : at + 2]}" for word in counts for at in range(1, len(word) - 1))
     pieces = list(dict.fromkeys([*pieces, *common, *(pair for pair, _ in pairs.most_common())]))
+    pieces += [f"[filler{at}]" for at in range(700)]
     vocabulary = {piece: at for at, piece in enumerate(pieces[:700])}
     transformers.BertTokenizer(vocab=vocabulary, model_max_length=128).save_pretrained(folder)
     torch.manual_seed(1)

@@ -237,7 +237,7 @@ def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
         (["--tasks", "ArgDistance"], "no task 'ArgDistance'. Did you mean ArgDist"),
         (["--analyses", "mld"], "no analysis 'mld'"),
         (["--suite", "nothing"], "neither a Jsonnet file"),
-        (["--data", "nowhere"], "nowhere/train.json does not exist"),
+        (["--data", "nowhere"], "nowhere does not exist"),
         (["--l2", "0"], "above 0"),
         (["missing/run"], "missing/run does not exist"),
         (["glove.txt"], "not a sound archive"),
