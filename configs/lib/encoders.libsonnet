@@ -15,9 +15,9 @@ local or(value, default) = if value == null then default else value;
     if training.isGeneral(corpus) then {
       encoder: cnn(100, 'relu'),
       offset_dim: 30,
-      embedding_dropout: 0.2,
+      embedding_dropout: 0.4,
       batch_size: 50,
-      optimizer: { type: 'adam', lr: 1e-3, parameter_groups: [[['.'], { fused: true }]] },
+      optimizer: { type: 'adam', lr: 3e-3, parameter_groups: [[['.'], { fused: true }]] },
       schedule: schedules.triangle,
       grad_norm: false,
       epochs: 12,

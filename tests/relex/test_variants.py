@@ -1,5 +1,6 @@
 """Every shipped config builds, and every combination of parts works from training to probing."""
 
+import importlib
 import json
 import shutil
 from dataclasses import replace
@@ -59,6 +60,8 @@ def test_the_study_has_all_its_variants():
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_config_builds_on_another_corpus(config, pretrained, tmp_path):
     settings = Params.from_file(config).as_dict(quiet=True)
+    if "trigger_weights" in config.stem:
+        importlib.import_module("examples.trigger_weights")
     settings |= {
         "train_data_path": "data/tiny/dev.json",
         "validation_data_path": "data/tiny/dev.json",
@@ -73,7 +76,7 @@ def test_every_shipped_config_builds_on_another_corpus(config, pretrained, tmp_p
     assert output["loss"].isfinite()
     assert output["logits"].shape[1] == len(built.model.labels) <= 9
     assert ("relex_masked" in json.dumps(Params.from_file(config).params)) == (
-        "masked" in config.stem
+        "masked" in config.stem or "blinded" in config.stem
     )
 
 
