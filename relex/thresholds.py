@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from relex.scoring import Score, Scoring
 
@@ -61,8 +60,9 @@ def best_shift(
     logits = logits.astype(float)
     choices = Choices.of(logits, labels, negative)
     rival = np.delete(logits, list(labels).index(negative), axis=1).max(axis=1)
-    shares = special.expit(choices.of_negative - rival)
+    shares = np.exp(-np.logaddexp(0, rival - choices.of_negative))
     threshold = choices._replace(of_negative=shares).best_threshold(gold, scoring)
     # Past the last example, any threshold gives the same answers on dev.
     threshold = np.clip(threshold, shares.min() / 2, (1 + shares.max()) / 2)
-    return -float(special.logit(np.clip(threshold, _TINY, 1 - _TINY)))
+    threshold = np.clip(threshold, _TINY, 1 - _TINY)
+    return float(np.log((1 - threshold) / threshold))

@@ -14,6 +14,7 @@ from allennlp.data import DatasetReader
 
 from relex.compat.internals import tracked_metrics
 from relex.corpus import Example
+from relex.data.tokens import expecting_unseen
 from relex.errors import RelexError
 from relex.files import naming
 from relex.model import RelationClassifier
@@ -67,7 +68,8 @@ def try_building(config: Config, hard_cases: Sequence[Example]) -> Built:
     for example in hard_cases:
         instance = reader.text_to_instance(example)
         reader.apply_token_indexers(instance)
-        instance.index_fields(model.vocab)
+        with expecting_unseen():  # the few examples lack some types
+            instance.index_fields(model.vocab)
     return Built(model.encoder.get_output_dim(), model.vocab.fingerprints)
 
 

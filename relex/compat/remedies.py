@@ -19,7 +19,7 @@ def _trainer(module: Any) -> None:
             raise RelexError(
                 "dev would be edited too. Give the config a validation_data_loader without augment."
             )
-        if self.model.has_threshold and self._validation_data_loader is None:
+        if self.model.negative_shift is not None and self._validation_data_loader is None:
             raise RelexError("a threshold is chosen on dev, so it needs a validation_data_path.")
 
     # No callback runs around this pass, and `evaluate` must never choose a threshold.
