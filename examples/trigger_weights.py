@@ -57,5 +57,4 @@ class TriggerWeights(Batches):
             for instance, example in zip(instances, examples, strict=True)
             if any(usual.get(cue, example.label) != example.label for cue in cues(example))
         ]
-        print(f"{len(contradicting):,} of {len(instances):,} train examples contradict a trigger.")
         super().__init__(instances + contradicting * (weight - 1), batch_size, shuffle, min_batches)

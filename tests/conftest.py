@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -38,10 +39,18 @@ def registries_as_they_were():
         registry.update(entries)
 
 
-@pytest.fixture
-def without_figures(monkeypatch):
-    """Drawing is the slowest part of a small audit, and the report has tests of its own."""
-    monkeypatch.setattr("probing.report.figures.render", lambda draw: "<svg/>")
+@pytest.fixture(autouse=True)
+def figures_only_where_marked(request, monkeypatch):
+    """Drawing is the slowest part of a small audit."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr("probing.report.figures.render", lambda draw: "<svg/>")
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """Each audit collects garbage, which would otherwise walk all that was ever imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

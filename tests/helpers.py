@@ -1,6 +1,8 @@
 """Small builders that the tests share."""
 
 import csv
+import functools
+import importlib
 import json
 import logging
 import sys
@@ -17,10 +19,20 @@ def relex(*arguments):
     relex_main(list(map(str, arguments)))
 
 
+@functools.cache
+def _walk_packages_once():
+    """Each command imports every module of AllenNLP, which is slow even when they are loaded."""
+    from allennlp.common import plugins
+
+    plugins.import_plugins()
+    plugins.import_module_and_submodules = lambda name, exclude=None: importlib.import_module(name)
+
+
 def allennlp(*arguments):
     """The real command, in this process, since a new one takes many seconds to start."""
     from allennlp.commands import main
 
+    _walk_packages_once()
     root = logging.getLogger()
     saved = sys.argv, sys.excepthook, root.handlers[:], root.level
     sys.argv = ["allennlp", *map(str, arguments)]

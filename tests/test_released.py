@@ -129,6 +129,7 @@ def test_released_import_paths_work():
 
 
 @pytest.mark.shared("released")
+@pytest.mark.draws
 def test_shared_files_open(shared, monkeypatch):
     check_predictions("runs/masked", "sentences.jsonl", "predicted_masked.jsonl")
     check_results("probes/both")

@@ -75,8 +75,9 @@ class _Opener:
 
     def close(self) -> None:
         """Also for Windows, which cannot replace or remove a file of vectors that is mapped."""
-        self._open.clear()
-        release_memory()
+        if self._open:
+            self._open.clear()
+            release_memory()
 
     def outline(self, spec: SourceSpec) -> _Outline:
         source = self.open(spec)

@@ -25,8 +25,6 @@ from relex.corpus import SPLITS, Corpus, CorpusInfo
 from relex.errors import RelexError
 from tests.helpers import example
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 SIZES = {"train": 2000, "dev": 400, "test": 1500}
 
 

@@ -12,8 +12,6 @@ from relex.corpus import Corpus, Example, Span
 from relex.errors import RelexError
 from tests.helpers import relex, values, word_model, write_lines
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 SCORE = {"tasks": "none", "analyses": "intervals"}
 
 

@@ -17,8 +17,6 @@ from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
 from tests.helpers import ROOT, allennlp, read_results, relex, values, word_model
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 FEW = {"tasks": "ArgOrd,SentLen"}
 CONTRACT = """
 import sys

@@ -12,8 +12,6 @@ from probing.sources import SourceOptions
 from probing.sources.naming import parse_sources
 from relex.errors import RelexError
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 WIDTH = {
     "hidden_size": 16,
     "num_hidden_layers": 2,

@@ -15,8 +15,6 @@ from relex.corpus import SPLITS, Corpus
 from relex.errors import RelexError
 from tests.helpers import ROOT, allennlp, example, relex, train, values, word_model
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 
 @pytest.fixture(scope="module")
 def model(corpus):

@@ -17,7 +17,6 @@ from relex.corpus.preparing.splitting import fill_splits
 from relex.errors import RelexError
 from tests.helpers import relex, said, values, word_model, write_lines
 
-pytestmark = pytest.mark.usefixtures("without_figures")
 QUICK = {"tasks": "none", "edits": "Distractor,Direction,Names"}
 
 

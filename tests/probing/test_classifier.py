@@ -19,8 +19,6 @@ from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
 from relex.errors import RelexError
 from tests.helpers import allennlp, example, read_rows, said, values
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 Classifier = transformers.AutoModelForSequenceClassification
 MARKERS = ["<e1>", "</e1>", "<e2>", "</e2>"]
 

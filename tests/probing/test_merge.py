@@ -9,8 +9,6 @@ from relex.corpus import Corpus
 from relex.errors import RelexError
 from tests.helpers import allennlp, word_model
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 OPTIONS = {"tasks": "PosHeadL,SentLen", "analyses": "intervals", "seed": 3, "l2": [1, 0.01]}
 
 

@@ -31,6 +31,7 @@ def probe(output, *arguments):
     }
 
 
+@pytest.mark.draws
 def test_all_outputs_agree_with_each_other(cnn_run, tmp_path, capsys):
     allennlp(
         "evaluate", cnn_run / "model.tar.gz", "data/tiny/test.json", "--output-file", tmp_path / "m"
@@ -155,6 +156,7 @@ def test_a_masked_model_is_probed_on_masked_text_unless_asked(corpus, tmp_path):
     assert not np.allclose(vectors("--unmasked"), vectors("--unmasked", "--data", tmp_path / "c"))
 
 
+@pytest.mark.draws
 def test_layers_of_a_base_model_and_of_its_fine_tuned_run(pretrained, corpus, tmp_path):
     run = train(tmp_path, "markers('bert')", "markers()")
     rows = probe(tmp_path / "out", "hf:bert", run, "--layers", "all", "--tasks", "ArgOrd")

@@ -14,8 +14,6 @@ from relex.corpus import Corpus, CorpusInfo
 from relex.errors import RelexError
 from tests.helpers import SHARED, example, read_rows
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 CHAT = "{% for m in messages %}<{{ m.role }}>{{ m.content }}</s>{% endfor %}<assistant>"
 SHOWN = [{"text": "<e1>Ann</e1> wed <e2>Bo</e2>", "label": "married_to"}]
 

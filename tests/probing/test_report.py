@@ -16,6 +16,8 @@ from relex.corpus import Corpus
 from tests.conftest import missing_tool
 from tests.helpers import allennlp, read_rows, values, word_model
 
+pytestmark = pytest.mark.draws
+
 SCRIPT = "<script>document.title='ran'</script>"
 NAME = "my_model 5% $x$ & #1"
 

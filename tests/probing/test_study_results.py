@@ -19,8 +19,6 @@ from relex.corpus import Corpus, sample
 from relex.errors import RelexError
 from tests.helpers import allennlp, read_results, values, write_config
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 OPTIONS = ("--tasks", "ArgOrd", "--analyses", "intervals")
 QUICK = "epochs: 3, embedding_dropout: 0, optimizer: {type: 'adam', lr: 0.03}"
 

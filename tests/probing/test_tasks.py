@@ -15,8 +15,6 @@ from relex.corpus.preparing.preparation import Options, prepare
 from relex.errors import RelexError
 from tests.helpers import ROOT, SHARED, example
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 SENTENCE = example(
     "Later the old firm was sold in Peru to Ann Lee",
     head=(9, 11),

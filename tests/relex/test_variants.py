@@ -104,7 +104,9 @@ def check_whole_path(run, corpus, tmp_path):
         "--output-file",
         tmp_path / "out",
     )
-    allennlp("probe", run, "--tasks", "ArgOrd", "--edits", "Names", "-o", tmp_path / "probe")
+    # The other analyses read only the model's answers and vectors, whatever its parts.
+    flags = ("--tasks", "ArgOrd", "--analyses", "untrained,edits,swap", "--edits", "Names")
+    allennlp("probe", run, *flags, "--budget", 200, "-o", tmp_path / "probe")
     predicted = [json.loads(line)["label"] for line in (tmp_path / "out").read_text().splitlines()]
     probed = read_rows(tmp_path / "probe/predictions/run.csv")
     assert predicted == [row["predicted"] for row in probed if row["task"] == "relation"]
