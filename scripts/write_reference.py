@@ -53,7 +53,7 @@ def signature(name: str, function: object) -> str:
 
 
 def api() -> Iterator[str]:
-    names = {"relex.load": relex.load}
+    names = {"relex.load": relex.load, "relex.prepare": relex.prepare}
     names |= {f"probing.{name}": getattr(probing, name) for name in probing.__all__}
     names |= {
         f"probing.Results.{name}": getattr(probing.Results, name)

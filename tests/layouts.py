@@ -281,6 +281,83 @@ def klue(p):
     }
 
 
+def bioc_document(number, p):
+    """The title comes first, and offsets count from its start."""
+    annotations = [
+        {
+            "id": f"T{n}",
+            "infons": {"type": "THING"},
+            "text": p.name(span),
+            "locations": [{"offset": 7 + p.chars(span)[0], "length": len(p.name(span))}],
+        }
+        for n, span in enumerate(p.spans)
+    ]
+    nodes = [{"refid": "T1", "role": "Arg2"}, {"refid": "T0", "role": "Arg1"}]
+    empty = {"infons": {}, "annotations": [], "relations": [], "sentences": []}
+    parts = [
+        empty | {"offset": 0, "text": "Title."},
+        empty | {"offset": 7, "text": p.text, "annotations": annotations},
+    ]
+    relations = [{"id": "R", "infons": {"type": p.label}, "nodes": nodes}]
+    return empty | {"id": f"d{number}", "passages": parts, "relations": relations}  # fmt: skip
+
+
+def bioc_json(pairs):
+    documents = [bioc_document(*each) for each in enumerate(pairs)]
+    return json.dumps({"source": "", "date": "", "key": "", "infons": {}, "documents": documents})
+
+
+def bioc_xml(pairs):
+    from bioc import biocjson, biocxml
+
+    return biocxml.dumps(biocjson.loads(bioc_json(pairs)))
+
+
+def drugprot(pairs):
+    tables = {"abstracs": "", "entities": "", "relations": ""}
+    for n, p in enumerate(pairs):
+        tables["abstracs"] += f"{n}\tTitle.\t{p.text}\n"
+        for role, span in enumerate(p.spans):
+            start, end = (7 + at for at in p.chars(span))
+            tables["entities"] += f"{n}\tT{role}\tTHING\t{start}\t{end}\t{p.name(span)}\n"
+        tables["relations"] += f"{n}\t{p.label}\tArg1:T0\tArg2:T1\n"
+    return {f"a_{name}.tsv": text for name, text in tables.items()}
+
+
+def docbin(pairs):
+    from spacy.tokens import Doc, DocBin, Span
+    from spacy.vocab import Vocab
+
+    docs, vocab = DocBin(store_user_data=True), Vocab()
+    for p in pairs:
+        doc = Doc(vocab, words=p.tokens)
+        doc.ents = [Span(doc, *span, "THING") for span in p.spans]
+        scores = {label: float(label == p.label) for label in LABELS}
+        doc.user_data["._.", "rel", None, None] = {(p.head[0], p.tail[0]): scores}
+        docs.add(doc)
+    return docs.to_bytes()
+
+
+def rebel(p):
+    subject, other = ({"surfaceform": p.name(s), "boundaries": p.chars(s)} for s in p.spans)
+    predicate = {"surfaceform": p.label, "boundaries": None}
+    return {
+        "text": p.text,
+        "triples": [{"subject": subject, "predicate": predicate, "object": other}],
+    }
+
+
+def glirel(p):
+    head, tail = ({"mention": p.name(s), "position": [s[0], s[1] - 1]} for s in p.spans)
+    relations = [{"head": head, "tail": tail, "relation_text": p.label}]
+    return {"tokenized_text": p.tokens, "ner": [], "relations": relations}
+
+
+def cmeie(p):
+    triple = {"subject": p.name(p.head), "predicate": p.label, "object": {"@value": p.name(p.tail)}}
+    return {"text": p.text, "spo_list": [triple | {"object_type": {"@value": "THING"}}]}
+
+
 # name -> from pairs to {file name: text or bytes}
 LAYOUTS = {
     "tags": lambda ps: {"a.csv": table(marked_rows(ps))},
@@ -306,13 +383,20 @@ LAYOUTS = {
     "pubtator": lambda ps: {"a.PubTator": "".join(pubtator(n, p) for n, p in enumerate(ps))},
     "docred": lambda ps: {"a.json": json.dumps(list(map(docred, ps)), indent=1)},
     "ddi": lambda ps: {f"d{n}.xml": ddi(n, p) for n, p in enumerate(ps)},
+    "bioc xml": lambda ps: {"a.xml": bioc_xml(ps)},
+    "bioc json": lambda ps: {"a.json": bioc_json(ps)},
+    "drugprot": drugprot,
+    "docbin": lambda ps: {"a.spacy": docbin(ps)},
+    "rebel": lambda ps: {"a.jsonl": lines(map(rebel, ps))},
+    "glirel": lambda ps: {"a.jsonl": lines(map(glirel, ps))},
+    "cmeie": lambda ps: {"a.jsonl": lines(map(cmeie, ps))},
     "xlsx": lambda ps: {"a.xlsx": workbook(ps)},
     "parquet": lambda ps: {"a.parquet": arrow(ps, True)},
     "arrow": lambda ps: {"data-00000-of-00001.arrow": arrow(ps, False), "state.json": "{}"},
     "gzip": lambda ps: {"a.jsonl.gz": gzip.compress(lines(marked_rows(ps)).encode(), mtime=0)},
 }  # fmt: skip
-BY_NAME_ALONE = {"names", "triples"}
-NEVER_NESTED = {"flair"}
+BY_NAME_ALONE = {"names", "triples", "cmeie"}
+NEVER_NESTED = {"flair", "docbin"}
 
 
 def write(folder, files):

@@ -1,21 +1,32 @@
 """The corpus that a command probes on."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from probing.results import ResultSet
-from relex.corpus import SPLITS, Corpus, CorpusInfo
+from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
 from relex.corpus.prepared import corpus_hash
+from relex.corpus.preparing.in_memory import from_records
 from relex.errors import RelexError
 from relex.files import PathLike
+
+GivenData = PathLike | Corpus | Iterable[Example | Mapping[str, Any]]
 
 
 class Data(NamedTuple):
     corpus: Corpus
     hash: str
     folder: str | None
+
+
+def as_corpus(given: GivenData) -> PathLike | Corpus:
+    """A list of examples or records is a test set alone."""
+    if isinstance(given, str | os.PathLike | Corpus):
+        return given
+    return from_records(given, "examples", {"test_only": not isinstance(given, Mapping)})
 
 
 def find_data(

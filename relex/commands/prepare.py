@@ -7,13 +7,14 @@ import re
 import shutil
 from pathlib import Path
 
-from relex.corpus import SPLITS, prepared, word_vectors
+from relex.corpus import prepared, word_vectors
 from relex.corpus.formats import FORMATS
 from relex.corpus.formats.fields import ROLES
 from relex.corpus.formats.settings import ENDS, UNITS
 from relex.corpus.markers import CONVENTIONS
 from relex.corpus.preparing import downloads, hub
 from relex.corpus.preparing.preparation import Options, prepare
+from relex.corpus.preparing.splitting import parse_shares
 from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
 from relex.files import atomic_path, check_not_an_input, check_replaceable, write_text
@@ -80,10 +81,10 @@ def _ratio(text: str) -> float:
 
 
 def _shares(text: str) -> dict[str, float]:
-    parts = [_ratio(part) for part in re.split("[/,:]", text)]
-    if len(parts) != len(SPLITS) or not all(parts):
-        raise argparse.ArgumentTypeError("expected three shares above zero, such as 70/10/20")
-    return {split: part / sum(parts) for split, part in zip(SPLITS, parts, strict=True)}
+    try:
+        return parse_shares(text)
+    except RelexError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _run(args: argparse.Namespace) -> None:

@@ -1,13 +1,14 @@
 """The one form of a sentence with two arguments."""
 
 import hashlib
+import operator
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from relex.corpus.tree import Tree
-from relex.errors import RelexError
+from relex.errors import RelexError, brief
 
 MAX_TOKENS = 5_000
 
@@ -30,7 +31,8 @@ class Span(NamedTuple):
 class Example:
     """`head` and `tail` may come in either order, touch or nest.
 
-    `fields` holds whatever else the record had, for tasks of the user's own.
+    `fields` holds whatever else the record had, for tasks of the user's own. A span may be given as
+    a plain pair, and tokens and tags as lists.
     """
 
     id: str
@@ -46,6 +48,8 @@ class Example:
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        if not (type(self.head) is type(self.tail) is Span and type(self.tokens) is tuple):
+            self._from_plain_values()
         size = len(self.tokens)
         check_length(size)
         for role, span in (("head", self.head), ("tail", self.tail)):
@@ -63,6 +67,19 @@ class Example:
         ):
             if layer is not None and len(layer) != size:
                 raise RelexError(f"{size} tokens but {len(layer)} {name}.")
+
+    def _from_plain_values(self) -> None:
+        if isinstance(self.tokens, str):
+            raise RelexError("tokens must be a list of words, and not one text.")
+        for role in ("head", "tail"):
+            try:
+                object.__setattr__(self, role, Span(*map(operator.index, getattr(self, role))))
+            except TypeError:
+                given = brief(getattr(self, role))
+                raise RelexError(f"the {role} must be (start, end), not {given}.") from None
+        for name in ("tokens", "pos_tags", "entity_tags"):
+            if (layer := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(layer))
 
     @property
     def words(self) -> tuple[str, ...]:

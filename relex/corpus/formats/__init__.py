@@ -2,9 +2,11 @@
 
 from relex.corpus.formats import (  # noqa: F401
     annotation_tools,
+    bioc_collections,
     brat,
     ddi,
     docred,
+    drugprot,
     entities,
     fewrel,
     flair,

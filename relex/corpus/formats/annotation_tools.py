@@ -18,12 +18,18 @@ def _place(span: Record, start: str = "start", end: str = "end") -> list[tuple[i
 
 
 def _examples(
-    name: str | None, text: Any, mentions: list[Mention], links: list[Link], notes: Counter[str]
+    name: str | None,
+    text: Any,
+    mentions: list[Mention],
+    links: list[Link],
+    notes: Counter[str],
+    counts_utf16: bool = False,
 ) -> Iterable[Example]:
     if not isinstance(text, str):
         raise RelexError("it has no text.")
     notes[_UNLABELLED] += sum(link.label is None for link in links)
-    return document_pairs(name_of(name, text), passages(text, mentions, notes), links, notes)
+    document = passages(text, mentions, notes, is_from_a_browser=counts_utf16)
+    return document_pairs(name_of(name, text), document, links, notes)
 
 
 @preset("label_studio")
@@ -32,10 +38,17 @@ class LabelStudio(JsonFormat):
     implies_negatives = True
 
     def fits(self, record: Record) -> bool:
-        return isinstance(record.get("data"), dict) and "annotations" in record
+        return isinstance(record.get("data"), dict) and bool(
+            record.keys() & {"annotations", "predictions"}
+        )
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
         done = [a for a in values.objects(record, "annotations") if not a.get("was_cancelled")]
+        if not done and record.get("predictions"):
+            notes[
+                "Label Studio tasks with predictions only, which are no gold labels (left out)"
+            ] += 1
+            return ()
         if not done:
             notes["tasks that were skipped, or not annotated (left out)"] += 1
             return ()
@@ -92,7 +105,8 @@ class Doccano(JsonFormat):
             Link(*(values.name(relation, key) for key in ("from_id", "to_id", "type")))  # type: ignore[arg-type]
             for relation in values.objects(record, "relations")
         ]
-        return _examples(values.name(record, "id"), record.get("text"), mentions, links, notes)
+        name, text = values.name(record, "id"), record.get("text")
+        return _examples(name, text, mentions, links, notes, counts_utf16=True)
 
 
 @preset("prodigy")

@@ -20,7 +20,8 @@ Record = dict[str, Any]
 UNRELATED = "no_relation"
 MAX_NESTING = 100
 # A format is tried only if none of an earlier rank takes the file, so a user's own comes first.
-OWN, PRESET, GENERAL = range(3)
+# A variant is a narrower form of a preset.
+OWN, VARIANT, PRESET, GENERAL = range(4)
 
 
 class Format(ABC):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 from relex.corpus.example import Example
@@ -10,12 +11,32 @@ from relex.corpus.formats.base import PRESET, Format, preset
 from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
 from relex.errors import RelexError, brief
 
-SUFFIX, TEXT_SUFFIX = ".ann", ".txt"
+SUFFIX, TEXT_SUFFIX, CONF = ".ann", ".txt", "annotation.conf"
 
 _ENTITY = re.compile(r"(T\d+)\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s+(.*))?")
 _RELATION = re.compile(r"R\d+\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)")
 _EVENT = re.compile(r"(E\d+)\s+\S+:(T\d+)")
 _OTHER = re.compile(r"[#AMN*]\d*\s")
+_DECLARED = re.compile(r"^\s*(\S+)\s+([^\s:<]+):[^,\n]+,\s*([^\s:<]+):", re.MULTILINE)
+
+
+class RoleOrders:
+    """Which of a relation's two roles is the head. A line may give them in either order."""
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+        self._heads: dict[tuple[str, frozenset[str]], str] = {}
+
+    def declare(self, file: str, conf: str) -> None:
+        self.files.add(file)
+        for label, head, tail in _DECLARED.findall(conf):
+            self._heads.setdefault((label, frozenset((head, tail))), head)
+
+    def head(self, label: str, one: str, other: str) -> str:
+        """Arg1, or else as annotation.conf has it, or else as the corpus first gave it."""
+        if {one, other} == {"Arg1", "Arg2"}:
+            return "Arg1"
+        return self._heads.setdefault((label, frozenset((one, other))), one)
 
 
 @preset("brat")
@@ -25,6 +46,9 @@ class Brat(Format):
     rank = PRESET
     implies_negatives = True
 
+    def __init__(self, role_orders: RoleOrders | None = None) -> None:
+        self._role_orders = role_orders or RoleOrders()
+
     def recognises(self, text: str) -> bool:
         return False
 
@@ -33,19 +57,25 @@ class Brat(Format):
 
     def examples(self, record: Any, notes: Counter[str]) -> Iterator[Example]:
         mentions, links, triggers = [], [], {}
+        # Entities that are tied in a way that is not read. No pair of them is a negative.
+        tied: list[list[str]] = []
         for number, raw in enumerate(record["annotations"].split("\n"), start=1):
             line = raw.strip()
             if entity := _ENTITY.fullmatch(line):
                 pieces = [(int(a), int(b)) for a, b in map(str.split, entity[3].split(";"))]
                 mentions.append(Mention(entity[1], pieces, entity[2], entity[4]))
             elif relation := _RELATION.fullmatch(line):
-                head, tail = relation[3], relation[5]
-                is_reversed = (relation[2], relation[4]) == ("Arg2", "Arg1")
-                links.append(Link(*((tail, head) if is_reversed else (head, tail)), relation[1]))
+                label, one, head, other, tail = relation.groups()
+                if (role := self._role_orders.head(label, one, other)) != one:
+                    notes[f"{label} relations that name {role} last (it is the head)"] += 1
+                    head, tail = tail, head
+                links.append(Link(head, tail, label))
             elif event := _EVENT.match(line):
                 triggers[event[1]] = event[2]
+                tied.append(re.findall(r":(T\d+)", line))
             elif line.startswith("*"):
                 notes["sets of equivalent entities (not read as relations)"] += 1
+                tied.append(line.split()[2:])
             elif line and not _OTHER.match(line):
                 raise RelexError(f"line {number} is not brat's: {brief(line)}.")
         binary = [link for link in links if not triggers.keys() & {link.head, link.tail}]
@@ -54,5 +84,8 @@ class Brat(Format):
         )
         unpaired = set(triggers.values()) - {entity for link in binary for entity in link[:2]}
         mentions = [mention for mention in mentions if mention.entity not in unpaired]
+        kept = {mention.entity for mention in mentions}
+        tied = [[entity for entity in each if entity in kept] for each in tied]
+        unread = [Link(one, other, None) for each in tied for one, other in combinations(each, 2)]
         document = passages(record["text"], mentions, notes)
-        return document_pairs(record["name"], document, binary, notes)
+        return document_pairs(record["name"], document, [*binary, *unread], notes)

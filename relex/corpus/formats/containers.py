@@ -3,14 +3,16 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from relex.corpus.formats import table
+from relex.corpus.formats import docbin, table
 from relex.corpus.formats.class_names import class_names, with_names
 from relex.corpus.formats.settings import Settings
 from relex.corpus.split_names import split_named
@@ -27,6 +29,9 @@ _ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old Excel file. Save it as .xlsx or CSV",
     b"%PDF": "a PDF, which holds no annotated text",
+    b"SQLite format 3\0": "an SQLite database. Give its rows to relex.prepare, in Python",
+    b"\x93NUMPY": "a NumPy array, which holds no annotated text",
+    b"\x89HDF\r\n": "an HDF5 file. Give its rows to relex.prepare, in Python",
     b"BZh9": "packed with bzip2. Unpack it first",
     b"\xfd7zX": "packed with xz. Unpack it first",
     b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it first",
@@ -42,6 +47,10 @@ def contents(file: File, encoding: str, settings: Settings, notes: Counter[str])
         return list(_workbook_records(data, settings, notes))
     if data.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
         return _arrow_records(data)
+    if data.startswith(docbin.START):
+        with suppress(zlib.error):  # spaCy then says what is wrong
+            _check_size(len(zlib.decompressobj().decompress(data, MAX_UNPACKED_BYTES + 1)))
+        return list(docbin.records(data))
     return decoded(data, encoding)
 
 
@@ -96,7 +105,7 @@ def _workbook_records(
     data: bytes, settings: Settings, notes: Counter[str]
 ) -> Iterator[tuple[str, Any]]:
     """A sheet whose name says a split gives its rows that split."""
-    sheets = _sheets(data)
+    sheets = _sheets(data, notes)
     headers = {
         name: table.find_header([*rows[: table.ROWS_SEARCHED]], settings)
         for name, rows in sheets.items()
@@ -118,7 +127,7 @@ def _workbook_records(
                 yield f"sheet {name!r}, {place}", record
 
 
-def _sheets(data: bytes) -> dict[str, list[list[str]]]:
+def _sheets(data: bytes, notes: Counter[str]) -> dict[str, list[list[str]]]:
     import openpyxl  # slow to import
 
     if "xl/workbook.xml" not in open_zip(io.BytesIO(data)).namelist():
@@ -129,6 +138,9 @@ def _sheets(data: bytes) -> dict[str, list[list[str]]]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = {}
         for sheet in book.worksheets:
+            if sheet.sheet_state != "visible":
+                notes[f"hidden sheets, such as {sheet.title!r} (passed over)"] += 1
+                continue
             sheet.reset_dimensions()  # some programs write wrong ones, which would cut rows off
             sheets[sheet.title] = [list(map(_cell_text, row)) for row in sheet.values]
     except Exception as error:  # each of its parsers raises its own kinds
@@ -137,6 +149,11 @@ def _sheets(data: bytes) -> dict[str, list[list[str]]]:
 
 
 def _cell_text(value: object) -> str:
+    if isinstance(value, str) and "_x" in value:
+        from openpyxl.utils.escape import unescape
+
+        # Excel writes a carriage return as _x000D_. Half a surrogate pair is no character.
+        return re.sub("[\ud800-\udfff]", "\ufffd", unescape(value))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool):

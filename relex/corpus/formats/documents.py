@@ -61,9 +61,13 @@ class Passage(NamedTuple):
 
 
 def passages(
-    text: str, mentions: Sequence[Mention], notes: Counter[str], is_one_sentence: bool = False
+    text: str,
+    mentions: Sequence[Mention],
+    notes: Counter[str],
+    is_one_sentence: bool = False,
+    is_from_a_browser: bool = False,
 ) -> list[Passage]:
-    text = _as_counted(text, mentions)
+    text = _as_counted(text, mentions, is_from_a_browser)
     notes[DISCONTINUOUS] += sum(len(mention.pieces) > 1 for mention in mentions)
     notes[INSIDE_A_WORD] += _cut_words(text, mentions)
     places = [_trimmed(text, *mention.place) for mention in mentions]
@@ -88,17 +92,23 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     return end - len(covered.lstrip()), start + len(covered.rstrip())
 
 
-def _as_counted(text: str, mentions: Sequence[Mention]) -> str:
+def _as_counted(text: str, mentions: Sequence[Mention], is_from_a_browser: bool) -> str:
     """The text in the form whose characters the offsets count, as the mentions show.
 
     A mention shows it by its own text or, without one, by covering whole words.
     Tools on Windows count a line's end twice, and those in a browser count an emoji twice.
     """
+
+    def in_utf16_units() -> str:
+        return re.sub("([\U00010000-\U0010ffff])", "\\1\ufeff", text)
+
     forms = (
+        # In a script without spaces, either way of counting covers whole words.
+        *[in_utf16_units] * is_from_a_browser,
         lambda: text,
         lambda: text.replace("\r\n", "\n"),
         lambda: re.sub("\r?\n", "\r\n", text),
-        lambda: re.sub("([\U00010000-\U0010ffff])", "\\1\ufeff", text),
+        in_utf16_units,
         lambda: unicodedata.normalize("NFC", text),
         lambda: unicodedata.normalize("NFD", text),
     )

@@ -12,6 +12,8 @@ from relex.errors import RelexError, brief
 
 ARGUMENTS = ("head", "tail")
 DOCUMENT = "document"
+# Where a record has its list of triples, once `with_roles` has followed a path through one.
+TRIPLES = "triple_list"
 
 LABEL_NAMES = (*values.LABEL_KEYS, "relation_type", "relation_label", "class")
 _USUAL_NAMES = {
@@ -157,7 +159,29 @@ def parse_roles(given: Iterable[str]) -> dict[str, str]:
 
 
 def with_roles(record: Record, fields: Mapping[str, str]) -> Record:
-    """The named fields under their roles' names. One that had such a role steps aside."""
+    """The named fields under their roles' names. One that had such a role steps aside.
+
+    A name may be a dotted path. One that passes through a list of objects names a part of each, and
+    makes that list the record's triples.
+    """
+    if not fields:
+        return record
+    record, of_triples = dict(record), {}
+    triples: list[Any] | None = None
+    lists = set()
+    for role, name in fields.items():
+        if plain_name(name) not in map(plain_name, record):
+            value, rest = _followed(record, name.split("."))
+            if rest:
+                triples, of_triples[role] = value, ".".join(rest)
+                lists.add(name.split(".")[: -len(rest)][-1])
+            elif value is not None:
+                record[name] = value
+    if len(lists) > 1:
+        raise RelexError(f"--fields passes through two lists: {' and '.join(sorted(lists))}.")
+    if triples is not None:
+        record = {key: value for key, value in record.items() if value is not triples}
+        record[TRIPLES] = [with_roles(x, of_triples) if isinstance(x, dict) else x for x in triples]
     roles = {plain_name(name): role for role, name in fields.items()}
     given = {roles[plain_name(key)] for key in record if plain_name(key) in roles}
     taken = {name for role in given for name in _USUAL_NAMES.get(role, (role,))}
@@ -167,6 +191,29 @@ def with_roles(record: Record, fields: Mapping[str, str]) -> Record:
         return roles.get(name) or (f"own_{key}" if name in taken else key)
 
     return {renamed(key): value for key, value in record.items()}
+
+
+def _followed(value: Any, path: list[str]) -> tuple[Any, list[str]]:
+    """The value at the path, or None. At a list of objects it stops, with the rest of the path."""
+    for at, step in enumerate(path):
+        if isinstance(value, dict):
+            value = next((value[key] for key in value if plain_name(key) == plain_name(step)), None)
+        elif isinstance(value, list) and step.isdecimal() and len(step) < 10:
+            value = value[int(step)] if int(step) < len(value) else None
+        elif isinstance(value, list):
+            return value, path[at:]
+        else:
+            return None, []
+    return value, []
+
+
+def has_field(record: Any, name: str) -> bool:
+    if not isinstance(record, dict):
+        return False
+    if plain_name(name) in map(plain_name, record):
+        return True
+    value, rest = _followed(record, name.split("."))
+    return any(has_field(each, ".".join(rest)) for each in value) if rest else value is not None
 
 
 def unknown_layout(keys: Iterable[str], has_text: bool, has_arguments: bool) -> str:

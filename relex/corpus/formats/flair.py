@@ -26,7 +26,7 @@ class Flair(Format):
 
     def records(self, text: str) -> Iterator[tuple[str, Record]]:
         declared = _COLUMNS.search(text[:2_000])
-        columns = declared[1].lower().split() if declared else ["id", "form", "ner"]
+        columns = declared[1].lower().split() if declared else _undeclared_columns(text)
         if "form" not in columns:
             raise RelexError("'# global.columns' names no column 'form'.")
         comments: Record = {}
@@ -56,6 +56,16 @@ class Flair(Format):
         return pairs(
             Sentence(tokens, entities, list(map(_relation, listed))), record["id"], {}, notes
         )
+
+
+def _undeclared_columns(text: str) -> list[str]:
+    """The entity tags are in the column where most cells say O or have a prefix, as B-PER does."""
+    counts: Counter[int] = Counter()
+    for line in text[:200_000].split("\n"):
+        cells = [] if line.startswith("#") else line.rstrip().split("\t")[2:]
+        counts.update(at for at, cell in enumerate(cells) if re.match("O$|[BILUES]-", cell))
+    others = counts.most_common(1)[0][0] if counts else 0
+    return ["id", "form", *(f"unread {at}" for at in range(others)), "ner"]
 
 
 def _relation(text: str) -> tuple[Span, Span, str]:

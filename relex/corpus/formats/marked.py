@@ -19,9 +19,11 @@ _RECOGNISED = [
     Markers(("[SUBJ]", "[/SUBJ]", "[OBJ]", "[/OBJ]")),
 ]
 _RECOGNISED.sort(key=lambda markers: (markers != TAGS, markers.are_placeholders))
-_PLACEHOLDER_NAME = r"([A-Z][A-Z\d_-]{0,40})"
+_PLACEHOLDER_NAME = r"([A-Za-z][A-Za-z\d_-]{0,40})"
+# With nothing after it, as in SUBJ-PERSON, only its capitals show where it ends.
+_OPEN_PLACEHOLDER_NAME = r"([A-Z][A-Z\d_-]{0,40})"
 _TYPE_NAME = r"([\w.:/-]{1,60}(?: [\w-]{1,30}){0,4})"
-_TAIL_NAMES = re.compile("OBJ|TAIL")
+_TAIL_NAMES = re.compile("OBJ|TAIL", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -57,7 +59,10 @@ def read_marked(text: str, markers: Markers) -> Reading:
     places: dict[int, int] = {}
     types: dict[int, str] = {}
     removed = 0
-    for match in _pattern(markers).finditer(text):
+    # The text's own brackets can look like a marker, but they have no space on their inner side.
+    is_spaced = len(_pattern(markers, is_spaced=True).findall(text)) == len(strings)
+    pattern = _pattern(markers, is_spaced)
+    for match in pattern.finditer(text):
         marker = strings[int(str(match.lastgroup)[1:])]
         # One string may both open and close, as `$` does.
         free = [at for at, each in enumerate(strings) if each == marker and at not in places]
@@ -70,7 +75,7 @@ def read_marked(text: str, markers: Markers) -> Reading:
     if missing := [marker for at, marker in enumerate(strings) if at not in places]:
         sample = "{}Bayer{} bought {}Monsanto{}.".format(*strings)
         raise RelexError(f"the text lacks {' and '.join(missing)}. Mark it as in {sample!r}")
-    bare = _pattern(markers).sub("", text)
+    bare = pattern.sub("", text)
     spans = split_text(bare, (places[0], places[1]), (places[2], places[3]))
     return Reading(*spans, types.get(0), types.get(1))
 
@@ -80,19 +85,32 @@ def _replaces(markers: Markers) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _pattern(markers: Markers) -> re.Pattern[str]:
+def _pattern(markers: Markers, is_spaced: bool = False) -> re.Pattern[str]:
     """Group `mN` matches the Nth string, and the group after it a type."""
     if not all(markers.strings[:: 2 if _replaces(markers) else 1]):
         raise RelexError("to be read, markers need four strings, or two placeholders: A,,B,")
-    name = _PLACEHOLDER_NAME if _replaces(markers) else _TYPE_NAME
     choices = []
     for marker in sorted(filter(None, set(markers.strings)), key=lambda each: (-len(each), each)):
+        name = _TYPE_NAME
+        if _replaces(markers):
+            name = _OPEN_PLACEHOLDER_NAME if marker.endswith(TYPE) else _PLACEHOLDER_NAME
         pieces = re.findall(r"\{type\}|\w+|\S", marker)
         # People type spaces inside tags, as in `< e1 >`.
         gap = r"\s{0,9}" if re.search(r"\w", marker) and not _replaces(markers) else ""
         body = gap.join(name if piece == TYPE else re.escape(piece) for piece in pieces)
+        if re.fullmatch(r"(\W)\1+", marker.strip()) and markers.strings.count(marker) == 1:
+            body = _innermost(
+                body, marker.strip()[0], markers.strings.index(marker) % 2 == 0, is_spaced
+            )
         choices.append(f"(?P<m{markers.strings.index(marker)}>{body})")
     return re.compile("|".join(choices), 0 if _replaces(markers) else re.IGNORECASE)
+
+
+def _innermost(body: str, bracket: str, opens: bool, is_spaced: bool) -> str:
+    """In `[[[ VEGF ]]]`, the marker is the pair of brackets that is next to the argument."""
+    if is_spaced:
+        return rf"{body}(?=\s)" if opens else rf"(?<=\s){body}"
+    return f"{body}(?!{re.escape(bracket)})" if opens else f"(?<!{re.escape(bracket)}){body}"
 
 
 def _read_placeholders(text: str, markers: Markers) -> Reading:

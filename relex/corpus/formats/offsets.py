@@ -22,6 +22,8 @@ _MANY_SPANS = 200
 # With this many, it is a reason to ask. A smaller file is read as its layout has it, with a note.
 _SOME_SPANS = 20
 
+MISNAMED = "arguments whose name is not the text at their offsets (offsets used)"
+
 
 class Argument(NamedTuple):
     """As a record gives it. Any part may be missing."""
@@ -82,6 +84,8 @@ class Survey(NamedTuple):
     proved: Counting | None = None
     assumed: Counting | None = None
     usual: Counting | None = None
+    # Whether most spans hold their arguments' names, under the counting that is proved.
+    names_agree: bool = False
 
 
 def survey(
@@ -99,7 +103,8 @@ def survey(
     candidates = [Counting(*each) for each in product(units, ends, (0, 1))]
     # With no usual way to fall back on, the best is taken, and each misfit is then named.
     if named and (best := _best(named, candidates, share=0.5 if usual else 0)):
-        return Survey(best[0], usual=usual)
+        agree = 2 * sum(each.fits(best[0]) for each in named) > len(named)
+        return Survey(best[0], usual=usual, names_agree=agree)
     candidates = [each for each in candidates if each.first == 0]
     if len(candidates) == 1:
         return Survey(candidates[0], usual=usual)

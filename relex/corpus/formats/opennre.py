@@ -8,12 +8,10 @@ from typing import Any
 from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
+from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting, Survey, survey
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
 from relex.corpus.formats.text import letters, split_text
 from relex.errors import RelexError, brief
-
-MISNAMED = "arguments whose name is not the text at their offsets (offsets used)"
 
 _KEYS = {"id", "token", "tokens", "text", "h", "t", *values.LABEL_KEYS}
 

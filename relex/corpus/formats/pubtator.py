@@ -7,13 +7,13 @@ from itertools import groupby
 
 from relex.corpus.example import Example
 from relex.corpus.formats.base import PRESET, Format, Record, preset
-from relex.corpus.formats.documents import BY_ENTITY, Link, Mention, document_pairs, passages
+from relex.corpus.formats.concepts import among_mentions, of_concepts
+from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
 from relex.corpus.formats.sentences import PARAGRAPH
 from relex.errors import RelexError, brief
 
 _TEXT = re.compile(r"^([\w.-]+)\|([ta])\|(.*)", re.MULTILINE)
 _NAME = re.compile(r"([\w.-]+)(?:\|[ta]\||\t)")
-_NO_CONCEPT = {"", "-", "-1", "None"}
 
 
 @preset("pubtator")
@@ -41,25 +41,22 @@ class PubTator(Format):
             yield f"line {numbered[0][0]}", {"id": document, "lines": numbered}
 
     def examples(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
-        parts, mentions, links = [], [], []
+        parts, listed, links, has_direction = [], [], [], True
         for number, line in record["lines"]:
             cells = [cell.strip() for cell in line.rstrip().split("\t")]
             if match := _TEXT.match(line):
                 parts.append(match[3])
             elif len(cells) >= 5 and all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells[1:3]):
                 place = (int(cells[1]), int(cells[2]))
-                concepts = set(re.split("[,|;]", "".join(cells[5:6]))) - _NO_CONCEPT
-                notes["mentions without a concept (each is an entity of its own)"] += not concepts
-                names: list[object] = [*sorted(concepts)] or [place]
-                mentions += [Mention(name, [place], cells[4], cells[3]) for name in names]
+                listed.append((Mention(place, [place], cells[4], cells[3]), "".join(cells[5:6])))
             elif len(cells) in (4, 5):
                 links.append(Link(cells[2], cells[3], cells[1]))
+                has_direction &= cells[4:] not in (["Novel"], ["No"])  # only BioRED says that
             else:
                 raise RelexError(f"line {number} is not PubTator's: {brief(line)}.")
-        concepts_named = {mention.entity for mention in mentions}
-        known = [link for link in links if concepts_named >= {link.head, link.tail}]
-        notes["relations of a concept that has no mention (left out)"] += len(links) - len(known)
-        notes[BY_ENTITY] += 1
+        related = {concept for link in links for concept in link[:2]}
+        mentions = [each for pair in listed for each in of_concepts(*pair, related, notes)]
+        known = among_mentions(links, mentions, has_direction, notes)
         # An editor may have left spaces after the title, or trimmed them.
         texts = dict.fromkeys(PARAGRAPH.join(map(trim, parts)) for trim in (str, str.rstrip))
         last = max(mentions, key=lambda mention: mention.place, default=None)

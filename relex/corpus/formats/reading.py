@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from relex.corpus.example import Example
-from relex.corpus.formats import FORMATS, Format, JsonFormat, brat, containers
+from relex.corpus.formats import FORMATS, Format, JsonFormat, brat, containers, drugprot
 from relex.corpus.formats.base import GENERAL, UNRELATED
 from relex.corpus.formats.class_names import ClassNames
 from relex.corpus.formats.containers import File
@@ -46,6 +46,8 @@ class Reader:
     settings: Settings = field(default_factory=Settings)
     # For each note, the first records that gave rise to it.
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Shared by all of a corpus's brat files.
+    _role_orders: brat.RoleOrders = field(default_factory=brat.RoleOrders, init=False)
 
     def read(self, path: Path) -> list[Example]:
         return self._read_alone(path, self.open(path))
@@ -74,6 +76,8 @@ class Reader:
         with located(file), collector_paused():
             if file.suffix.lower() == brat.SUFFIX and self.format in (None, "brat"):
                 return self._open_brat(file)
+            if (tables := tables_beside(file)) and self.format in (None, "drugprot"):
+                return self._open_drugprot(file, tables)
             held = containers.contents(file, self.encoding, self.settings, self.notes)
             if isinstance(held, str):
                 return recogniser.open_text(held)
@@ -84,8 +88,21 @@ class Reader:
         if not text_file.is_file():
             raise RelexError(f"brat's annotations need their text, {text_file.name}, beside them.")
         text, annotations = (containers.text_of(each, self.encoding) for each in (text_file, file))
+        folder = containers.folder_of(file)
+        for conf in (each / brat.CONF for each in (folder, containers.folder_of(folder))):
+            if str(conf) not in self._role_orders.files and conf.is_file():
+                self._role_orders.declare(str(conf), containers.text_of(conf, self.encoding))
         record = {"name": file.stem, "text": text, "annotations": annotations}
-        return Opened(brat.Brat(), lambda: iter([("the document", record)]))
+        return Opened(brat.Brat(self._role_orders), lambda: iter([("the document", record)]))
+
+    def _open_drugprot(self, file: File, tables: list[File]) -> Opened:
+        if not tables[1].is_file():
+            raise RelexError(f"its relations, {tables[1].name}, are not beside it. Leave it out.")
+        texts = [containers.text_of(each, self.encoding) for each in (file, *tables)]
+        return Opened(drugprot.DrugProt(), lambda: drugprot.documents(*texts))
+
+    def open_records(self, records: containers.Records) -> Opened:
+        return Recogniser(self.format, self.settings, {}).open_records(lambda: iter(records))
 
     def settled(self, files: Sequence[tuple[File, Opened]]) -> list[Opened]:
         """Each with the meaning of its offsets: as it shows, or else as its fellows do."""
@@ -109,7 +126,7 @@ class Reader:
                     self._count(f"files whose offsets are read as {counting}", 1, file.name)
                 elif counting.ends == INCLUSIVE and not proved[type(opened.format)]:
                     self._count(_ASSUMED_ENDS, 1, file.name)
-                settings = replace(self.settings, counting=counting)
+                settings = replace(self.settings, counting=counting, names_agree=survey.names_agree)
                 opened = opened._replace(format=opened.format.using(settings))
             result.append(opened)
         return result
@@ -154,6 +171,12 @@ class Reader:
                 example = replace(example, label=self.unrelated_label)
             examples.append(example)
         return examples
+
+
+def tables_beside(file: File) -> list[File]:
+    """For DrugProt's abstracts, its entities and its relations. Empty for any other file."""
+    tables = [containers.folder_of(file) / name for name in drugprot.other_tables(file.name)]
+    return tables if tables and tables[0].is_file() else []
 
 
 def _counting(survey: Survey, of_fellows: set[Counting]) -> Counting:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from relex.corpus.formats import FORMATS, Format, JsonFormat
 from relex.corpus.formats.base import is_json, json_records
 from relex.corpus.formats.class_names import ClassNames, with_names
-from relex.corpus.formats.fields import plain_name, roles_among, unknown_layout, with_roles
+from relex.corpus.formats.fields import has_field, roles_among, unknown_layout, with_roles
 from relex.corpus.formats.marked import markers_in
 from relex.corpus.formats.settings import Settings
 from relex.corpus.formats.table import Table
+from relex.corpus.formats.text import TAG
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief
 
@@ -21,11 +22,16 @@ RecordSource = Callable[[], Iterator[tuple[str, Any]]]
 
 # Several, so that a faulty first record is reported as such.
 _RECORDS_TRIED = 5
+_XML_START = re.compile(r"\s*((?:<[?!][^>]*>\s*)*)<([\w:.-]{1,60})[\s>/]")
 _JSON_LINE = re.compile(r'^[ \t]*(\[\s{0,200})?\{\s*"', re.MULTILINE)
 
 
 class UnknownLayout(RelexError):
     """In a folder, such a file may be a side file."""
+
+
+class EmptyFile(UnknownLayout):
+    """It has nothing but white space."""
 
 
 class Opened(NamedTuple):
@@ -42,26 +48,31 @@ class Recogniser(NamedTuple):
 
     def open_text(self, text: str) -> Opened:
         if not text.strip():
-            raise UnknownLayout("the file holds no examples.")
+            raise EmptyFile("the file holds no examples.")
         chosen = self._chosen() or self._among(lambda each: each.recognises(text), general=False)
+        if chosen is None and (root := _xml_root(text)):
+            raise UnknownLayout(
+                f"not a known format: it seems to be XML, with the root <{root}>, and is neither "
+                "BioC nor DDI 2013."
+            )
         if chosen is None and not is_json(text) and (below := _json_below_a_title(text)):
             return self.open_text(below)
         if chosen is None and is_json(text):
-            return self.open_records(_unwrapped(text) or partial(json_records, text))
+            return self.open_records(_unwrapped(text, self.settings) or partial(json_records, text))
         table = FORMATS["table"].using(self.settings)
         if chosen is None and table.recognises(text):
             chosen = table
         if chosen is None:
             raise UnknownLayout(
-                f"not a known format ({', '.join(FORMATS)}): it is neither JSON nor a table, and "
-                f"begins with {brief(text.strip())}."
+                "not a known format: it is neither JSON nor a table, and seems to be plain text. "
+                f"It begins with {brief(text.strip())}."
             )
         if type(chosen) is Table:
             return self._replace(name=None).open_records(partial(chosen.records, text))
         if self.name and type(chosen).records is JsonFormat.records:
             if not is_json(text) and table.recognises(text):
                 return self.open_records(partial(table.records, text))
-            if self.name == "fewrel" and (unwrapped := _unwrapped(text)):
+            if self.name == "fewrel" and (unwrapped := _unwrapped(text, self.settings)):
                 return self.open_records(unwrapped)
         return Opened(chosen, self._adapted(partial(chosen.records, text)))
 
@@ -130,14 +141,22 @@ class Recogniser(NamedTuple):
     def _check_fields(self, records: RecordSource) -> None:
         if not self.settings.fields:
             return
-        first = (record for _, record in islice(records(), 1_000) if isinstance(record, dict))
+        first = [record for _, record in islice(records(), 1_000) if isinstance(record, dict)]
         keys = list(dict.fromkeys(key for record in first for key in record))
         for role, name in self.settings.fields.items():
-            if plain_name(name) not in map(plain_name, keys):
+            if not any(has_field(record, name) for record in first):
                 raise UnknownLayout(
                     f"no field is called {name!r}, as --fields {role}={name} says. It has the "
                     f"fields {brief(keys, 300)}."
                 )
+
+
+def _xml_root(text: str) -> str | None:
+    """A table may begin with a tag too, as <e1>, but it has no declaration and no closing tag."""
+    start = _XML_START.match(text[:10_000])
+    if start is None or TAG.match(text.lstrip()):
+        return None
+    return start[2] if start[1] or text.rstrip().endswith(f"</{start[2]}>") else None
 
 
 def _json_below_a_title(text: str) -> str | None:
@@ -155,10 +174,12 @@ def _json_below_a_title(text: str) -> str | None:
     return None if is_table_cell else "\n" * text.count("\n", 0, start.start()) + below
 
 
-def _unwrapped(text: str) -> RecordSource | None:
+def _unwrapped(text: str, settings: Settings) -> RecordSource | None:
     """The records of one object of lists: by split, by label as in FewRel, or under "data"."""
     first = [record for _, record in islice(json_records(text), 2)]
     if len(first) != 1 or not isinstance(whole := first[0], dict):
+        return None
+    if any(has_field(whole, settings.fields.get(role, "")) for role in ("text", "tokens")):
         return None
     roles = roles_among(tuple(whole))
     lists = {key: value for key, value in whole.items() if _holds_objects(value)}

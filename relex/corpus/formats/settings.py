@@ -30,3 +30,5 @@ class Settings:
     ends: str | None = None
     # Settled by the reader, from the two above and from the files.
     counting: Counting | None = None
+    # Whether most of the file's spans hold their names. Then the offsets decide for the others.
+    names_agree: bool = False

@@ -19,6 +19,8 @@ from relex.errors import RelexError, brief
 
 ROWS_SEARCHED = 50
 _MAX_LITERAL = 200_000
+# What a spreadsheet shows, and saves, for a formula that failed.
+_FAILED = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 
 
 class Header(NamedTuple):
@@ -61,6 +63,10 @@ def table_records(
     prose |= {_column_name(settings.fields.get(role, "")) for role in ("text", "label")}
     places = {key for parts in roles.parts for key, _ in parts}
     has_pairs = all(roles.parts) or bool(settings.fields)
+    read = {*prose, *places, *roles.keys["tokens"], *roles.keys["split"]}
+    read |= {key for keys in roles.type_keys for key in keys}
+    read |= set(map(_column_name, settings.fields.values()))
+    checked = [at for at, name in enumerate(columns) if name and name in read]
     for number, row in enumerate(islice(rows, header.row + 1, None), start=header.row + 2):
         place = f"row {number}"
         if isinstance(row, RelexError):
@@ -68,6 +74,9 @@ def table_records(
         elif any(cell.strip() for cell in row[len(columns) :]):
             remedy = f" Put text that holds {separator!r} in double quotes." if separator else ""
             yield place, RelexError(f"the row has more cells than the header.{remedy}")
+        elif failed := [at for at in checked if at < len(row) and row[at].strip() in _FAILED]:
+            error = f"{row[failed[0]].strip()}, a formula's error. Correct the formula."
+            yield place, RelexError(f"its {columns[failed[0]]!r} is {error}")
         elif not _is_filler(row, header):
             record: Record = {}
             for name, cell in zip(columns, row, strict=False):

@@ -3,29 +3,23 @@
 An argument is marked in the text, or given by offsets, by a start and its text, or by its text.
 """
 
-import bisect
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import accumulate
 from typing import Any
 
-from relex.corpus.example import Example, Span
+from relex.corpus.example import Example
 from relex.corpus.formats import marked, values
+from relex.corpus.formats.arguments import SLICES, located_together, sightings_of
 from relex.corpus.formats.base import GENERAL, JsonFormat, Record, register
 from relex.corpus.formats.fields import ARGUMENTS, Roles, roles_among, unknown_layout
-from relex.corpus.formats.locating import Place, mentions, nearest
 from relex.corpus.formats.marked import Reading
-from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
-from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
-from relex.corpus.formats.text import letters, split_text
+from relex.corpus.formats.offsets import Sighting, Survey, survey
+from relex.corpus.formats.settings import INCLUSIVE, TOKENS, Counting
 from relex.corpus.markers import Markers
-from relex.errors import RelexError, brief
+from relex.errors import RelexError
 
 TEXT_KEYS = ("text", "sentence")
-
-_SLICES = Counting(TOKENS, EXCLUSIVE)
 
 
 @register("tagged")
@@ -57,8 +51,9 @@ class Tagged(JsonFormat):
             if markers != marked.TAGS:
                 notes[f"examples with {marked.describe(markers)}"] += 1
         elif self.fits(record):
-            counting = self.settings.counting or _SLICES
-            reading = _read_fields(_sightings(record, roles), counting, notes)
+            sightings = _sightings(record, roles)
+            tokens, spans = located_together(sightings, self.settings, notes)
+            reading = Reading(tokens, spans[0], spans[1], *(e.argument.type for e in sightings))
             used = [*roles.keys["tokens"][:1], *(key for part in roles.parts for key, _ in part)]
             used += [] if roles.keys["tokens"] else roles.keys["text"][:1]
         else:
@@ -103,7 +98,7 @@ def _has_spans(record: Record) -> bool:
 
 def _usual_counting(record: Record, roles: Roles) -> Counting | None:
     if _has_spans(record):
-        return _SLICES
+        return SLICES
     heads = (record[key] for key, _ in roles.parts[0])
     has_indices = any(isinstance(head, dict) and "indices" in head for head in heads)
     return Counting(TOKENS, INCLUSIVE) if has_indices else None
@@ -116,70 +111,4 @@ def _joined(value: Any) -> str:
 
 
 def _sightings(record: Record, roles: Roles) -> list[Sighting]:
-    text = tokens = None
-    for key in (*roles.keys["tokens"][:1], *roles.keys["text"][:1]):
-        value = record[key]
-        if isinstance(value, str) and key in roles.keys["text"]:
-            text = value
-        elif value is not None and tokens is None:
-            tokens = values.strings(value.split() if isinstance(value, str) else value, repr(key))
-    if text is None and tokens is None:
-        raise RelexError("it has no text.")
-    return [Sighting(argument, text, tokens) for argument in roles.arguments(record)]
-
-
-def _read_fields(sightings: list[Sighting], counting: Counting, notes: Counter[str]) -> Reading:
-    head, tail = sightings
-    types = head.argument.type, tail.argument.type
-    has_offsets = any(each.argument.start is not None for each in sightings)
-    if head.tokens is None or (has_offsets and counting.unit == CHARACTERS):
-        text = head.text or ""
-        words = [match.span() for match in re.finditer(r"\S+", text)]
-        options = [_places(each, text, words, counting, None) for each in sightings]
-        return Reading(*split_text(text, *nearest(options[0], options[1], notes)), *types)
-    if all(each.argument.start is not None for each in sightings):
-        head_span, tail_span = (Span(*_span(each, counting)) for each in sightings)
-        return Reading(tuple(head.tokens), head_span, tail_span, *types)
-    starts = list(accumulate((len(token) + 1 for token in head.tokens), initial=0))
-    words = [(start, start + len(token)) for start, token in zip(starts, head.tokens, strict=False)]
-    text, edges = " ".join(head.tokens), {at for word in words for at in word}
-    options = [_places(each, text, words, counting, edges) for each in sightings]
-    head_span, tail_span = (
-        Span(bisect.bisect_left(starts, start), bisect.bisect_left(starts, end))
-        for start, end in nearest(options[0], options[1], notes)
-    )
-    return Reading(tuple(head.tokens), head_span, tail_span, *types)
-
-
-def _places(
-    sighting: Sighting,
-    text: str,
-    words: Sequence[Place],
-    counting: Counting,
-    edges: set[int] | None,
-) -> list[Place]:
-    """Where in the text's characters the argument may stand."""
-    if sighting.argument.start is None:
-        if sighting.argument.text is None:
-            raise RelexError("an argument has neither text nor offsets.")
-        return mentions(text, sighting.argument.text, edges)
-    start, end = _span(sighting, counting)
-    return [(start, end) if counting.unit == CHARACTERS else (words[start][0], words[end - 1][1])]
-
-
-def _span(sighting: Sighting, counting: Counting) -> Place:
-    argument: Argument = sighting.argument
-    if argument.end is None and argument.text is None:
-        raise RelexError("an argument has a start, but neither an end nor its text.")
-    span, covered = sighting.span(counting), sighting.covered(counting)
-    offsets = f"{argument.start}" + ("" if argument.end is None else f" to {argument.end}")
-    if span is None or covered is None:
-        size = len(sighting.sequence(counting.unit) or ())
-        raise RelexError(
-            f"the span {offsets} ({counting}) is empty, or out of range in {size} {counting.unit}."
-        )
-    if argument.text is not None and letters(covered) != letters(argument.text):
-        raise RelexError(
-            f"the span {offsets} ({counting}) holds {brief(covered)}, not {brief(argument.text)}."
-        )
-    return span
+    return sightings_of(record, roles.arguments(record))

@@ -1,58 +1,185 @@
-"""A text and its triples, as in CasRel's NYT and WebNLG: arguments are given by text alone."""
+"""A text and a list of its triples, as in CasRel's NYT and WebNLG, CMeIE, REBEL and GLiREL."""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from typing import Any, ClassVar, NamedTuple
 
-from relex.corpus.example import Example
+from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
-from relex.corpus.formats.fields import roles_among
-from relex.corpus.formats.locating import mentions, nearest
-from relex.corpus.formats.offsets import Argument
+from relex.corpus.formats.arguments import located_together, sightings_of
+from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, Record, preset
+from relex.corpus.formats.fields import TRIPLES, roles_among, with_roles
+from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
 from relex.corpus.formats.pairs import Sentence, pairs
-from relex.corpus.formats.text import TAG, split_around
+from relex.corpus.formats.settings import (
+    CHARACTERS,
+    EXCLUSIVE,
+    INCLUSIVE,
+    TOKENS,
+    Counting,
+    Settings,
+)
+from relex.corpus.formats.text import TAG
 from relex.errors import RelexError, brief
 
-_LISTS = ("triple_list", "triples", "spo_list", "relationMentions", "relation_list")
+_LISTS = (TRIPLES, "triples", "spo_list", "relationMentions", "relation_list")
+
+
+class Triple(NamedTuple):
+    head: Argument
+    label: str
+    tail: Argument
 
 
 @preset("triples")
 class Triples(JsonFormat):
     rank = PRESET
     implies_negatives = True
+    # For a layout with names of its own: role -> path, as `--fields` takes them.
+    paths: ClassVar[dict[str, str]] = {}
+    usual_counting: Counting | None = None
 
     def fits(self, record: Record) -> bool:
-        texts = [str(record[key]) for key in roles_among(tuple(record)).keys["text"]]
+        keys = roles_among(tuple(record)).keys
+        texts = [str(record[key]) for key in (*keys["text"], *keys["tokens"])]
         has_triples = any(isinstance(record.get(key), list) for key in _LISTS)
         return has_triples and bool(texts) and not TAG.search(texts[0])
 
+    def survey(self, records: Iterable[Any]) -> Survey | None:
+        sightings: list[Sighting] = []
+        for record in records:
+            with suppress(RelexError):  # it is reported when it is converted
+                sightings += self._read(with_roles(record, self.paths))[1]
+        with_offsets = (each for each in sightings if each.argument.start is not None)
+        return survey(with_offsets, self.settings, self.usual_counting)
+
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
-        roles = roles_among(tuple(record))
-        text = roles.value(record, "text") or ""
-        triples = list(map(_triple, values.listed(values.required(record, *_LISTS), "the triples")))
-        places = [
-            place
-            for head, _, tail in triples
-            for place in nearest(
-                mentions(text, head.text or ""), mentions(text, tail.text or ""), notes
+        record = with_roles(record, self.paths)
+        roles, (triples, sightings) = roles_among(tuple(record)), self._read(record)
+        tokens: tuple[str, ...] = ()
+        spans: list[Span] = []
+        if triples:
+            settings = replace(
+                self.settings, counting=self.settings.counting or self.usual_counting
             )
-        ]
-        tokens, spans = split_around(text, places)
-        kinds = [argument.type for head, _, tail in triples for argument in (head, tail)]
-        labels = [label for _, label, _ in triples]
-        relations = list(zip(spans[::2], spans[1::2], labels, strict=True))
-        sentence = Sentence(tokens, list(zip(spans, kinds, strict=True)), relations)
+            tokens, spans = located_together(_usable(sightings, settings), settings, notes)
+        kinds = [each.argument.type for each in sightings]
+        labels = [triple.label for triple in triples]
+        relations = [*zip(spans[::2], spans[1::2], labels, strict=True)]
+        entities = list(zip(spans, kinds, strict=True))
+        sentence = Sentence(
+            tokens, entities, [*relations, *_of_other_mentions(sightings, spans, notes)]
+        )
+        listed = record.get("entities") or record.get("ner")
+        if isinstance(listed, list):
+            notes["entities that are in no triple (not paired)"] += max(
+                len(listed) - len(set(spans)), 0
+            )
         fields = {key: record[key] for key in (*roles.keys["document"], *roles.keys["split"])}
         return pairs(sentence, roles.value(record, "id"), fields, notes)
 
+    def _read(self, record: Record) -> tuple[list[Triple], list[Sighting]]:
+        triples = list(map(_triple, values.listed(values.required(record, *_LISTS), "the triples")))
+        arguments = [each for head, _, tail in triples for each in (head, tail)]
+        return triples, sightings_of(record, arguments)
 
-def _triple(given: Any) -> tuple[Argument, str, Argument]:
+
+def _triple(given: Any) -> Triple:
     if isinstance(given, list) and len(given) == 3:
         head, label, tail = (each.strip() for each in values.strings(given, "a triple"))
-        return Argument(head), label, Argument(tail)
+        return Triple(Argument(head), label, Argument(tail))
     if isinstance(given, dict) and all((roles := roles_among(tuple(given))).parts):
         first, second = roles.arguments(given)
         if name := roles.value(given, "label"):
-            return first, name, second
+            return Triple(first, name, second)
     raise RelexError(f"expected a triple such as [head, relation, tail], not {brief(given)}.")
+
+
+def _usable(sightings: list[Sighting], settings: Settings) -> list[Sighting]:
+    """Offsets may count another tokeniser's pieces. Unless most fit, the names decide."""
+    if settings.names_agree:
+        return sightings
+    return [
+        each._replace(argument=each.argument._replace(start=None, end=None))
+        if each.argument.text
+        else each
+        for each in sightings
+    ]
+
+
+def _of_other_mentions(
+    sightings: list[Sighting], spans: list[Span], notes: Counter[str]
+) -> Iterator[tuple[Span, Span, None]]:
+    """A triple relates two names, so no other pair of their mentions is a negative."""
+    names = [each.argument.text or span for each, span in zip(sightings, spans, strict=True)]
+    mentions: dict[object, set[Span]] = defaultdict(set)
+    for name, span in zip(names, spans, strict=True):
+        mentions[name].add(span)
+    related = set(zip(spans[::2], spans[1::2], strict=True))
+    others = {
+        (head, tail)
+        for one, other in zip(names[::2], names[1::2], strict=True)
+        for head, tail in product(mentions[one], mentions[other])
+        if head != tail
+    }
+    notes["other mentions of a related pair (left out)"] += len(others - related)
+    return ((head, tail, None) for head, tail in sorted(others - related))
+
+
+def _first_has(record: Record, key: str, inner: str, innermost: str) -> bool:
+    items = record.get(key)
+    first = items[0] if isinstance(items, list) and items else None
+    value = first.get(inner) if isinstance(first, dict) else None
+    return isinstance(value, dict) and innermost in value
+
+
+@preset("cmeie")
+class Cmeie(Triples):
+    rank = VARIANT
+    paths: ClassVar = {
+        "head": "spo_list.subject",
+        "head_type": "spo_list.subject_type",
+        "tail": "spo_list.object.@value",
+        "tail_type": "spo_list.object_type.@value",
+    }
+
+    def fits(self, record: Record) -> bool:
+        return _first_has(record, "spo_list", "object", "@value")
+
+
+@preset("rebel")
+class Rebel(Triples):
+    rank = VARIANT
+    usual_counting = Counting(CHARACTERS, EXCLUSIVE)
+    paths: ClassVar = {
+        "head": "triples.subject.surfaceform",
+        "head_start": "triples.subject.boundaries.0",
+        "head_end": "triples.subject.boundaries.1",
+        "tail": "triples.object.surfaceform",
+        "tail_start": "triples.object.boundaries.0",
+        "tail_end": "triples.object.boundaries.1",
+        "label": "triples.predicate.surfaceform",
+    }
+
+    def fits(self, record: Record) -> bool:
+        return _first_has(record, "triples", "predicate", "surfaceform")
+
+
+@preset("glirel")
+class Glirel(Triples):
+    rank = VARIANT
+    usual_counting = Counting(TOKENS, INCLUSIVE)
+    paths: ClassVar = {
+        "tokens": "tokenized_text",
+        "head_start": "relations.head.position.0",
+        "head_end": "relations.head.position.1",
+        "tail_start": "relations.tail.position.0",
+        "tail_end": "relations.tail.position.1",
+        "label": "relations.relation_text",
+    }
+
+    def fits(self, record: Record) -> bool:
+        return "tokenized_text" in record and _first_has(record, "relations", "head", "position")

@@ -1,7 +1,7 @@
 """What in a corpus could make a score mislead."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from relex.corpus.example import Example
 from relex.corpus.prepared import SPLITS, Corpus
@@ -22,7 +22,12 @@ def warnings_of(corpus: Corpus) -> list[str]:
 
 
 def check(corpus: Corpus) -> list[str]:
-    return [*_of_labels(corpus), *_of_types(corpus), *_of_pairs(corpus)]
+    examples = corpus.splits["train"] or corpus.splits["test"]
+    return [
+        *_of_labels(corpus),
+        *of_types(examples, corpus.info.negative_label),
+        *_of_pairs(corpus),
+    ]
 
 
 def _of_labels(corpus: Corpus) -> Iterator[str]:
@@ -54,13 +59,11 @@ def _of_labels(corpus: Corpus) -> Iterator[str]:
             )
 
 
-def _of_types(corpus: Corpus) -> Iterator[str]:
+def of_types(examples: Sequence[Example], negative: str | None) -> Iterator[str]:
     """The F1 of giving each example the commonest label among the others with its two types."""
-    examples = corpus.splits["train"] or corpus.splits["test"]
     by_types: dict[object, Counter[str | None]] = defaultdict(Counter)
     for example in examples:
         by_types[example.head_type, example.tail_type][example.label] += 1
-    negative = corpus.info.negative_label
     hits = guesses = 0
     for counts in by_types.values():
         ((label, count),) = counts.most_common(1)
@@ -72,7 +75,7 @@ def _of_types(corpus: Corpus) -> Iterator[str]:
     if is_telling and truths and (f1 := 2 * hits / (guesses + truths)) >= _TYPES_FIX_THE_LABEL:
         yield (
             f"The two argument types all but determine the label (F1 {100 * f1:.0f} from them "
-            "alone). A model with typed masks or markers can read its answer from them, and the "
+            "alone). A model that reads the types can take its answer from them, and the "
             "type probes only probe the label."
         )
 

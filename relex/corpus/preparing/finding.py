@@ -9,22 +9,23 @@ from typing import NamedTuple
 
 from relex.corpus.example import Example
 from relex.corpus.formats import brat
-from relex.corpus.formats.containers import File, as_folder, folder_of
-from relex.corpus.formats.reading import Reader
-from relex.corpus.formats.recognising import Opened, UnknownLayout
+from relex.corpus.formats.containers import File, Records, as_folder, folder_of
+from relex.corpus.formats.reading import Reader, tables_beside
+from relex.corpus.formats.recognising import EmptyFile, Opened, UnknownLayout
 from relex.corpus.prepared import INFO_FILE, Splits
 from relex.corpus.preparing.side_files import SideFiles
 from relex.corpus.split_names import split_named, splits_named
-from relex.errors import RelexError, brief
+from relex.errors import RelexError, brief, located
 
 MAX_DEPTH = 8
 
 _DATA_SUFFIXES = {
     *(".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".gz"),
-    *(".xml", ".conllu", ".pubtator", brat.SUFFIX),
+    *(".xml", ".conllu", ".pubtator", ".spacy", ".bioc", brat.SUFFIX),
 }
 # A file for each document, whose name may be any word, such as "development".
 _DOCUMENT_SUFFIXES = {brat.SUFFIX, ".xml"}
+_IN_MEMORY = Path("records")
 _NOT_DATA = (".", "readme", "licen", "__macosx", "~$")
 
 
@@ -69,7 +70,19 @@ def read_sources(sources: list[Path], reader: Reader) -> Given:
 
 
 def read_found(found: list[Found], reader: Reader, given: Given) -> Given:
-    opened = _opened(_without_merged(found, given), reader, given)
+    chosen = _without_merged(_without_tables(found, given), given)
+    return _read_opened(_opened(chosen, reader, given), reader, given)
+
+
+def read_records(records: Records, reader: Reader) -> Given:
+    """From memory, so there is no file to record."""
+    with located(_IN_MEMORY):
+        opened = reader.open_records(records)
+    given = _read_opened([(Found(_IN_MEMORY, named=True), opened)], reader, Given())
+    return replace(given, files=[])
+
+
+def _read_opened(opened: list[tuple[Found, Opened]], reader: Reader, given: Given) -> Given:
     settled = reader.settled([(each.file, content) for each, content in opened])
     read = []
     for (each, _), content in zip(opened, settled, strict=True):
@@ -94,7 +107,7 @@ def read_found(found: list[Found], reader: Reader, given: Given) -> Given:
                 )
             splits[split or "train"].append(example)
     if not splits:
-        raise reader.nothing_in(found[0].file)
+        raise reader.nothing_in(opened[0][0].file)
     given.splits = dict(splits)
     return given
 
@@ -167,6 +180,13 @@ def _with_folder_splits(found: list[Found]) -> list[Found]:
     ]
 
 
+def _without_tables(found: list[Found], given: Given) -> list[Found]:
+    """DrugProt's entities and relations are read with their abstracts."""
+    tables = {str(table): table for each in found for table in tables_beside(each.file)}
+    given.other_files |= {table.name: "read with its abstracts" for table in tables.values()}
+    return [each for each in found if str(each.file) not in tables]
+
+
 def _without_merged(found: list[Found], given: Given) -> list[Found]:
     present = {each.split for each in found}
     kept = []
@@ -186,6 +206,10 @@ def _opened(found: list[Found], reader: Reader, given: Given) -> list[tuple[Foun
         try:
             opened.append((each, reader.open(each.file, given.side.class_names)))
         except UnknownLayout as error:
+            # BioBERT's corpora come so. A dev split is then drawn from train.
+            if isinstance(error, EmptyFile) and each.split == "dev" and not each.named:
+                given.other_files[each.file.name] = "passed over: it is empty"
+                continue
             # Among files that name no split, any one may be part of the corpus.
             is_aside = have_splits or any(other.is_document for other in found)
             if each.named or each.own_splits or not is_aside:

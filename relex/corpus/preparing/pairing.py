@@ -53,13 +53,13 @@ def symmetric_labels(
 
 
 def inverse_pairs(asked: list[str], labels: set[str], negative: str | None) -> list[list[str]]:
-    """Each ONE=OTHER as two of the corpus's labels. A label has one inverse."""
-    spellings, pairs = {plain(label): label for label in labels - {negative}}, []
+    """Each ONE=OTHER as two labels, of which one may be new. A label has one inverse."""
+    spellings, pairs = {plain(label): label for label in labels}, []
     for text in asked:
-        pair = [spellings.get(plain(name), "") for name in text.split("=")]
-        if len(pair) != 2 or not all(pair):
-            known = brief(sorted(spellings.values()), 300)
-            raise RelexError(f"--inverses: {text!r} is not ONE=OTHER, with two of {known}.")
+        pair = [spellings.get(plain(name), name.strip()) for name in text.split("=")]
+        if len(pair) != 2 or not all(pair) or negative in pair or not labels & set(pair):
+            known = brief(sorted(labels - {negative}), 300)
+            raise RelexError(f"--inverses: {text!r} is not ONE=OTHER, with a relation of {known}.")
         pairs += [] if sorted(pair) in pairs else [sorted(pair)]
     counts = Counter(label for pair in pairs for label in set(pair))
     if twice := [label for label, count in counts.items() if count > 1]:
@@ -68,11 +68,12 @@ def inverse_pairs(asked: list[str], labels: set[str], negative: str | None) -> l
 
 
 def without_reverses(
-    examples: list[Example], symmetric: set[str], negative: str | None, notes: Counter[str]
+    examples: list[Example], labels: set[str], what: str, negative: str | None, notes: Counter[str]
 ) -> list[Example]:
-    related = {(e.tokens, e.tail, e.head) for e in examples if e.label in symmetric}
+    """`what` says why the reverses of these labels hold a relation too."""
+    related = {(e.tokens, e.tail, e.head) for e in examples if e.label in labels}
     kept = [e for e in examples if e.label != negative or (e.tokens, e.head, e.tail) not in related]
-    notes["reverses of a symmetric relation (no negatives)"] += len(examples) - len(kept)
+    notes[f"reverses of {what} (no negatives)"] += len(examples) - len(kept)
     return kept
 
 

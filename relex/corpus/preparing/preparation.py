@@ -2,13 +2,16 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relex.corpus.example import Example
 from relex.corpus.formats.base import UNRELATED
+from relex.corpus.formats.containers import Records
 from relex.corpus.formats.fields import parse_roles
 from relex.corpus.formats.reading import InvalidExample, Reader, collector_paused
+from relex.corpus.formats.recognising import EmptyFile, UnknownLayout
 from relex.corpus.formats.settings import Settings
 from relex.corpus.formats.tacred import COUNTING
 from relex.corpus.markers import Markers
@@ -26,7 +29,7 @@ from relex.corpus.prepared import (
 from relex.corpus.preparing import checks, hub, pairing
 from relex.corpus.preparing.built_in import DDI_TEST_PAIRS, SEMEVAL_LABELS, reading_of
 from relex.corpus.preparing.corrections import correct
-from relex.corpus.preparing.finding import Given, on_disk
+from relex.corpus.preparing.finding import Given, on_disk, read_records
 from relex.corpus.preparing.side_files import label_names_in
 from relex.corpus.preparing.spelling import plain, spelled_alike
 from relex.corpus.preparing.splitting import (
@@ -40,6 +43,11 @@ from relex.files import file_hash
 from relex.scoring import true_score
 
 logger = logging.getLogger(__name__)
+
+_IN_PYTHON = """A few lines of Python can read any layout. Make a record for each pair in your file:
+  import relex
+  records = [{"text": "Bayer bought Roche.", "head": "Bayer", "tail": "Roche", "label": "owns"}]
+  relex.prepare(records, output="data/mine")"""
 
 
 @dataclass(kw_only=True)
@@ -72,15 +80,16 @@ class Options:
 
 
 @collector_paused()
-def prepare(name: str, options: Options) -> Corpus:
+def prepare(name: str, options: Options, records: Records | None = None) -> Corpus:
+    """From `records` in memory if they are given, and otherwise from the sources."""
     sources = [hub.fetch(each) if hub.is_on_hub(each) else each for each in options.sources]
     earlier = CorpusInfo.beside(sources[0]) if len(sources) == 1 else None
-    read, info = reading_of(name, earlier)
     reader = _reader(options, is_prepared=earlier is not None)
-    try:
-        given = read(sources, reader)
-    except InvalidExample as error:
-        raise RelexError(f"{error} To leave such examples out, add --skip-invalid.") from None
+    if records is None:
+        read, info = reading_of(name, earlier)
+        given = _from_files(read, sources, reader)
+    else:
+        given, info = _from_memory(records, reader), CorpusInfo(name=name)
     notes = reader.notes
     splits = _with_label_names(given, options.labels, notes)
     for patch in options.patch:
@@ -92,8 +101,13 @@ def prepare(name: str, options: Options) -> Corpus:
     declared = given.side.symmetric | set(earlier.origin.get(SYMMETRIC, []) if earlier else [])
     symmetric = pairing.symmetric_labels(options.symmetric, declared, labels, negative)
     inverses = pairing.inverse_pairs(options.inverses, labels, negative)
+    inverses = inverses or (earlier.origin.get(INVERSES, []) if earlier else [])
+    reversible = {
+        "a symmetric relation": symmetric,
+        "a relation with an inverse": {label for pair in inverses for label in pair},
+    }
     is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
-    splits = _paired(splits, options.pair_types, symmetric, is_unordered, negative, notes)
+    splits = _paired(splits, options.pair_types, reversible, is_unordered, negative, notes)
 
     kept = [split for split in SPLITS if split in splits and not options.resplit]
     is_test_only = options.test_only or kept == ["test"]
@@ -132,7 +146,7 @@ def prepare(name: str, options: Options) -> Corpus:
         "test_as_released": is_as_released,
         "seed": options.seed,
         SYMMETRIC: sorted(symmetric),
-        INVERSES: inverses or (earlier.origin.get(INVERSES, []) if earlier else []),
+        INVERSES: inverses,
         "notes": dict(+notes),
         "places": dict(reader.places),
         "skipped": reader.skipped,
@@ -146,6 +160,28 @@ def prepare(name: str, options: Options) -> Corpus:
     corpus = Corpus(info, splits)
     origin[checks.WARNINGS] = warnings + checks.check(corpus)
     return corpus
+
+
+def _from_files(
+    read: Callable[[list[Path], Reader], Given], sources: list[Path], reader: Reader
+) -> Given:
+    try:
+        return read(sources, reader)
+    except InvalidExample as error:
+        raise RelexError(f"{error} To leave such examples out, add --skip-invalid.") from None
+    except EmptyFile:
+        raise
+    except UnknownLayout as error:
+        raise RelexError(f"{error}\n{_IN_PYTHON}") from None
+
+
+def _from_memory(records: Records, reader: Reader) -> Given:
+    if not records:
+        raise RelexError("there are no records.")
+    try:
+        return read_records(records, reader)
+    except InvalidExample as error:
+        raise RelexError(f"{error} To leave such examples out, give skip_invalid=True.") from None
 
 
 def _are_semevals_without_direction(positives: set[str]) -> bool:
@@ -195,15 +231,17 @@ def _with_label_names(given: Given, asked: str | None, notes: Counter[str]) -> S
 def _paired(
     splits: Splits,
     types: list[str],
-    symmetric: set[str],
+    reversible: dict[str, set[str]],
     is_unordered: bool,
     negative: str | None,
     notes: Counter[str],
 ) -> Splits:
-    if symmetric:
-        splits = {
-            s: pairing.without_reverses(p, symmetric, negative, notes) for s, p in splits.items()
-        }
+    for what, labels in reversible.items():
+        if labels:
+            splits = {
+                split: pairing.without_reverses(part, labels, what, negative, notes)
+                for split, part in splits.items()
+            }
     if is_unordered:
         splits = {split: pairing.in_text_order(part, notes) for split, part in splits.items()}
     return pairing.of_types(splits, types, negative, notes, is_unordered) if types else splits

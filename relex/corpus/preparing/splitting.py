@@ -1,7 +1,9 @@
 """Seeded splits that keep the examples of one sentence, and of one document, together."""
 
 import hashlib
+import math
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -94,3 +96,13 @@ def thin_negatives(
     wanted = round(per_positive * (len(examples) - len(negatives)))
     dropped = set(random.Random(seed).sample(negatives, max(0, len(negatives) - wanted)))
     return [example for index, example in enumerate(examples) if index not in dropped]
+
+
+def parse_shares(text: str) -> dict[str, float]:
+    try:
+        parts = [float(part) for part in re.split("[/,:]", text)]
+    except ValueError:
+        parts = []
+    if len(parts) != len(SPLITS) or not all(0 < part < math.inf for part in parts):
+        raise RelexError("expected three shares above zero, such as 70/10/20")
+    return {split: part / sum(parts) for split, part in zip(SPLITS, parts, strict=True)}

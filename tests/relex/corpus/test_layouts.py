@@ -103,7 +103,10 @@ def test_damage_gives_a_corpus_or_one_message(layout, tmp_path):
     assert outcomes["refused"]
 
 
+CASES = SHARED / "cases/layouts"
 TOLD = {
+    "biobert_empty_dev": ["dev.tsv (passed over: it is empty)", "dev drawn"],
+    "pubtator_variant_ids": ["relations without a direction"],
     "bilou_tags": ["entity tags with a prefix"],
     "blue_placeholders": [
         "already masked",
@@ -131,13 +134,20 @@ TOLD = {
     "semeval_undirected": ["no direction"],
     "spert_folder": ["firms_train_dev.json", "firms_types.json"],
 }
+REFUSED = {
+    "label_studio_predictions": "Label Studio tasks with predictions only",
+}
 
 
 @pytest.mark.shared("cases/layouts")
-@pytest.mark.parametrize("case", [*TOLD, "flair_relations", "klue_re", "spaced_direction"])
+@pytest.mark.parametrize("case", sorted(each.parent.name for each in CASES.glob("*/expected.json")))
 def test_the_shared_cases(case, tmp_path, capsys):
-    folder = SHARED / "cases/layouts" / case
+    folder = CASES / case
     expected = json.loads((folder / "expected.json").read_text())
+    if expected.get("refuse"):
+        with pytest.raises(SystemExit, match=REFUSED[case]):
+            relex("prepare", "mine", "--from", folder / "input", "-o", tmp_path / "out")
+        return
     relex("prepare", "mine", "--from", folder / "input", "-o", tmp_path / "out")
     told, corpus = capsys.readouterr().out, Corpus.load(tmp_path / "out")
     negative = "18" if case == "hf_semeval_numbers" else corpus.info.negative_label

@@ -1,0 +1,93 @@
+"""From arguments that a record gives by offsets or by their text, to tokens and spans."""
+
+import bisect
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from relex.corpus.example import Span
+from relex.corpus.formats import values
+from relex.corpus.formats.base import Record
+from relex.corpus.formats.fields import roles_among
+from relex.corpus.formats.locating import Place, mentions, nearest
+from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting
+from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, TOKENS, Counting, Settings
+from relex.corpus.formats.text import letters, split_around
+from relex.errors import RelexError, brief
+
+SLICES = Counting(TOKENS, EXCLUSIVE)
+
+
+def sightings_of(record: Record, arguments: Iterable[Argument]) -> list[Sighting]:
+    keys, text, tokens = roles_among(tuple(record)).keys, None, None
+    for key in (*keys["tokens"][:1], *keys["text"][:1]):
+        value = record[key]
+        if isinstance(value, str) and key in keys["text"]:
+            text = value
+        elif value is not None and tokens is None:
+            tokens = values.strings(value.split() if isinstance(value, str) else value, repr(key))
+    if text is None and tokens is None:
+        raise RelexError("it has no text.")
+    return [Sighting(argument, text, tokens) for argument in arguments]
+
+
+def located_together(
+    sightings: Sequence[Sighting], settings: Settings, notes: Counter[str]
+) -> tuple[tuple[str, ...], list[Span]]:
+    """The sentence's tokens, and a span for each argument. Heads and tails take turns."""
+    counting, given = settings.counting or SLICES, sightings[0].tokens
+    offsets = [_span(each, counting, settings.names_agree, notes) for each in sightings]
+    if given is not None and counting.unit == TOKENS and all(offsets):
+        return tuple(given), [Span(*each) for each in offsets if each]
+    is_by_tokens = given is not None and not (any(offsets) and counting.unit == CHARACTERS)
+    tokens = tuple(given or ())
+    text = " ".join(tokens) if is_by_tokens else sightings[0].text or ""
+    starts = list(accumulate((len(token) + 1 for token in tokens), initial=0))
+    words = [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
+    edges = {at for word in words for at in word} if is_by_tokens else None
+    if not is_by_tokens:
+        words = [match.span() for match in re.finditer(r"\S+", text)]
+
+    def options(sighting: Sighting, span: Place | None) -> list[Place]:
+        """Where in the text's characters the argument may stand."""
+        if span is None:
+            return mentions(text, sighting.argument.text or "", edges)
+        return [span if counting.unit == CHARACTERS else (words[span[0]][0], words[span[1] - 1][1])]
+
+    each = list(map(options, sightings, offsets))
+    pairs = zip(each[::2], each[1::2], strict=True)
+    places = [place for heads, tails in pairs for place in nearest(heads, tails, notes)]
+    if not is_by_tokens:
+        return split_around(text, places)
+    return tokens, [Span(*(bisect.bisect_left(starts, at) for at in place)) for place in places]
+
+
+def _span(
+    sighting: Sighting, counting: Counting, names_agree: bool, notes: Counter[str]
+) -> Place | None:
+    """Of an argument that has offsets, in their unit."""
+    argument = sighting.argument
+    if argument.start is None:
+        if argument.text is None:
+            raise RelexError("an argument has neither text nor offsets.")
+        return None
+    if argument.end is None and argument.text is None:
+        raise RelexError("an argument has a start, but neither an end nor its text.")
+    span, covered = sighting.span(counting), sighting.covered(counting)
+    offsets = f"{argument.start}" + ("" if argument.end is None else f" to {argument.end}")
+    if span is None or covered is None:
+        size = len(sighting.sequence(counting.unit) or ())
+        raise RelexError(
+            f"the span {offsets} ({counting}) is empty, or out of range in {size} {counting.unit}."
+        )
+    if argument.text is not None and letters(covered) != letters(argument.text):
+        # The name may be a full one, beside a short form in the text.
+        is_whole = sighting._replace(argument=argument._replace(text=None)).fits(counting)
+        if not (names_agree and argument.end is not None and is_whole):
+            raise RelexError(
+                f"the span {offsets} ({counting}) holds {brief(covered)}, not "
+                f"{brief(argument.text)}."
+            )
+        notes[MISNAMED] += 1
+    return span

@@ -1,0 +1,41 @@
+"""Mentions that are linked to a database's concepts, as in PubTator and BioC."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from relex.corpus.formats.documents import BY_ENTITY, Link, Mention
+
+_NO_CONCEPT = {"", "-", "-1", "None"}
+# The id of a sequence variant holds bars of its own, as in p|SUB|R|88|Q.
+_VARIANT = re.compile(r"[a-z]?\|[A-Za-z]{2,}\|")
+
+
+def of_concepts(
+    mention: Mention, ids: str, related: Collection[object], notes: Counter[str]
+) -> list[Mention]:
+    """The mention once for each concept in `ids`. `related` are those that relations name."""
+    concepts = {ids} if ids in related else set()
+    for part in re.split("[,;]", ids):
+        is_whole = part in related or _VARIANT.match(part)
+        concepts |= {part} if is_whole else set(part.split("|"))
+    concepts -= _NO_CONCEPT
+    notes["mentions without a concept (each is an entity of its own)"] += not concepts
+    names: list[object] = [*sorted(concepts)] or [mention.place]
+    return [mention._replace(entity=name) for name in names]
+
+
+def among_mentions(
+    links: Sequence[Link], mentions: Sequence[Mention], has_direction: bool, notes: Counter[str]
+) -> list[Link]:
+    """The links of concepts that have mentions. Without a direction, no reverse is a negative."""
+    named = {mention.entity for mention in mentions}
+    known = [link for link in links if named >= {link.head, link.tail}]
+    notes["relations of a concept that has no mention (left out)"] += len(links) - len(known)
+    notes[BY_ENTITY] += 1
+    if has_direction:
+        return known
+    notes["relations without a direction, as BioRED's are (their reverses are left out)"] += len(
+        known
+    )
+    return [*known, *(Link(link.tail, link.head, None) for link in known)]

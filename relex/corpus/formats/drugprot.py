@@ -1,0 +1,82 @@
+"""The three tables of DrugProt and ChemProt: abstracts, entities and relations."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from relex.corpus.example import Example
+from relex.corpus.formats import values
+from relex.corpus.formats.base import PRESET, Format, Record, preset
+from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
+from relex.corpus.formats.sentences import PARAGRAPH
+from relex.errors import RelexError, brief
+
+# DrugProt's release spells it "abstracs".
+_ABSTRACTS = re.compile(r"(.*)abstract?s(.*\.tsv)", re.IGNORECASE)
+_TABLES = ("entities", "relations")
+
+
+def other_tables(name: str) -> list[str]:
+    """The names of the two files that go with a file of abstracts, if this is one."""
+    match = _ABSTRACTS.fullmatch(name)
+    return [f"{match[1]}{table}{match[2]}" for table in _TABLES] if match else []
+
+
+def documents(abstracts: str, entities: str, relations: str) -> Iterator[tuple[str, Record]]:
+    listed = _rows_by_id(abstracts, 3)
+    tables = dict(zip(_TABLES, (_rows_by_id(entities, 6), _rows_by_id(relations, 4)), strict=True))
+    for table, by_id in tables.items():
+        if unknown := sorted(by_id.keys() - listed.keys()):
+            raise RelexError(f"the {table} name the document {brief(unknown[0])}, which it lacks.")
+    for name, rows in listed.items():
+        own = {table: each.get(name, []) for table, each in tables.items()}
+        yield "the abstract", {"id": name, "abstracts": rows, **own}
+
+
+def _rows_by_id(text: str, width: int) -> dict[str, list[list[str]]]:
+    """Each row without its id. A line of one cell is a title."""
+    found = defaultdict(list)
+    for number, line in enumerate(text.split("\n"), start=1):
+        name, *cells = line.split("\t")
+        if not (cells and line.strip()):
+            continue
+        if len(cells) + 1 < width:
+            raise RelexError(f"line {number} of a table has under {width} cells: {brief(line)}.")
+        found[name.strip()].append(cells)
+    return found
+
+
+@preset("drugprot")
+class DrugProt(Format):
+    """The reader gives it the records of `documents`."""
+
+    rank = PRESET
+    implies_negatives = True
+
+    def recognises(self, text: str) -> bool:
+        return False
+
+    def records(self, text: str) -> Iterator[tuple[str, Any]]:
+        raise RelexError(
+            "DrugProt has three tables: *abstracts.tsv, *entities.tsv, *relations.tsv."
+        )
+
+    def examples(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
+        if len(record["abstracts"]) > 1:
+            raise RelexError("it is listed twice.")
+        mentions = []
+        for name, kind, start, end, text, *_ in record["entities"]:
+            place = (values.integer(start, "a start"), values.integer(end, "an end"))
+            mentions.append(Mention(name.strip(), [place], kind.strip(), text))
+        links = list(map(_link, record["relations"]))
+        document = passages(PARAGRAPH.join(record["abstracts"][0][:2]), mentions, notes)
+        return document_pairs(record["id"], document, links, notes)
+
+
+def _link(cells: list[str]) -> Link:
+    """ChemProt has two more cells after the label."""
+    arguments = dict(cell.strip().partition(":")[::2] for cell in cells[1:])
+    if not arguments.keys() >= {"Arg1", "Arg2"}:
+        raise RelexError(f"a relation needs Arg1:T1 and Arg2:T2, and has {brief(cells)}.")
+    return Link(arguments["Arg1"], arguments["Arg2"], cells[0].strip())

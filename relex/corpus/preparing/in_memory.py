@@ -1,0 +1,104 @@
+"""`relex.prepare`: a corpus from records in memory, by the steps of the command."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from relex.corpus.example import Example
+from relex.corpus.formats.base import json_records
+from relex.corpus.formats.tacred import to_record
+from relex.corpus.prepared import SPLITS, Corpus, file_names
+from relex.corpus.preparing.preparation import Options, prepare
+from relex.corpus.preparing.splitting import DEFAULT_SHARES, parse_shares
+from relex.corpus.preparing.summary import summarise
+from relex.corpus.split_names import split_named
+from relex.errors import RelexError, brief, located
+from relex.files import PathLike, check_replaceable
+
+_ONLY_FOR_FILES = {"sources", "encoding"}
+_LISTS = ("fields", "pair_types", "symmetric", "inverses")
+
+
+def prepare_and_show(
+    records: Any, name: str | None, output: PathLike | None, force: bool, options: dict[str, Any]
+) -> Corpus:
+    folder = None if output is None else Path(output).expanduser()
+    if folder:
+        check_replaceable(folder, file_names(folder), force)
+    corpus = from_records(records, name or (folder and folder.name) or "records", options)
+    if folder:
+        corpus.save(folder)
+    print(f"Prepared {corpus.info.title}{f' in {folder}' if folder else ''}\n{summarise(corpus)}")
+    return corpus
+
+
+def from_records(records: Any, name: str, keywords: dict[str, Any]) -> Corpus:
+    options = _options(keywords)
+    is_by_split = isinstance(records, Mapping)
+    parts = records.items() if is_by_split else [(None, records)]
+    if is_by_split and not all(isinstance(key, str) and split_named(key) for key in records):
+        raise RelexError(
+            f"expected a list of records, or one for each of {', '.join(SPLITS)}, and found the "
+            f"keys {brief(list(records))}."
+        )
+    given = [(split, list(_rows(part))) for split, part in parts]
+    if any(isinstance(each, Example) for _, part in given for each in part):
+        options.format, options.ends, options.offsets = "tacred", "inclusive", "tokens"
+    placed = []
+    for split, part in given:
+        for number, record in enumerate(part):
+            with located(
+                place := f"{f'{split}, ' if split else ''}record {number} (counted from 0)"
+            ):
+                placed.append((place, _plain(record) | ({"split": split} if split else {})))
+    return prepare(name, options, placed)
+
+
+def _options(keywords: dict[str, Any]) -> Options:
+    known = {each.name for each in fields(Options)} - _ONLY_FOR_FILES
+    if unknown := sorted(keywords.keys() - known):
+        raise RelexError(f"no option {unknown[0]!r}. Choose from {', '.join(sorted(known))}.")
+    given = {key: value for key, value in keywords.items() if value is not None}
+    for key in _LISTS:
+        value = given.get(key, [])
+        if isinstance(value, Mapping):
+            value = [f"{one}={other}" for one, other in value.items()]
+        given[key] = [value] if isinstance(value, str) else list(value)
+    if resplit := given.pop("resplit", None):
+        text = resplit if isinstance(resplit, str | bool) else "/".join(map(str, resplit))
+        given["resplit"] = DEFAULT_SHARES if text is True else parse_shares(str(text))
+    if "conllu" in given:
+        given["conllu"] = Path(given["conllu"])
+    given["patch"] = list(map(Path, given.get("patch", ())))
+    return Options(**given)
+
+
+def _rows(part: Any) -> Iterator[Any]:
+    if hasattr(part, "columns") and hasattr(part, "to_dict"):  # a DataFrame
+        return iter(part.astype(object).where(part.notna(), None).to_dict("records"))
+    if isinstance(part, str | bytes | Path) or not isinstance(part, Iterable):
+        raise RelexError(
+            f"expected a list of dicts or a DataFrame, not {brief(part)}. For a file, use the "
+            "command `relex prepare`."
+        )
+    return iter(part)
+
+
+def _plain(record: Any) -> dict[str, Any]:
+    """As it would be after a file: tuples and arrays become lists, and NaN becomes nothing."""
+
+    def simpler(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    if isinstance(record, Example):
+        record = to_record(record)
+    if not isinstance(record, Mapping):
+        raise RelexError(f"expected a dict or an Example, not {brief(record)}.")
+    try:
+        text = json.dumps(dict(record), default=simpler)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RelexError(f"it cannot be stored as JSON: {error}.") from None
+    ((_, found),) = json_records(text)
+    return {key: value for key, value in found.items() if value is not None}
