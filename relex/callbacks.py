@@ -10,8 +10,10 @@ import torch
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from relex.compat import internals
+from relex.corpus.preparing import checks
 from relex.data.augmented_batches import AugmentedBatches
 from relex.data.batches import Batches
+from relex.data.type_indexer import reads_types
 from relex.edits import EDITS
 from relex.embedders.frozen import FrozenFeatures, without_caching
 from relex.model import RelationClassifier
@@ -34,6 +36,16 @@ def precompute_features(model: RelationClassifier, batches: Batches) -> None:
                     break
                 sentences = embedder.sentences(length=batch["length"], **batch["tokens"][name])
                 embedder.features(sentences)
+
+
+def _warn_of_telling_types(batches: Batches, negative_label: str | None) -> None:
+    examples = [instance["gold"].example for instance in batches.iter_instances()]
+    for warning in checks.of_types(list(filter(None, examples)), negative_label):
+        logger.warning(
+            "%s This model does. Its F1 will mislead, unless you will know those types in use too. "
+            "To train without them, prepare the corpus without its types.",
+            warning,
+        )
 
 
 def _announce_edits(batches: AugmentedBatches) -> None:
@@ -71,6 +83,8 @@ class RelationCallback(TrainerCallback):
             print(f"Training on {corpus.name}. F1 is {score}.")
         if corpus.negative_label not in (None, *model.labels):
             logger.warning("No train example has the negative label %r.", corpus.negative_label)
+        if is_primary and reads_types(model.vocab):
+            _warn_of_telling_types(trainer.data_loader, corpus.negative_label)
         for loader in internals.data_loaders(trainer):
             if isinstance(loader, Batches):
                 precompute_features(model, loader)

@@ -26,7 +26,7 @@ from relex.data.batches import Batches
 from relex.data.masking import MaskedIndexer, feature_of, unwrapped
 from relex.data.piece_indexer import has_typed_markers
 from relex.data.tokens import expecting_unseen
-from relex.data.type_indexer import TypeIndexer
+from relex.data.type_indexer import reads_types
 from relex.data.vocabulary import WORDS
 from relex.devices import find_device
 from relex.embedders.frozen import FrozenFeatures, without_caching
@@ -118,11 +118,13 @@ class TrainedModel(Source):
 
     def _annotation_read(self) -> list[str]:
         reads = set(self._reader.needs)
-        masks_by_type = "type" in (self._masking or "") and not self._is_unmasked
+        shows_words_for_masks = self._is_unmasked and "type" in (self._masking or "")
+        vocabulary = self._archive.model.vocab
+        has_types = (
+            has_typed_markers(vocabulary) if shows_words_for_masks else reads_types(vocabulary)
+        )
         # Entity tags often repeat the arguments' types.
-        vocabulary, indexers = self._archive.model.vocab, self._reader.token_indexers.values()
-        has_types = any(isinstance(i, TypeIndexer) and i.has_types(vocabulary) for i in indexers)
-        if has_typed_markers(vocabulary) or has_types or masks_by_type or "entities" in reads:
+        if has_types or "entities" in reads:
             reads.add("types")
         if isinstance(self._archive.model.encoder, Gcn):
             reads.add("tree")

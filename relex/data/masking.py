@@ -10,10 +10,9 @@ from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 
 from relex.compat.internals import feature_name
 from relex.data.tokens import ArgumentToken, Role, warn_of_unseen
-from relex.data.type_indexer import TypeIndexer
+from relex.data.type_indexer import MASKED_TYPES, TypeIndexer
 from relex.errors import RelexError
 
-_TYPES = "masked_types"
 _DESCRIPTIONS: dict[str, Callable[[Role], str]] = {
     "type+role": lambda role: f"{role.name}:{role.type}",
     "type": lambda role: f"{role.type}",
@@ -59,12 +58,12 @@ class MaskedIndexer(TokenIndexer):
             if masked.text != DEFAULT_OOV_TOKEN:
                 self.indexer.count_vocab_items(masked, counter)
             for role in token.roles if "type" in self.mode else ():
-                counter[_TYPES][_DESCRIPTIONS[self.mode](role)] += 1
+                counter[MASKED_TYPES][_DESCRIPTIONS[self.mode](role)] += 1
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> dict[str, Any]:
         masked = [self.mask(token) for token in tokens]
-        if _TYPES in vocabulary.get_namespaces():
-            known = vocabulary.get_token_to_index_vocabulary(_TYPES)
+        if MASKED_TYPES in vocabulary.get_namespaces():
+            known = vocabulary.get_token_to_index_vocabulary(MASKED_TYPES)
             for role in {role for token in tokens for role in getattr(token, "roles", ())}:
                 if _DESCRIPTIONS[self.mode](role) not in known:
                     warn_of_unseen(role)

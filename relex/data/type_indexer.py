@@ -4,9 +4,13 @@ from typing import Any
 
 from allennlp.data import Token, TokenIndexer, Vocabulary
 
-from relex.data.tokens import find_argument, warn_of_unseen
+from relex.data.piece_indexer import has_typed_markers
+from relex.data.tokens import ROLES, find_argument, warn_of_unseen
+from relex.data.vocabulary import RelationVocabulary
 from relex.errors import RelexError
 
+# The namespace in which masking keeps the types that it has met.
+MASKED_TYPES = "masked_types"
 _UNTYPED = "@@no type@@"
 
 
@@ -28,14 +32,9 @@ class TypeIndexer(TokenIndexer):
             if role.name == self._role:
                 counter[self._namespace][role.type or _UNTYPED] += 1
 
-    def has_types(self, vocabulary: Vocabulary) -> bool:
-        """Whether any train example had one."""
-        known = vocabulary.get_token_to_index_vocabulary(self._namespace)
-        return any(not name.startswith("@@") for name in known)
-
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> dict[str, Any]:
         span, role = find_argument(tokens, self._role)
-        name = role.type if role.type and self.has_types(vocabulary) else _UNTYPED
+        name = role.type if role.type and _has_types(vocabulary, self._namespace) else _UNTYPED
         if name not in vocabulary.get_token_to_index_vocabulary(self._namespace):
             if role.type is None:
                 raise RelexError(
@@ -47,3 +46,17 @@ class TypeIndexer(TokenIndexer):
 
     def get_empty_token_list(self) -> dict[str, Any]:
         return {"tokens": []}
+
+
+def _has_types(vocabulary: Vocabulary, namespace: str) -> bool:
+    """Whether any train example had one."""
+    if namespace not in vocabulary.get_namespaces():
+        return False
+    known = vocabulary.get_token_to_index_vocabulary(namespace)
+    return any(not name.startswith("@@") for name in known)
+
+
+def reads_types(vocabulary: RelationVocabulary) -> bool:
+    """Whether a model gets the arguments' types: as an input, in its markers, or in its masks."""
+    namespaces = (MASKED_TYPES, *(f"{role}_type" for role in ROLES))
+    return has_typed_markers(vocabulary) or any(_has_types(vocabulary, n) for n in namespaces)

@@ -38,7 +38,7 @@ def declared_inverses(corpus: Corpus) -> dict[str, str]:
     labels = {str(example.label) for part in corpus.splits.values() for example in part}
     found: dict[str, str] = {}
     for one, other in (*_KNOWN_INVERSES, *corpus.info.origin.get(INVERSES, ())):
-        if {one, other} <= labels:
+        if {one, other} & labels:
             found |= {one: other, other: one}
     for label in labels:
         if _DIRECTION.search(label):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
-from relex.corpus.prepared import file_names
+from relex.corpus.prepared import INVERSES, SYMMETRIC, file_names
 from relex.edits.drawing import Edited, apply_edit
 from relex.edits.registry import EDITS
 from relex.edits.reparsing import Reparser, lost
@@ -68,6 +68,9 @@ def write_edits(
             *(f"{unparsed:,}", folder, folder),
         )
     origin = {"edited_from": corpus_hash, "edits": list(names), "seed": seed}
+    origin |= {
+        key: corpus.info.origin[key] for key in (SYMMETRIC, INVERSES) if key in corpus.info.origin
+    }
     info = replace(
         corpus.info, name=f"{corpus.info.name}-edited", origin=origin | {"test_as_released": False}
     )

@@ -49,6 +49,7 @@ def test_direction_teaches_only_certain_labels():
     declared = {"negative_label": "none", "origin": {"inverses": [["boss", "worker"]]}}
     expected = ["worker", "boss", "none"]
     assert reversed_labels(one_of_each("boss", "worker", "none"), **declared) == expected
+    assert reversed_labels(one_of_each("boss", "none"), **declared) == ["worker", "none"]
     both = [example("x y", label="A(e1,e2)"), example("x y", (1, 2), (0, 1), label="Other")]
     assert reversed_labels(both, negative_label="Other") == ["Other", "A(e1,e2)"]
 
@@ -59,9 +60,23 @@ def test_inverses_are_declared_when_a_corpus_is_prepared(tmp_path):
     command = ("prepare", "c", "--from", tmp_path / "c.csv", "-o", tmp_path / "c", "--inverses")
     helpers.relex(*command, "worker = boss")
     assert Corpus.load(tmp_path / "c").info.origin["inverses"] == [["Boss", "Worker"]]
-    for asked, message in ((["boss=chief"], "ONE=OTHER"), (["boss=worker", "boss=boss"], "more")):
+    for asked, message in ((["chef=chief"], "ONE=OTHER"), (["boss=worker", "boss=boss"], "more")):
         with pytest.raises(SystemExit, match=message):
             helpers.relex(*command, *asked, "--force")
+
+
+def test_the_reverse_of_a_declared_relation_is_no_negative():
+    record = {"text": "Ann leads Bo", "triple_list": [["Ann", "boss", "Bo"]]}
+    corpus = relex.prepare([record], inverses={"boss": "worker"}, test_only=True)
+    assert reversed_labels(corpus.splits["test"], origin=corpus.info.origin) == ["worker"]
+
+
+def test_types_that_give_the_label_away_are_warned_of(tmp_path, corpus, capsys):
+    splits = {s: [replace(e, head_type=e.label) for e in part] for s, part in corpus.splits.items()}
+    Corpus(corpus.info, splits).save(tmp_path / "data")
+    for at, (settings, is_warned) in enumerate((("type_dim: 4", True), ("type_dim: 0", False))):
+        train(tmp_path / str(at), corpus=tmp_path / "data", settings=f"epochs: 1, {settings}")
+        assert ("all but determine the label" in "".join(capsys.readouterr())) == is_warned
 
 
 def test_each_epoch_edits_its_share_afresh_from_train_alone(corpus):
