@@ -15,6 +15,7 @@ from probing.sources.naming import RESULTS, parse_sources
 from probing.store.output import Output
 from probing.tasks.suite import Suite
 from probing.workflow import gate
+from probing.workflow.data import GivenData, as_corpus
 from probing.workflow.explaining import explain_sentence
 from probing.workflow.options import Options, at_least, listed
 from probing.workflow.running import run_sources, save
@@ -66,7 +67,7 @@ class Results(ResultSet):
 
 def run(
     sources: object,
-    data: PathLike | Corpus | None = None,
+    data: GivenData | None = None,
     *,
     output: PathLike | None = None,
     suite: Suite | None = None,
@@ -98,7 +99,9 @@ def run(
     include_package: str | Sequence[str] = (),
     force: bool = False,
 ) -> Results:
-    """Score, probe and analyse `sources` on the prepared corpus `data`.
+    """Score, probe and analyse `sources` on `data`.
+
+    `data` is a prepared corpus, or its folder. A list of examples or records is a test set alone.
 
     `sources` maps names to sources; it may also be one source, or a list. A source is a `Model`,
     arrays by split, earlier `Results`, or text as for `allennlp probe`. Each keyword is that
@@ -143,7 +146,10 @@ def run(
     if points is not None and not any(spec.is_results for spec in specs):
         gate.check_can_compare(len(specs), options.settings.analyses)
     with using_device(device):
-        found = run_sources(specs, data, options, _output(output, force))
+        corpus = None if data is None else as_corpus(data)
+        found = run_sources(
+            specs, corpus, options, _output(output, force), keeps_order=points is not None
+        )
     results = Results.model_construct(**dict(found))
     if points is not None and not dry_run:
         gate.fail_if_worse(results, points)

@@ -56,23 +56,36 @@ def _run(args: argparse.Namespace) -> None:
         raise RelexError("--sweep, --test-data and --overrides need the configs that they are for.")
     points = None if args.fail_if_worse is None else gate.tolerated_points(args.fail_if_worse)
     merged = [job for path in args.merge for job in exports_in(path)]
+    options = Options(**{name: getattr(args, name) for name in SHARED})
     planned = plan(
         read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
         training.try_building,
         seeds=args.seeds,
-        options=Options(**{name: getattr(args, name) for name in SHARED}),
+        options=options,
         output=args.output,
         packages=args.include_package,
         grid=parse_grid(args.sweep),
         test_data=args.test_data,
     )
+    # For --fail-if-worse: a merged job is the reference, and the folder's others are not judged.
+    gated = list(dict.fromkeys([job.name for job in merged] + [job.name for job in planned.jobs]))
+    if points is not None and gated:
+        if args.sweep:
+            raise RelexError("--fail-if-worse compares configs, and cannot judge a --sweep.")
+        gate.check_can_compare(len(gated), options.settings.analyses)
     if args.dry_run:
         check_folder(planned, output)
         print("\n".join(f"{job}: {job.status}" for job in planned.jobs))
-    else:
-        machines = Machines(args.threads, args.workers, args.scheduler)
-        found = run_study(planned, output, machines, merged=merged, export=args.export)
-        if points is not None:
-            # A corpus that only one model was tested on has nothing to compare.
-            for results in [each for each in found if len(each.models) > 1] or found:
-                gate.fail_if_worse(results, points)
+        return
+    machines = Machines(args.threads, args.workers, args.scheduler)
+    first = gated[0] if points is not None and gated else None
+    found = run_study(planned, output, machines, merged=merged, export=args.export, first=first)
+    if points is not None:
+        # A corpus that the reference was not tested on has nothing to compare.
+        shared = [each for each in found if first in (None, *each.models) and each.models[1:]]
+        if not shared:
+            raise RelexError("--fail-if-worse found no two models that were tested on one corpus.")
+        for results in shared:
+            gate.fail_if_worse(results, points, gated or None)
+        reference = shared[0].models[0]
+        print(f"\nNo model is clearly worse than {reference} by more than {points:g} points.")

@@ -83,7 +83,8 @@ def probe(args: argparse.Namespace, packages: list[str]) -> None:
         raise
     _show(results, args.output)
     if args.fail_if_worse is not None and not args.dry_run:
-        print(f"\nNo model is clearly worse than the first by over {args.fail_if_worse} points.")
+        first, points = results.models[0], args.fail_if_worse
+        print(f"\nNo model is clearly worse than {first} by more than {points} points.")
 
 
 def _show(results: "ResultSet", output: Path) -> None:

@@ -28,8 +28,8 @@ class Change(NamedTuple):
     # The two figures. A trigger has none.
     first: Row | None
     later: Row | None
-    # 1 if more is better, -1 if less is, and 0 if neither is.
-    sign: int
+    # Above zero, the later model is the better one. None where neither direction is better.
+    gain: Estimate | None
     answer: str
 
     @property
@@ -39,12 +39,6 @@ class Change(NamedTuple):
     @property
     def is_clear(self) -> bool:
         return self.answer in (REPAIRED, BROKEN, DIFFERS)
-
-    @property
-    def gain(self) -> Estimate:
-        """Above zero, the later model is the better one."""
-        estimate = self.difference.estimate
-        return estimate.negated() if self.sign < 0 else estimate
 
 
 def add_changes(results: ResultSet) -> None:
@@ -135,37 +129,44 @@ def changes(results: ResultSet, name: str) -> list[Change]:
     """Against the first model. The answers are corrected for their number, for this pair alone."""
     rows = results.headline_rows()
     figures = {(row.source, row.task, row.metric): row for row in rows}
-    own = [
+    compared = [
         (row, metric)
         for row in rows
         if (row.source, row.versus) == (name, results.models[0])
         and (metric := _compared(results, row))
     ]
+    after_edit = {row.task: row.estimate for row, metric in compared if metric == metrics.EDITED_F1}
+    own = [(row, metric) for row, metric in compared if metric != metrics.EDITED_F1]
     found = []
     for (row, metric), decision in zip(own, decide([r.estimate for r, _ in own]), strict=True):
-        kind, sign = _kind_and_sign(results, row, metric, figures)
-        answer = decision.answer
-        if answer in (YES, OPPOSITE):
-            answer = {1: REPAIRED, -1: BROKEN, 0: DIFFERS}[sign if answer == YES else -sign]
+        kind, gain = _kind_and_gain(results, row, metric, after_edit.get(row.task))
+        answer = _clear_answer(gain) if decision.answer in (YES, OPPOSITE) else decision.answer
         first, later = (figures.get((s, row.task, metric.name)) for s in (str(row.versus), name))
-        found.append(Change(kind, metric.part or row.task, row, first, later, sign, answer))
+        found.append(Change(kind, metric.part or row.task, row, first, later, gain, answer))
     return found
 
 
-def _kind_and_sign(
-    results: ResultSet, row: Row, metric: Metric, figures: Mapping[tuple[str, str, str], Row]
-) -> tuple[str, int]:
+def _clear_answer(gain: Estimate | None) -> str:
+    if gain is None or gain.low is None or gain.high is None or gain.low <= 0 <= gain.high:
+        return DIFFERS
+    return REPAIRED if gain.low > 0 else BROKEN
+
+
+def _kind_and_gain(
+    results: ResultSet, row: Row, metric: Metric, after_edit: Estimate | None
+) -> tuple[str, Estimate | None]:
+    """`after_edit` is the difference in F1 on the edited sentences, for a weakness."""
+    difference = row.estimate.widened()
     if metric.part is not None:
-        return SLICE if metric.family == metrics.F1_HARD.name else LABEL, 1
+        return SLICE if metric.family == metrics.F1_HARD.name else LABEL, difference
     if metric == metrics.MISLED:
-        return TRIGGER, -1
+        return TRIGGER, difference.negated()
     if metric == metrics.AS_EXPECTED:
-        return WEAKNESS, 1
+        return WEAKNESS, difference
     if not results.edits[row.task].tests_a_weakness:
-        return RELIANCE, 0
-    # A worse model has less to lose. A drop counts only if the F1 after the edit agrees with it.
-    first, later = (
-        figures[source, row.task, metrics.EDITED_F1.name].value
-        for source in (str(row.versus), row.source)
-    )
-    return WEAKNESS, 0 if (later - first) * row.value > 0 else -1
+        return RELIANCE, None
+    # A worse model has less to lose. So a drop counts only as far as the F1 after the edit agrees.
+    both = [difference.negated(), *([after_edit.widened()] if after_edit else [])]
+    if both[0].value * both[-1].value <= 0:
+        return WEAKNESS, None
+    return WEAKNESS, min(both, key=lambda each: abs(each.value))

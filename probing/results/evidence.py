@@ -102,6 +102,8 @@ def _of_edits(
                 for each in (control, after)
             )
             yield metrics.EDIT_DROP, name, control_f1 - edited_f1
+            if results.edits[name].tests_a_weakness:
+                yield metrics.EDITED_F1, name, edited_f1
         else:
             of_right_answers = np.where(before == gold[rows], after == expected, np.nan)
             yield metrics.AS_EXPECTED, name, 100 * resampled.mean(of_right_answers)

@@ -111,8 +111,11 @@ def renamed(results: ResultSet, names: Mapping[str, str]) -> ResultSet:
     return results.model_copy(update=changes)
 
 
-def join(parts: Sequence[ResultSet]) -> ResultSet:
-    """Sources of one name must be one model. Where two parts hold a measure, the later counts."""
+def join(parts: Sequence[ResultSet], first: str | None = None) -> ResultSet:
+    """Sources of one name must be one model. Where two parts hold a measure, the later counts.
+
+    `first` is the model that the others are set against, by default that of the first part.
+    """
     whole = ResultSet(
         corpus=parts[0].corpus,
         settings=parts[0].settings.model_copy(),
@@ -148,6 +151,9 @@ def join(parts: Sequence[ResultSet]) -> ResultSet:
     # A row with an interval is never replaced by one without.
     whole.rows = _latest([*rows, *(row for row in rows if row.low is not None)], "metric", "versus")
     whole.probes = _latest(probe for part in parts for probe in part.probes)
+    if first is not None:
+        baselines = {n: source for n, source in whole.sources.items() if source.kind == BASELINE}
+        whole.sources = baselines | {first: whole.sources[first]} | whole.sources
     _note_missing_predictions(whole, parts)
     add_differences(whole)
     add_changes(whole)

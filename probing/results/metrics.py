@@ -287,6 +287,7 @@ DIFFERENCES = {
         "misled_difference", "share of a trigger's counter-examples that mislead it"
     ),
     EDIT_DROP: _difference("edit_drop_difference", "edit_drop"),
+    EDITED_F1: _difference("edited_f1_difference", "edited_f1"),
     AS_EXPECTED: _difference("as_expected_difference", "as_expected"),
 }
 

@@ -30,6 +30,13 @@ class Estimate(NamedTuple):
             return False
         return self.high < other.low or other.high < self.low
 
+    def widened(self) -> "Estimate":
+        """If no example differs, the bootstrap sees no spread. The rule of three gives one."""
+        if self.low is None or self.low != self.high:
+            return self
+        margin = 300 / (self.n or 1)
+        return self._replace(low=self.low - margin, high=self.low + margin)
+
     def negated(self) -> "Estimate":
         if self.low is None or self.high is None:
             return self._replace(value=-self.value)

@@ -41,11 +41,9 @@ def decide(estimates: Sequence[Estimate]) -> list[Decision]:
 
 
 def _decide(estimate: Estimate, is_clear: bool, strictness: float) -> Decision:
-    if estimate.low is None or estimate.high is None:
+    _, low, high, *_ = estimate.widened()
+    if low is None or high is None:
         return Decision(UNDECIDED)
-    # When no test example differs, the bootstrap sees no spread; the rule of three gives one.
-    margin = 300 / (estimate.n or 1) if estimate.low == estimate.high else 0
-    low, high = estimate.low - margin, estimate.high + margin
     if low >= -NEGLIGIBLE and high <= NEGLIGIBLE:
         return Decision(SMALL)
     if is_clear and low > 0:
@@ -55,8 +53,8 @@ def _decide(estimate: Estimate, is_clear: bool, strictness: float) -> Decision:
     # The interval must leave out 0, or else fit within the negligible.
     size, reach = abs(estimate.value), (high - low) / 2
     wanted = max(size / strictness, NEGLIGIBLE - size)
-    if margin:
-        return Decision(UNDECIDED, margin / wanted)
+    if estimate.low == estimate.high:
+        return Decision(UNDECIDED, reach / wanted)
     if wanted <= estimate.floor:
         return Decision(UNDECIDED)
     growth = (reach**2 - estimate.floor**2) / (wanted**2 - estimate.floor**2)

@@ -41,8 +41,9 @@ def run_study(
     *,
     merged: Sequence[Finished] = (),
     export: Path | None = None,
+    first: str | None = None,
 ) -> list[ResultSet]:
-    """Returns the results on each corpus."""
+    """Returns the results on each corpus. `first` is the model that the others are set against."""
     check_folder(plan, output)
     with output.locked(None):
         add_exports(merged, output)
@@ -63,6 +64,7 @@ def run_study(
         earlier = output.earlier()
         shown = earlier.models if earlier else []
         leading = [*(job.name for job in plan.jobs), *shown, *(job.name for job in merged)]
+        leading = [first, *leading] if first else leading
         if by_corpus := results_by_corpus(collected, failures, leading):
             _save(by_corpus, output, earlier)
         elif not plan.jobs:

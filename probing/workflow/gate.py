@@ -2,12 +2,13 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from probing.report.narrator.wording import with_range
 from probing.report.view import View
-from probing.results import RELATION, ResultSet, Row, metrics
+from probing.results import RELATION, ResultSet, metrics
 from probing.results.changes import WEAKNESS, changes
+from probing.stats.estimate import Estimate
 from relex.errors import RelexError, brief
 
 logger = logging.getLogger(__name__)
@@ -40,10 +41,14 @@ def check_can_compare(models: int, analyses: Sequence[str]) -> None:
         raise RelexError("--fail-if-worse needs intervals, and --analyses none has none.")
 
 
-def fail_if_worse(results: ResultSet, points: float) -> None:
-    """It is clearly worse if the whole 95% interval of its loss lies beyond `points`."""
-    check_can_compare(len(results.models), results.settings.analyses)
-    view, (first, *others) = View(results), results.models
+def fail_if_worse(results: ResultSet, points: float, among: Collection[str] | None = None) -> None:
+    """It is clearly worse if the whole 95% interval of its loss lies beyond `points`.
+
+    With `among`, only those models are judged.
+    """
+    first, *others = results.models
+    view, others = View(results), [name for name in others if among is None or name in among]
+    check_can_compare(1 + len(others), results.settings.analyses)
     losses = [
         f"\n  {name}, {what}: {with_range(gain, '+.1f')}"
         for name in others
@@ -55,7 +60,7 @@ def fail_if_worse(results: ResultSet, points: float) -> None:
         raise WorseThanFirst(heading + "".join(losses), results)
 
 
-def _gains(view: View, name: str) -> Iterator[tuple[str, Row]]:
+def _gains(view: View, name: str) -> Iterator[tuple[str, Estimate]]:
     """Above zero, the model is better than the first."""
     first = view.models[0]
     f1 = view.differences().get(name, {}).get(RELATION)
@@ -64,11 +69,11 @@ def _gains(view: View, name: str) -> Iterator[tuple[str, Row]]:
             f"--fail-if-worse cannot compare {name} with {first}: both need a score with an "
             "interval, and their predictions."
         )
-    yield "in F1", f1
+    yield "in F1", f1.estimate.widened()
     weaknesses = [each for each in changes(view.results, name) if each.kind == WEAKNESS]
     for each in weaknesses:
-        if each.sign:
-            yield f"under {each.name}", each.difference.with_estimate(each.gain)
+        if each.gain:
+            yield f"under {each.name}", each.gain
     tested = {row.task for model in (first, name) for row in view.rows_of(model, metrics.CHANGED)}
     for edit in sorted(tested - {each.name for each in weaknesses}):
         if view.results.edits[edit].tests_a_weakness:

@@ -97,7 +97,9 @@ def run_sources(
     data: PathLike | Corpus | None,
     options: Options,
     output: Output | None,
+    keeps_order: bool = False,
 ) -> ResultSet:
+    """Earlier results come before new models, unless `keeps_order` lets the first source lead."""
     if output:
         output.check()
     earlier = read_earlier([spec for spec in specs if spec.is_results])
@@ -137,7 +139,7 @@ def run_sources(
             with located(spec.name):
                 parts += auditor.measure(spec, opener.open(spec))
         opener.close()
-        results = join(parts)
+        results = join(parts, fresh[0].name if keeps_order and specs[0] is fresh[0] else None)
         if output:
             output.save(results)
             auditor.forget_others()

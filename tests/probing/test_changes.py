@@ -115,6 +115,30 @@ def test_the_gate(larger):
     assert answers(gate(by_names, 0), "new") == {("reliance", "Names"): "differs"}
 
 
+def test_the_gate_passes_a_model_that_is_nowhere_worse(larger):
+    def every_third(each):
+        return int(each.id.split("/")[0].split("-")[1]) % 3 == 0 and "no_relation"
+
+    models = {"old": oracle(every_third), "new": oracle(lambda e: "/" in e.id and every_third(e))}
+    results = probing.run(models, larger, fail_if_worse=0, analyses="edits", edits="Distractor")
+    assert answers(results, "new") == {("weakness", "Distractor"): "differs"}
+
+
+def test_one_example_is_not_clear(corpus):
+    one = [each for each in corpus.splits["test"] if each.label == "based_in"][:1]
+    test_set = Corpus(corpus.info, {"train": [], "dev": [], "test": one})
+    models = {"old": oracle(), "new": oracle(lambda each: "no_relation")}
+    results = probing.run(models, test_set, fail_if_worse=0, analyses="intervals")
+    assert values(results)["new", "relation", "f1_difference"] == -100
+
+
+def test_the_first_source_is_the_reference_even_before_results(larger):
+    options = {"tasks": "none", "analyses": "intervals"}
+    worse = probing.run({"m": oracle(without_marriages)}, larger, **options)
+    with pytest.raises(probing.WorseThanFirst, match="worse than old"):
+        probing.run({"old": oracle(), "new": worse}, larger, fail_if_worse=0, **options)
+
+
 def test_a_gate_that_cannot_judge_does_not_pass(larger):
     two = {"old": oracle(), "new": oracle()}
     for sources, options, message in (
@@ -158,7 +182,7 @@ def test_a_weakness_ends_with_its_remedy(corpus, tmp_path, monkeypatch):
     source.trained_on = TrainedOn(name="tiny", hash="")
     source.remedies = Remedies(augment={"Direction": 0.2})
     line = advice_on(results, "Under Distractor").line
-    assert line == "augment={ Direction: 0.2, Distractor: 0.3 },"
+    assert line == "augment={ Distractor: 0.3, Direction: 0.2 },"
     source.remedies = Remedies(augment={"Distractor": 0.3})
     assert advice_on(results, "Under Distractor").line is None
 

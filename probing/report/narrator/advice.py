@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 from probing.report.narrator.wording import Advice, counted, with_range
 from probing.report.view import View
 from probing.results.changes import WEAKNESS
-from probing.results.records import BUILT_IN, Remedies, Row
+from probing.results.records import BUILT_IN, Estimate, Remedies
 
 # scripts/reproduction/publish.py writes it, from the exported jobs.
 FILE = Path(__file__).with_name("remedies.json")
@@ -30,10 +30,12 @@ class Tried(BaseModel):
     seeds: int
     helps: bool
     # The finding's own figure, without the remedy and with it.
-    before: float | None = None
-    after: float | None = None
-    f1: Row
-    f1_in_another_domain: Row | None = None
+    figures: tuple[float, float] | None = None
+    # Paired differences.
+    f1: Estimate
+    f1_in_another_domain: Estimate | None = None
+    # Other models whose F1 it clearly lowered, with that difference.
+    harmed: dict[str, Estimate] = {}
 
 
 @functools.cache
@@ -54,14 +56,18 @@ def line_of(remedies: Remedies) -> str:
 
 def _outcome(tried: Tried) -> str:
     text = f"In our study ({tried.model}, {counted(tried.seeds, 'seed')}), {tried.description} "
-    if tried.before is not None and tried.after is not None:
+    if tried.figures:
         where = " on edited sentences" * (tried.kind == WEAKNESS)
-        text += f"took this figure{where} from {tried.before:z.1f} to {tried.after:z.1f}, and "
+        text += (
+            f"took this figure{where} from {tried.figures[0]:z.1f} to {tried.figures[1]:z.1f}, and "
+        )
     text += f"changed F1 on real sentences by {with_range(tried.f1, '+z.1f')}"
     if tried.f1_in_another_domain:
         text += (
             f". In another domain, F1 changed by {with_range(tried.f1_in_another_domain, '+z.1f')}"
         )
+    for model, f1 in tried.harmed.items():
+        text += f". It can harm too: for {model}, F1 changed by {with_range(f1, '+z.1f')}"
     return f"{text}."
 
 
@@ -72,32 +78,35 @@ def for_finding(view: View, name: str, kind: str, about: str | None = None) -> A
     if not tried or (edit and edit.fingerprint != BUILT_IN):
         return NOTHING
     best = next((each for each in tried if each.helps), None)
-    if best is None or best.remedies is None:
+    if best is None:
         return Advice(f"{NOTHING.text} {_outcome(tried[0])}")
+    if best.remedies is None:
+        return Advice(_outcome(best))
     if edit and edit.lacks_inverses:
         return Advice(
             "Training on reversed pairs helps only where labels have known inverses. If yours "
             "have, name them with `relex prepare --inverses`."
         )
     source = view.sources[name]
-    if source.trained_on is None:
-        return _elsewhere(view, best)
     own, wanted = source.remedies or Remedies(), best.remedies
-    if wanted.augment.keys() & own.augment.keys() or (wanted.blinding and own.blinding):
+    if source.trained_on is None:
+        return _elsewhere(view, best, list(wanted.augment))
+    if own.augment.get(str(about)) or (wanted.blinding and own.blinding == wanted.blinding):
         return Advice(
             "It was trained with the remedy for this, and no other has been seen to help."
         )
     if wanted.blinding and not view.results.corpus.has_entity_tags:
         return Advice(f"The remedy for this needs the sentences' entities. {_outcome(best)}")
     # One line must hold all the edits, since an argument can be given only once.
-    augment = wanted.augment and own.augment | wanted.augment
+    kept = {edit: share for edit, share in own.augment.items() if share}
+    augment = wanted.augment and wanted.augment | kept
     line = line_of(wanted.model_copy(update={"augment": augment}))
     return Advice(f"{_outcome(best)} To try it, train with this line:", line)
 
 
-def _elsewhere(view: View, tried: Tried) -> Advice:
+def _elsewhere(view: View, tried: Tried, edits: list[str]) -> Advice:
     """For a model that relex did not train."""
-    corpus, edits = view.results.corpus, tried.remedies.augment if tried.remedies else {}
+    corpus = view.results.corpus
     if not edits:
         return Advice(f"{_outcome(tried)} Do the same in your own training.")
     folder = corpus.folder if corpus.folder and corpus.sizes["train"] else "YOUR_TRAIN_CORPUS"

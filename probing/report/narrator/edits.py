@@ -44,6 +44,8 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
         text = f"{_after(view, row.task)}, {row.value:.0f}% of its right answers {should}."
         caveats = (n for n in view.sources[name].typed_notes if n.kind == "caveat")
         excuses = [sentence(note.text) for note in caveats if note.task == row.task]
+        if (remedies := view.sources[name].remedies) and remedies.augment.get(row.task):
+            excuses = []  # it was trained on such sentences, whatever its train split lacks
         if row.value < 100:
             yield _weakness(view, name, row, " ".join([text, *excuses]))
         else:

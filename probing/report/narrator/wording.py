@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from probing.results import Row
+from probing.results.records import Estimate, Row
 
 
 class Advice(NamedTuple):
@@ -27,7 +27,7 @@ def listed(names: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else names[0]
 
 
-def with_range(row: Row, form: str = ".1f") -> str:
+def with_range(row: Row | Estimate, form: str = ".1f") -> str:
     if row.low is None or row.high is None:
         return format(row.value, form)
     return f"{row.value:{form}} ({row.low:{form}} to {row.high:{form}})"
