@@ -63,6 +63,10 @@ def _load_adapter(name: str, base: str, dtype: torch.dtype) -> Checkpoint:
     config.vocab_size = checkpoints.load_config(base).vocab_size
     loaded = checkpoints.load_model(_CLASSIFIER, base, dtype, config=config)
     new_rows = _grow_embeddings(loaded.model, tokenizer, weights)
+    # A decoder reads its last piece that is no padding. Training sets that id from the tokenizer,
+    # and an adapter does not keep it.
+    if tokenizer.pad_token_id is not None and not _file(name, "config.json"):
+        loaded.model.config.pad_token_id = tokenizer.pad_token_id
     with checkpoints.loading(name), warnings.catch_warnings():
         warnings.filterwarnings("error", "Found missing adapter keys")
         adapted = peft.PeftModel.from_pretrained(loaded.model, name, torch_device="cpu")
@@ -121,17 +125,19 @@ def choose_markers(given: str | None, tokenizer: Any) -> tuple[str, Markers]:
         )
     name = given or found[0]
     markers = Markers.parse(name)
-    if markers is CONVENTIONS["opennre"]:
-        # They are in the vocabulary, but a tokenizer would cut them up like any text.
-        if not set(markers.strings) <= tokenizer.get_vocab().keys():
-            raise RelexError("its vocabulary has no [unused0] to [unused3].")
-        tokenizer.add_tokens(list(markers.strings), special_tokens=True)
+    # They are in the vocabulary, but a tokenizer would cut them up like any text.
+    if unused := [each for each in markers.strings if re.fullmatch(r"\[unused\d+\]", each)]:
+        if lacking := [each for each in unused if each not in tokenizer.get_vocab()]:
+            raise RelexError(f"its vocabulary has no {lacking[0]}.")
+        tokenizer.add_tokens(unused, special_tokens=True)
     return name, markers
 
 
 def marker_doubts(markers: Markers, tokenizer: Any) -> Iterator[str]:
     added = tokenizer.get_added_vocab()
-    if (found := conventions_among(added)) and not markers.are_among(added):
+    # R-BERT's own code adds <e1> to the tokenizer, and then feeds $ and # in its place.
+    is_rbert = markers == CONVENTIONS["rbert"] and conventions_among(added) == ["tags"]
+    if (found := conventions_among(added)) and not (markers.are_among(added) or is_rbert):
         yield (
             f"its tokenizer has the markers of --markers {found[0]}, and it is shown others, "
             "which may cost it much of its F1"
@@ -140,7 +146,7 @@ def marker_doubts(markers: Markers, tokenizer: Any) -> Iterator[str]:
 
 def choose_labels(file: str | None, config: Any, corpus: Corpus) -> list[str]:
     """The names of its outputs, as the corpus spells them."""
-    if config.num_labels < 2 or config.problem_type == "multi_label_classification":
+    if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):
         raise RelexError("its outputs are not one choice among labels. Wrap it in a probing.Model.")
     remedy = (
         f"Give --labels FILE, with its {config.num_labels} outputs' names in order, one a line."

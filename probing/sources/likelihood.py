@@ -29,8 +29,11 @@ def _total(logits: torch.Tensor, answers: Sequence[Ids]) -> torch.Tensor:
 
 
 def _cache_keyword(model: Any) -> str:
-    """transformers has renamed it."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+    """transformers has renamed it, and state-space models have a name of their own."""
+    parameters = inspect.signature(model.forward).parameters
+    return next(
+        (name for name in ("cache", "cache_params") if name in parameters), "past_key_values"
+    )
 
 
 class Decoder:
@@ -69,6 +72,9 @@ class Decoder:
             for layer in self._after_stem(prompt, output_hidden_states=True).hidden_states
         ]
 
+    def likeliest_next(self, prompt: Ids) -> int:
+        return int(self._after_stem(prompt).logits[0, -1].argmax())
+
     @torch.no_grad()
     def scores(self, prompt: Ids, answers: Sequence[Ids]) -> torch.Tensor:
         output, totals = self._after_stem(prompt), []
@@ -77,19 +83,32 @@ class Decoder:
             batch = answers[start : start + step]
             logits = output.logits[:, -1:].expand(len(batch), -1, -1)
             if max(map(len, batch)) > 1:  # an answer's last piece predicts nothing
-                cache = copy.deepcopy(output[self._keyword])
-                cache.batch_repeat_interleave(len(batch))
-                later = self._model(
-                    self._tensor(batch)[:, :-1], use_cache=True, **{self._keyword: cache}
-                )
-                logits = torch.cat([logits, later.logits], dim=1)
+                logits = torch.cat([logits, self._after_prompt(prompt, output, batch)], dim=1)
             totals.append(_total(logits, batch))
         return torch.cat(totals)
+
+    def _after_prompt(self, prompt: Ids, output: Any, answers: Sequence[Ids]) -> torch.Tensor:
+        """The logits at the answers' own pieces. `output` is that of the prompt."""
+        cache, pieces = copy.deepcopy(output[self._keyword]), self._tensor(answers)[:, :-1]
+        # Every kind of cache can pick its rows, as beam search needs that.
+        cache.reorder_cache(torch.zeros(len(answers), dtype=torch.long, device=pieces.device))
+        return self._model(pieces, use_cache=True, **{self._keyword: cache}).logits
 
     @torch.no_grad()
     def plain_score(self, prompt: Ids, answer: Ids) -> torch.Tensor:
         logits = self._model(self._tensor([prompt + answer])).logits
         return _total(logits[:, len(prompt) - 1 :], [answer])[0]
+
+
+class UncachedDecoder(Decoder):
+    """For a model whose cache takes only one new piece at a time, as Mamba's does. It is slower."""
+
+    def __init__(self, model: Any, batch_size: int | None) -> None:
+        super().__init__(model, [], batch_size)
+
+    def _after_prompt(self, prompt: Ids, output: Any, answers: Sequence[Ids]) -> torch.Tensor:
+        wholes = self._tensor([prompt + answer for answer in answers])[:, :-1]
+        return self._model(wholes, use_cache=False).logits[:, len(prompt) :]
 
 
 class EncoderDecoder:

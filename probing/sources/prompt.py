@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,19 @@ import transformers
 
 from probing.results.records import Layer
 from probing.sources.base import Block, Source, SourceOptions
-from probing.sources.likelihood import Decoder, EncoderDecoder, Ids, shared_length
+from probing.sources.likelihood import Decoder, EncoderDecoder, Ids, UncachedDecoder, shared_length
 from probing.sources.model import Model
 from probing.sources.prompt_file import EXAMPLES, Prompt, made_prompt
 from relex import checkpoints
 from relex.corpus import Corpus, Example, Span
+from relex.corpus.markers import CONVENTIONS
 from relex.devices import DTYPES, find_device
 from relex.errors import RelexError, located
 from relex.files import value_hash
+
+# What opens a model's thought, and what closes it.
+_THOUGHTS = {"<think>": "</think>", "<thought>": "</thought>", "[THINK]": "[/THINK]"}
+_TAGS, _BRACKETS = CONVENTIONS["tags"].strings, CONVENTIONS["brackets"].strings
 
 
 def open_prompted(location: str, options: SourceOptions) -> Source:
@@ -130,15 +136,34 @@ class Prompted(Source):
 
     def text(self, example: Example) -> str:
         """All that comes before the answer."""
-        turns = self._prompt.turns(example)
+        turns = list(map(self._readable, self._prompt.turns(example)))
         if self._is_chat:
             roles = ("user", "assistant")
             messages = [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]
             return self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
+                messages,
+                tokenize=False,
+                add_generation_prompt=True,
+                # Templates have either name for it.
+                enable_thinking=False,
+                thinking=False,
             )
         solved = [f"{q}\nAnswer: {a}" for q, a in zip(turns[:-1:2], turns[1::2], strict=True)]
         return "\n\n".join([*solved, f"{turns[-1]}\nAnswer:"])
+
+    def _has_unknown(self, text: str) -> bool:
+        ids = self._tokenizer(text, add_special_tokens=False)["input_ids"]
+        return self._tokenizer.unk_token_id in ids
+
+    @cached_property
+    def _lacks_tags(self) -> bool:
+        """As T5's tokenizer does, which has no piece for `<`."""
+        return self._has_unknown(" ".join(_TAGS))
+
+    def _readable(self, text: str) -> str:
+        for tag, bracket in zip(_TAGS, _BRACKETS, strict=True) if self._lacks_tags else ():
+            text = text.replace(tag, bracket)
+        return text
 
     def _ids(self, text: str) -> Ids:
         if self._network.config.is_encoder_decoder:
@@ -189,14 +214,55 @@ class Prompted(Source):
     def prove(self) -> None:
         """The shortest and the longest answer, against a plain pass over prompt and answer."""
         prompt, answers = self.pieces(self._options.corpus.splits["test"][0])
-        ours = self._scorer.scores(prompt, answers)
+        self._check_can_read(answers)
+        self._check_does_not_think(prompt)
         order = sorted(range(len(answers)), key=lambda at: len(answers[at]))
         ends = [order[0], order[-1]]
         plain = torch.stack([self._scorer.plain_score(prompt, answers[at]) for at in ends])
-        if not checkpoints.agree(ours[ends], plain, self._network.dtype):
+
+        def agrees() -> bool:
+            ours = self._scorer.scores(prompt, answers)
+            return checkpoints.agree(ours[ends], plain, self._network.dtype)
+
+        if agrees():
+            return
+        if isinstance(self._scorer, Decoder):
+            self._scorer = UncachedDecoder(self._network, self._options.batch_size)
+        if not agrees():
             raise RelexError(
                 "its scores over a shared prompt are not those of a plain pass. If it is no "
                 "decoder, write hf: or classifier:."
+            )
+
+    def _check_can_read(self, answers: Sequence[Ids]) -> None:
+        is_marked = "marked" in self._prompt.placeholders
+        if is_marked and self._lacks_tags and self._has_unknown(" ".join(_BRACKETS)):
+            raise RelexError(
+                "its tokenizer can spell neither <e1> nor [E1]. Give a --prompt that uses "
+                "{sentence}, {head} and {tail}."
+            )
+        for (label, pieces), (other, longer) in permutations(
+            zip(self._prompt.labels, answers, strict=True), 2
+        ):
+            if longer[: len(pieces)] == pieces:
+                relation = "is the same as" if pieces == longer else "begins"
+                raise RelexError(
+                    f"in this tokenizer's pieces, the wording of {label} {relation} that of "
+                    f"{other}, so they cannot be told apart. Give a --prompt with other wordings."
+                )
+
+    def _check_does_not_think(self, prompt: Ids) -> None:
+        """The labels would be scored where its thought belongs."""
+        if not isinstance(self._scorer, Decoder):
+            return
+        ending = self.text(_sample("a"))[-100:]
+        following = self._tokenizer.decode(self._scorer.likeliest_next(prompt)).strip()
+        if following in _THOUGHTS or any(
+            ending.rfind(opening) > ending.rfind(closing) for opening, closing in _THOUGHTS.items()
+        ):
+            raise RelexError(
+                "it thinks before it answers, and its chat template cannot turn that off. Serve "
+                "it, and audit it as openai:MODEL, which lets it think."
             )
 
 

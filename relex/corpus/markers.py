@@ -34,7 +34,7 @@ class Markers:
 
     @classmethod
     def parse(cls, text: str) -> "Markers":
-        """A convention's name, or four strings between commas."""
+        """A convention's name, or four strings between commas. `A,,B,` gives two placeholders."""
         if text.lower() in CONVENTIONS:
             return CONVENTIONS[text.lower()]
         strings = [each.strip() for each in text.split(",")]
@@ -43,7 +43,10 @@ class Markers:
                 f"{text!r} is no convention of markers. Choose from {', '.join(CONVENTIONS)}, or "
                 'give four strings, as in "[E1],[/E1],[E2],[/E2]".'
             )
-        return cls((strings[0], strings[1], strings[2], strings[3]))
+        are_placeholders = all(strings[::2]) and not any(strings[1::2])
+        return cls(
+            (strings[0], strings[1], strings[2], strings[3]), are_placeholders=are_placeholders
+        )
 
     @property
     def are_typed(self) -> bool:

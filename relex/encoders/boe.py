@@ -15,4 +15,7 @@ class BagOfEmbeddings(RelationEncoder):
 
     def forward(self, tokens: torch.Tensor, mask: torch.Tensor, _: Structure) -> torch.Tensor:
         # In double precision: a long sum would round differently with more padding.
-        return (tokens * mask[..., None]).sum(dim=1, dtype=torch.float64).to(tokens.dtype)
+        inputs = tokens * mask[..., None]
+        if inputs.device.type == "mps":  # Apple's GPU has no such type
+            inputs = inputs.cpu()
+        return inputs.sum(dim=1, dtype=torch.float64).to(tokens.dtype).to(tokens.device)

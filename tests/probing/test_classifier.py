@@ -372,3 +372,29 @@ def test_two_classifiers_each_get_their_own_markers(tuned, tmp_path):
     allennlp("probe", *sources, *markers, *flags)
     results = probing.Results.load(tmp_path)
     assert [results.sources[name].markers for name in "abc"] == ["tags", "none", typed]
+
+
+def test_a_decoders_adapter_that_pads_with_its_end_mark(pretrained, corpus, tmp_path):
+    labels = sorted({each.label for each in corpus.splits["train"]})
+    tokenizer = transformers.AutoTokenizer.from_pretrained("roberta", pad_token="</s>")
+    sizes = {"vocab_size": 900, "n_embd": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.5}
+    transformers.GPT2Model(transformers.GPT2Config(**sizes)).save_pretrained(tmp_path / "base")
+    tokenizer.save_pretrained(tmp_path / "base")
+    model = Classifier.from_pretrained(tmp_path / "base", num_labels=len(labels))
+    model.config.pad_token_id = tokenizer.pad_token_id
+    adapted = peft.get_peft_model(model, peft.LoraConfig(task_type="SEQ_CLS", fan_in_fan_out=True))
+    for part in (adapted, tokenizer):
+        part.save_pretrained(tmp_path / "tuned")
+    (tmp_path / "labels.txt").write_text("\n".join(labels))
+    options = {"labels": str(tmp_path / "labels.txt"), "markers": "tags"}
+    source, test = opened(f"classifier:{tmp_path}/tuned", corpus, **options), corpus.splits["test"]
+    expected = logits_of(adapted.eval(), tokenizer, test[:5]).softmax(1).detach()
+    np.testing.assert_allclose(source.predict(test[:5]).probabilities, expected, atol=1e-4)
+
+
+def test_two_strings_are_placeholders_and_a_regression_is_refused(copied, corpus):
+    assert Markers.parse("A,,B,").mark(example("Ann met Bo", (0, 1), (2, 3))).text == "A met B"
+    config = json.loads((copied / "config.json").read_text()) | {"problem_type": "regression"}
+    (copied / "config.json").write_text(json.dumps(config))
+    with pytest.raises(RelexError, match="not one choice among labels"):
+        opened(f"classifier:{copied}", corpus)

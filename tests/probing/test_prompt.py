@@ -205,3 +205,52 @@ def test_a_real_chat_model_scores_as_a_plain_pass_does():
     )
     found = torch.tensor(source.predict([each]).probabilities[0, :3]).log().log_softmax(0)
     np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def opened(folder, corpus, prompt):
+    (folder / "p.json").write_text(json.dumps(prompt))
+    options = SourceOptions(corpus, prompt=str(folder / "p.json"))
+    return parse_sources(f"prompt:{folder}")[0].open(options)
+
+
+def test_thinking_is_turned_off_or_refused(pretrained, prompt, corpus, tmp_path):
+    _, tokenizer = generative("chat", tmp_path)
+    tokenizer.chat_template = CHAT + "<think>{% if enable_thinking is false %}</think>{% endif %}"
+    tokenizer.save_pretrained(tmp_path)
+    assert opened(tmp_path, corpus, prompt).text(example("a b")).endswith("<think></think>")
+    tokenizer.chat_template = CHAT + "<think>"
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(RelexError, match="thinks before it answers"):
+        opened(tmp_path, corpus, prompt)
+
+
+def test_what_the_tokenizer_cannot_spell(pretrained, prompt, corpus, tmp_path):
+    generative("plain", tmp_path)
+    pieces = [*transformers.AutoTokenizer.from_pretrained("bert").get_vocab()]
+    pieces = dict.fromkeys([*sorted(pieces), "[", "]", "/", "e1", "e2"])
+    vocabulary = {piece: at for at, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(tmp_path)
+    marked = opened(tmp_path, corpus, prompt | {"question": "{marked}"}).text(example("a b"))
+    assert "[E1]a[/E1] [E2]b[/E2]" in marked and "<" not in marked
+    prompt["labels"] |= {"married_to": "ß.", "no_relation": "ж."}
+    with pytest.raises(RelexError, match="married_to is the same as that of no_relation"):
+        opened(tmp_path, corpus, prompt)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        ("mamba", {"state_size": 4}),
+        ("lfm2", {"layer_types": ["conv", "full_attention"], "num_key_value_heads": 2}),
+    ],
+)
+def test_state_space_and_hybrid_decoders(kind, sizes, pretrained, prompt, corpus, tmp_path):
+    _, tokenizer = generative("plain", tmp_path)
+    sizes = sizes | {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=900, initializer_range=0.3, **sizes)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    model.save_pretrained(tmp_path)
+    source, each = opened(tmp_path, corpus, prompt), example("Cy founded Acme", (0, 1), (2, 3))
+    answers = [" " + wording.replace("{head}", "Cy") for wording in prompt["labels"].values()]
+    expected = plain_scores(model, tokenizer, source.text(each), answers)
+    np.testing.assert_allclose(np.log(source.predict([each]).probabilities[0]), expected, atol=2e-3)
