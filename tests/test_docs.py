@@ -3,6 +3,7 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from nbclient import NotebookClient
 from probing.commands.study import Study
 from probing.flags import explain, probe
 from relex.commands import init, inspect, prepare
-from tests.helpers import ROOT
+from tests.helpers import ROOT, allennlp, relex
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -57,3 +58,21 @@ def test_the_notebook_runs_and_tells_its_two_models_apart(tmp_path, monkeypatch)
     assert "Relies on" in notebook.cells[4].outputs[-1].data["text/html"]
     assert "earest" in notebook.cells[-2].outputs[-1].data["text/html"]
     assert notebook.cells[-1].outputs[0].text == "True True\n"
+
+
+def test_the_guide_leads_from_a_finding_to_a_fix(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    monkeypatch.chdir(tmp_path)
+    guide, printed = (ROOT / "docs/fixing.md").read_text(), {}
+    for kind, block in re.findall(r"```(sh|jsonnet)\n(.*?)```", guide, re.DOTALL):
+        if kind == "jsonnet":
+            Path("configs/after.jsonnet").write_text(block)
+            continue
+        for program, *arguments in map(shlex.split, block.splitlines()):
+            {"relex": relex, "allennlp": allennlp}[program](*arguments)
+            printed[arguments[-1]] = " ".join(capsys.readouterr().out.split())
+    assert "augment={ Distractor: 0.3 }," in printed["probes/before"]
+    repaired = r"Repaired on edited sentences:[^:]*the F1 lost to Distractor"
+    assert re.search(repaired, printed["probes/compared"])
+    assert "Against sample_cnn_learned" in printed["studies/fix"]
+    assert "No model is clearly worse" in printed["probes/gate"]

@@ -1,5 +1,6 @@
 import pytest
 
+from probing.report.narrator import advice
 from tests.helpers import ROOT
 
 
@@ -24,3 +25,10 @@ def test_the_committed_rows_hold_every_exported_job(monkeypatch):
     )
     assert exported
     assert {key: committed.get(key) for key in exported} == pytest.approx(exported, rel=1e-4)
+
+
+def test_the_advice_is_that_of_the_exported_jobs(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts/reproduction")
+    import remedies
+
+    assert remedies.advice() == advice.FILE.read_bytes(), "run scripts/reproduction/publish.py"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from probing.results import RELATION, ResultSet, Row, files, metrics
 from probing.results.seeds import across_seeds
-from probing.study.finished import exports_in
+from probing.study.finished import SUFFIX, Finished, exports_in
 from probing.workflow.paper import published
 from relex.corpus import CorpusInfo
 
@@ -33,18 +33,32 @@ MODELS[AUTHORS] = MODELS["semeval_cnn_bert_uncased"]
 OTHERS = {
     "ddi_cnn_glove": "DDI: CNN",
     "ddi_cnn_glove_masked": "DDI: CNN, role masks",
+    "ddi_cnn_glove_general": "DDI: CNN, general recipe",
+    "ddi_cnn_glove_blinded": "DDI: CNN, general recipe, blinded",
     "ddi_markers_minilm": "DDI: markers + MiniLM",
     "crossre_cnn_glove": "CrossRE: CNN",
     "crossre_cnn_glove_masked_role": "CrossRE: CNN, role masks",
     "crossre_cnn_glove_masked": "CrossRE: CNN, type and role masks",
-    "crossre_politics_cnn_glove": "Politics: CNN",
-    "crossre_politics_cnn_glove_masked_role": "Politics: CNN, role masks",
+    "crossre_ai_cnn_glove": "CrossRE's AI domain: CNN, general recipe",
+    "crossre_ai_cnn_glove_no_threshold": "CrossRE's AI domain: the same without its threshold",
     "prompted": "Prompted Flan-T5",
     "fine_tuned": "Fine-tuned MiniLM",
 }
 # Tested on a sample of SemEval.
 SAMPLED = ("fine_tuned", "prompted")
 JOBS = DOCS / "jobs"
+REMEDY_JOBS = JOBS / "remedies"
+# The study on FewRel: each plain config, and the ending of each arm's.
+FEWREL = {"fewrel_cnn_glove": "CNN", "fewrel_markers_minilm": "MiniLM"}
+ARMS = {
+    "": "plain",
+    "_distractor": "Distractor",
+    "_names": "Names",
+    "_blinded": "blinded",
+    "_trigger_weights": "trigger weights",
+}
+# They have tables of their own.
+REMEDIED = ["semeval_cnn_glove_augmented", *(plain + arm for plain in FEWREL for arm in ARMS)]
 # Kept beside the reduced accuracies, since a later job of the same seed is another model.
 UNREDUCED = "accuracy_unreduced"
 
@@ -101,7 +115,7 @@ def add(paths: Iterable[Path]) -> None:
             row.metric = UNREDUCED
     rows += given
     newest = {tuple(getattr(row, key) for key in _KEY): row for row in rows}
-    order = [*MODELS, *OTHERS]
+    order = [*MODELS, *OTHERS, *REMEDIED]
     with (DOCS / "results.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*_KEY, *_NUMBERS, "n"])
@@ -112,7 +126,9 @@ def add(paths: Iterable[Path]) -> None:
 
 
 def exported() -> Iterator[Row]:
-    for job in exports_in(JOBS):
+    # The remedies' plain SemEval runs repeat seeds that the paper's study has, with all its probes.
+    remedied = [job for job in exports_in(REMEDY_JOBS) if job.name not in MODELS]
+    for job in (*map(Finished.read, sorted(JOBS.glob(f"*{SUFFIX}"))), *remedied):
         own, *others = job.tests
         yield from _rows_of(own.results)
         yield Row(source=job.name, seed=job.seed, task=RELATION, metric="dev_f1", value=job.dev_f1)
@@ -124,7 +140,7 @@ def exported() -> Iterator[Row]:
 def _rows_of(results: ResultSet) -> Iterator[Row]:
     settings = results.settings
     for row in results.headline_rows():
-        if row.source not in MODELS | OTHERS or row.metric not in _METRICS:
+        if row.source not in (*MODELS, *OTHERS, *REMEDIED) or row.metric not in _METRICS:
             continue
         row.seed = row.seed or 1
         if not _METRICS[row.metric].question:

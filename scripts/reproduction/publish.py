@@ -1,4 +1,4 @@
-"""Redraw docs/results.csv, and the tables and figures of docs/results.md, from docs/jobs."""
+"""From docs/jobs: docs/results.csv, the tables and figures of docs/results.md, and the advice."""
 
 import argparse
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 import figures
 import measured
 import reliance_figures
+import remedies
 import tables
 
 from probing.report.drawing import render
+from probing.report.narrator import advice
 
 FIGURES = {
     "controls": figures.controls,
@@ -17,6 +19,7 @@ FIGURES = {
     "masks": reliance_figures.masks,
     "readable-or-used": reliance_figures.readable_or_used,
     "prompted": reliance_figures.prompted,
+    "drops-and-news": remedies.drops_and_news,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -28,3 +31,4 @@ page.write_text(tables.filled(page.read_text(), rows))
 for name, draw in FIGURES.items():
     if svg := render(lambda figure, draw=draw: draw(figure, rows)):
         (measured.DOCS / "images" / f"{name}.svg").write_text(svg)
+advice.FILE.write_bytes(remedies.advice())

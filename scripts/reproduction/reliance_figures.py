@@ -46,14 +46,10 @@ def names_or_context(figure: Any, rows: list[Row]) -> None:
 
 
 def masks(figure: Any, rows: list[Row]) -> None:
-    figure.set_size_inches(7.5, 5.6)
-    above, below = figure.subplots(2, height_ratios=[5, 2])
+    figure.set_size_inches(7.5, 3.8)
     drops = {"another relation's names": ("Names", "edit_drop")}
     drops["invented names"] = ("NewNames", "edit_drop")
-    _bars(above, rows, [s for s in OTHERS if "cnn" in s], drops, "Points of F1 lost to")
-    scores = {"politics": ("relation", "f1"), "music": ("crossre_music", "f1")}
-    trained = [source for source in OTHERS if "politics" in source]
-    _bars(below, rows, trained, scores, "F1 after training on politics, tested on")
+    _bars(figure.subplots(), rows, [s for s in OTHERS if "cnn" in s], drops, "Points of F1 lost to")
 
 
 def readable_or_used(figure: Any, rows: list[Row]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import remedies
 from measured import EMBEDDINGS, ENCODERS, MODELS, OTHERS, SAMPLED, means, paper, title, variant
 
 from probing.results import Row
@@ -12,6 +13,8 @@ def filled(page: str, rows: list[Row]) -> str:
     """The page, with a new table after each comment that names one."""
     tables = {"relations": _relations(rows), "edits": _edits(rows), "corpora": _corpora(rows)}
     tables |= {name: _probes(rows, name) for name in ("glove", "bert_uncased", "bert_cased")}
+    tables["fixes"] = _markdown(*remedies.semeval_table())
+    tables["fewrel"] = _markdown(*remedies.fewrel_table())
     return re.sub(
         r"<!-- table: (\w+) -->\n(?:\|.*\n)*",
         lambda found: f"<!-- table: {found[1]} -->\n{tables[found[1]]}",
