@@ -13,6 +13,9 @@ from nbclient import NotebookClient
 
 from probing.commands.study import Study
 from probing.flags import explain, probe
+from probing.study import launch
+from probing.study.work import work
+from relex import training
 from relex.commands import init, inspect, prepare
 from tests.helpers import ROOT, allennlp, relex
 
@@ -63,6 +66,8 @@ def test_the_notebook_runs_and_tells_its_two_models_apart(tmp_path, monkeypatch)
 def test_the_guide_leads_from_a_finding_to_a_fix(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
+    # In this process, since a new one for each of the study's jobs is slow to start.
+    monkeypatch.setattr(launch, "run_job", lambda job, threads: work(job, training.train))
     guide, printed = (ROOT / "docs/fixing.md").read_text(), {}
     for kind, block in re.findall(r"```(sh|jsonnet)\n(.*?)```", guide, re.DOTALL):
         if kind == "jsonnet":
@@ -74,5 +79,5 @@ def test_the_guide_leads_from_a_finding_to_a_fix(tmp_path, monkeypatch, capsys):
     assert "augment={ Distractor: 0.3 }," in printed["probes/before"]
     repaired = r"Repaired on edited sentences:[^:]*the F1 lost to Distractor"
     assert re.search(repaired, printed["probes/compared"])
-    assert "Against sample_cnn_learned" in printed["studies/fix"]
+    assert re.search(repaired, printed["studies/fix"])
     assert "No model is clearly worse" in printed["probes/gate"]

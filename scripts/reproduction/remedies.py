@@ -34,7 +34,7 @@ def _fewrel(arm: str) -> Pair:
 
 
 SEMEVAL = Pair("a CNN on SemEval", "semeval_cnn_glove", "semeval_cnn_glove_augmented")
-DDI = Pair("a CNN on DDI", "ddi_cnn_glove_general", "ddi_cnn_glove_blinded")
+DDI = Pair("a CNN on DDI", "ddi_cnn_glove_general", "ddi_cnn_glove_general_blinded")
 CROSSRE = Pair("a CNN on CrossRE", "crossre_ai_cnn_glove_no_threshold", "crossre_ai_cnn_glove")
 
 
@@ -67,7 +67,13 @@ TRIALS = [
         (_fewrel("blinded"),),
     ),
     Trial(SLICE, "misleading_names", "training on other names", None, _fewrel("names")),
-    Trial(TRIGGER, None, "more weight for counter-examples", None, _fewrel("trigger_weights")),
+    Trial(
+        TRIGGER,
+        None,
+        "more weight for the train sentences that contradict such words",
+        None,
+        _fewrel("trigger_weights"),
+    ),
 ]
 
 
@@ -91,7 +97,7 @@ def _gain(view: View, arm: str) -> Row:
 
 
 def _rounded(row: Row) -> Estimate:
-    return Estimate(*(round(each, 2) for each in row.estimate[:3]))
+    return Estimate(*(round(each, 1) for each in row.estimate[:3]))
 
 
 def _harms(pairs: tuple[Pair, ...]) -> Iterator[tuple[str, Estimate]]:
@@ -118,7 +124,7 @@ def _tried() -> Iterator[Tried]:
             model=model,
             seeds=min(len(own.sources[each].seeds) for each in (control, arm)),
             helps=is_repaired and all(gain.high >= 0 for gain in gains),
-            figures=tuple(round(row.value, 2) for row in figures) or None,
+            figures=tuple(round(row.value, 1) for row in figures) or None,
             f1=_rounded(gains[0]),
             f1_in_another_domain=_rounded(gains[1]) if gains[1:] else None,
             harmed=dict(_harms(others)),

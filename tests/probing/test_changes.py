@@ -66,7 +66,7 @@ def test_it_says_what_was_repaired_and_what_was_broken(larger):
     assert found["weakness", "Distractor"] == "repaired"
     assert found["label", "married_to"] == "broken"
     assert ("label", "founder_of") not in found
-    text = said(results, "Against old", source="new")
+    text = said(results, "What changed", source="new")
     assert "Broken on real sentences: F1 on married_to goes from 100.0 to 0.0" in text
     assert "Repaired on edited sentences: the F1 lost to Distractor goes from 100.0 to 0.0" in text
     assert answers(results, "same") == {}

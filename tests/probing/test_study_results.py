@@ -17,7 +17,7 @@ from probing.study.work import work
 from relex import training
 from relex.corpus import Corpus, sample
 from relex.errors import RelexError
-from tests.helpers import allennlp, read_results, values, write_config
+from tests.helpers import ROOT, allennlp, read_results, values, write_config
 
 OPTIONS = ("--tasks", "ArgOrd", "--analyses", "intervals")
 QUICK = "epochs: 3, embedding_dropout: 0, optimizer: {type: 'adam', lr: 0.03}"
@@ -222,3 +222,16 @@ def test_two_different_jobs_of_one_name_and_seed_are_never_merged_silently(study
     own = shutil.copytree(study / "out", tmp_path / "own")
     allennlp("study", "--merge", tmp_path / "other", "-o", own)
     assert "Left out the export of cnn seed 1" in capsys.readouterr().out
+
+
+def test_a_study_gates_merged_jobs_over_their_seeds(tmp_path, capsys):
+    def gate(*names):
+        jobs = ROOT / "docs/jobs/remedies"
+        files = [file for name in names for file in sorted(jobs.glob(f"{name}.seed-*"))]
+        allennlp("study", "--merge", *files, "--fail-if-worse", 2, "-o", tmp_path / names[0])
+
+    gate("semeval_cnn_glove", "semeval_cnn_glove_augmented")
+    assert "No model is clearly worse than semeval_cnn_glove by" in capsys.readouterr().out
+    with pytest.raises(SystemExit) as stop:
+        gate("semeval_cnn_glove_augmented", "semeval_cnn_glove")
+    assert stop.value.code == 3 and "under Direction" in capsys.readouterr().err

@@ -26,7 +26,7 @@ def story(view: View, name: str) -> list[Section]:
     reliance = list(edits.reliance(view, name))
     sections = [
         Section("How well", list(scores.how_well(view, name))),
-        Section(f"Against {view.models[0]}", list(changes.against_first(view, name))),
+        Section("What changed", list(changes.against_first(view, name))),
         Section("Errors", costliest),
         Section("Weaknesses", list(edits.weaknesses(view, name))),
         Section("Relies on", reliance),

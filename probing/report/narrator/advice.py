@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from probing.report.narrator.wording import Advice, counted, with_range
+from probing.report.narrator.wording import Advice, counted, listed, with_range
 from probing.report.view import View
 from probing.results.changes import WEAKNESS
 from probing.results.records import BUILT_IN, Estimate, Remedies
@@ -79,13 +79,13 @@ def for_finding(view: View, name: str, kind: str, about: str | None = None) -> A
         return NOTHING
     best = next((each for each in tried if each.helps), None)
     if best is None:
-        return Advice(f"{NOTHING.text} {_outcome(tried[0])}")
+        return Advice(f"{NOTHING.text} We tried {listed([each.description for each in tried])}.")
     if best.remedies is None:
         return Advice(_outcome(best))
     if edit and edit.lacks_inverses:
         return Advice(
-            "Training on reversed pairs helps only where labels have known inverses. If yours "
-            "have, name them with `relex prepare --inverses`."
+            "To train on reversed pairs, the labels need known inverses. If yours have inverses, "
+            "name them with `relex prepare --inverses`."
         )
     source = view.sources[name]
     own, wanted = source.remedies or Remedies(), best.remedies
