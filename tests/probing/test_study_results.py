@@ -116,7 +116,9 @@ def test_a_config_outside_configs_is_told_how_to_import(tmp_path):
         allennlp("study", tmp_path / "mine.jsonnet", "-o", tmp_path / "out")
 
 
-@pytest.mark.parametrize("content", [b"text", gzip.compress(b"[]"), gzip.compress(b'{"a": 1}')])
+@pytest.mark.parametrize(
+    "content", [b"text", gzip.compress(b"[]", mtime=0), gzip.compress(b'{"a": 1}', mtime=0)]
+)
 def test_a_file_that_is_no_export_is_named(content, tmp_path):
     (tmp_path / "x.job.json.gz").write_bytes(content)
     with pytest.raises(SystemExit, match=r"x.job.json.gz: this is not a job"):
