@@ -111,6 +111,11 @@ _GAP = re.compile(r"[\s,]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
+def check_no_entities(xml: str) -> None:
+    if "<!ENTITY" in xml:  # which could expand without end
+        raise RelexError("XML that declares entities of its own is not read.")
+
+
 def is_json(text: str) -> bool:
     return bool(_JSON_START.match(text))
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from relex.corpus.example import Example
-from relex.corpus.formats.base import PRESET, Format, Record, preset
+from relex.corpus.formats.base import PRESET, Format, Record, check_no_entities, preset
 from relex.corpus.formats.concepts import among_mentions, of_concepts
 from relex.corpus.formats.documents import Link, Mention, document_pairs, name_of, passages
 from relex.corpus.formats.sentences import PARAGRAPH
@@ -58,8 +58,7 @@ def _collection(text: str) -> Any:
         raise RelexError(
             "it is BioC, which needs `pip install bioc`, or `scripts/setup bioc` in a clone."
         ) from None
-    if "<!ENTITY" in text:  # which could expand without end
-        raise RelexError("XML that declares entities of its own is not read.")
+    check_no_entities(text)
     try:
         if text.lstrip().startswith("{"):
             return biocjson.loads(text)

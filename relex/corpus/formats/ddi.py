@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from relex.corpus.example import Example
-from relex.corpus.formats.base import PRESET, UNRELATED, Format, Record, preset
+from relex.corpus.formats.base import PRESET, UNRELATED, Format, Record, check_no_entities, preset
 from relex.corpus.formats.documents import Mention, passages
 from relex.corpus.formats.fields import DOCUMENT
 from relex.corpus.formats.pairs import entity_tags
@@ -24,8 +24,7 @@ class Ddi(Format):
         return text.lstrip().startswith("<") and bool(re.search(r"<document\s", text[:5_000]))
 
     def records(self, text: str) -> Iterator[tuple[str, Record]]:
-        if "<!ENTITY" in text:  # which could expand without end
-            raise RelexError("XML that declares entities of its own is not read.")
+        check_no_entities(text)
         try:
             root = ElementTree.fromstring(text.lstrip())
         except (ElementTree.ParseError, ValueError) as error:
