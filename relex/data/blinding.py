@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 from relex.corpus import Example, Span, Tree
 from relex.corpus.tree import ROOT
 from relex.data.tokens import Role
+from relex.edits.bystanders import NO_ENTITY, tag_runs
 from relex.edits.splicing import main_word, overlap
 
 ARGUMENTS, ENTITIES = "arguments", "entities"
-_NO_ENTITY = "O"
 
 
 class Blinded(NamedTuple):
@@ -64,14 +63,12 @@ def _other_entities(example: Example) -> Iterator[tuple[Span, Role]]:
     """Runs of one entity tag outside the arguments. One may repeat an argument's name."""
     arguments = {*example.head.indices, *example.tail.indices}
     tags = [
-        _NO_ENTITY if at in arguments else tag for at, tag in enumerate(example.entity_tags or ())
+        None if at in arguments or tag == NO_ENTITY else tag
+        for at, tag in enumerate(example.entity_tags or ())
     ]
     again = {
         example.text_of(example.tail).casefold(): "tail_again",
         example.text_of(example.head).casefold(): "head_again",
     }
-    for tag, run in groupby(range(len(tags)), tags.__getitem__):
-        if tag != _NO_ENTITY:
-            places = list(run)
-            span = Span(places[0], places[-1] + 1)
-            yield span, Role(again.get(example.text_of(span).casefold(), "other"), tag)
+    for span, tag in tag_runs(tags):
+        yield span, Role(again.get(example.text_of(span).casefold(), "other"), tag)

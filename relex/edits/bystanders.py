@@ -9,7 +9,7 @@ from relex.corpus import Example, Span
 from relex.corpus.tree import ROOT
 from relex.edits.splicing import ROLES
 
-_NO_ENTITY = "O"
+NO_ENTITY = "O"
 # Edges to a word that is listed with another, stands in apposition to it, or is part of its name.
 _TIES = {"conj", "appos", "compound", "nn", "flat", "name", "list"}
 # Two names with only such words between them are listed together, or one explains the other.
@@ -40,7 +40,8 @@ def moves(example: Example) -> list[Example]:
     return found
 
 
-def _runs(tags: Sequence[str | None]) -> Iterator[tuple[Span, str]]:
+def tag_runs(tags: Sequence[str | None]) -> Iterator[tuple[Span, str]]:
+    """Each stretch of tokens with one tag. None is no tag."""
     for tag, run in groupby(range(len(tags)), tags.__getitem__):
         if tag:
             places = list(run)
@@ -51,10 +52,10 @@ def _mentions(example: Example) -> dict[Span, str | None]:
     """Entities with their types, if the entity tags are the corpus's types. Otherwise nouns."""
     tags, typed = example.entity_tags, {example.head_type, example.tail_type} - {None}
     if tags and typed & {tags[example.head.start], tags[example.tail.start]}:
-        return dict(_runs([None if tag == _NO_ENTITY else tag for tag in tags]))
+        return dict(tag_runs([None if tag == NO_ENTITY else tag for tag in tags]))
     nouns = [tag.startswith("NN") or tag in ("NOUN", "PROPN") for tag in example.pos_tags or ()]
     is_word = [word[:1].isalpha() and len(word) > 1 for word in example.words]
-    runs = _runs(["noun" if all(pair) else None for pair in zip(nouns, is_word, strict=False)])
+    runs = tag_runs(["noun" if all(pair) else None for pair in zip(nouns, is_word, strict=False)])
     return {span: None for span, _ in runs}
 
 
