@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from probing.report.narrator.wording import with_range
 from probing.report.view import View
 from probing.results import RELATION, ResultSet, metrics
-from probing.results.changes import WEAKNESS, changes
+from probing.results.changes import WEAKNESS
 from probing.stats.estimate import Estimate
 from relex.errors import RelexError, brief
 
@@ -70,7 +70,7 @@ def _gains(view: View, name: str) -> Iterator[tuple[str, Estimate]]:
             "interval, and their predictions."
         )
     yield "in F1", f1.estimate.widened()
-    weaknesses = [each for each in changes(view.results, name) if each.kind == WEAKNESS]
+    weaknesses = [each for each in view.changes(name) if each.kind == WEAKNESS]
     for each in weaknesses:
         if each.gain:
             yield f"under {each.name}", each.gain
