@@ -7,7 +7,7 @@ python examples/black_box.py    # if the service fails, run it again: nothing is
 from collections.abc import Callable
 
 import probing
-from relex.corpus.markers import CONVENTIONS
+from relex.text.markers import CONVENTIONS
 
 VERBS = {"founded": "founder_of", "married": "married_to", "born": "born_in", "owns": "owns"}
 

@@ -12,7 +12,7 @@ import transformers
 
 import probing
 from relex.corpus import Corpus
-from relex.corpus.markers import CONVENTIONS
+from relex.text.markers import CONVENTIONS
 
 BASE = os.environ.get("BASE_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
 MARKERS = CONVENTIONS["brackets"]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from relex.corpus import Span
 from relex.errors import RelexError
+from relex.text.spacing import joined
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,26 @@ class Markers(NamedTuple):
     closing: int
 
 
+def words_of_pieces(
+    words: Sequence[str],
+    gaps: Sequence[str],
+    offsets: Sequence[tuple[int, int]],
+    arguments: Sequence[Span],
+) -> list[int]:
+    """The word in which each piece ends. One that reaches into an argument is that argument's."""
+    ends = list(accumulate(len(gap) + len(word) for gap, word in zip(gaps, words, strict=False)))
+    owners = []
+    for start, end in offsets:
+        last = min(bisect.bisect_left(ends, end), len(words) - 1)
+        reached = range(bisect.bisect_right(ends, start), last)
+        is_outside = reached and not any(last in span.indices for span in arguments)
+        ended = (
+            [span.end - 1 for span in arguments if span.end - 1 in reached] if is_outside else []
+        )
+        owners.append(max(ended, default=last))
+    return owners
+
+
 class PieceSplitter:
     def __init__(self, tokenizer: Any, limit: int) -> None:
         self._tokenizer, self.limit = tokenizer, limit
@@ -46,9 +67,14 @@ class PieceSplitter:
         arguments: tuple[Span, Span],
         example_id: str,
         markers: tuple[Markers, Markers] | None = None,
+        gaps: Sequence[str] | None = None,
     ) -> Pieces:
-        """A word given as a number is that one piece. Every word gets at least one piece."""
-        by_word = self._pieces_by_word(words)
+        """A word given as a number is that one piece.
+
+        Without `gaps`, single spaces part the words, and each gets at least one piece. With them,
+        the pieces are those of the written text, and only an argument is sure to get one.
+        """
+        by_word = self._pieces_by_word(words, gaps, arguments)
         ids: list[int] = []
         owners: list[int] = []
         openings = [0, 0]
@@ -85,22 +111,36 @@ class PieceSplitter:
     def of_text(self, text: str) -> list[int]:
         return [piece for pieces in self._pieces_by_word(text.split()) for piece in pieces]
 
-    def _pieces_by_word(self, words: Sequence[str | int]) -> list[list[int]]:
-        # The whole sentence at once, since a byte-pair piece depends on the space before it.
+    def _pieces_by_word(
+        self,
+        words: Sequence[str | int],
+        gaps: Sequence[str] | None = None,
+        arguments: Sequence[Span] = (),
+    ) -> list[list[int]]:
         texts = [word if isinstance(word, str) else "x" for word in words]
+        spaces = list(gaps or ("", *[" "] * (len(words) - 1), ""))
+        for at in range(1, len(words)):  # no piece may join a symbol to its neighbour
+            if not (spaces[at] or (isinstance(words[at - 1], str) and isinstance(words[at], str))):
+                spaces[at] = " "
+        # The whole sentence at once, since a byte-pair piece depends on the space before it.
         encoded = self._tokenizer(
-            " ".join(texts),
+            joined(texts, spaces),
             add_special_tokens=False,
             return_offsets_mapping=True,
             split_special_tokens=True,  # "[SEP]" in a sentence is text
             verbose=False,
         )
-        ends = [end - 1 for end in accumulate(len(text) + 1 for text in texts)]
+        owners = words_of_pieces(
+            texts, spaces, encoded["offset_mapping"], arguments if gaps else ()
+        )
         by_word: list[list[int]] = [[] for _ in words]
-        for piece, (_, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
-            by_word[bisect.bisect_left(ends, end)].append(piece)
+        for piece, owner in zip(encoded["input_ids"], owners, strict=True):
+            by_word[owner].append(piece)
+        for span in arguments if gaps else (Span(at, at + 1) for at in range(len(words))):
+            if not any(by_word[span.start : span.end]):
+                by_word[span.start].append(self._unknown)
         return [
-            [word] if isinstance(word, int) else pieces or [self._unknown]
+            [word] if isinstance(word, int) else pieces
             for word, pieces in zip(words, by_word, strict=True)
         ]
 

@@ -11,7 +11,6 @@ from allennlp.predictors import Predictor
 from more_itertools import chunked
 
 from relex.corpus import Example
-from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.base import json_records
 from relex.corpus.formats.reading import record_example
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
@@ -19,6 +18,7 @@ from relex.data.readers import RelationReader
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
 from relex.model import RelationClassifier
+from relex.text.example import ANNOTATIONS
 
 Record = Mapping[str, Any]
 

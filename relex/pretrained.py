@@ -16,6 +16,8 @@ from relex.files import value_hash
 from relex.pieces import PieceSplitter
 
 _PIECES_PER_BATCH = 2048
+# How much padding a sentence gets, in the check that padding changes nothing.
+PADDING_TRIED = 24
 
 
 class Pretrained(NamedTuple):
@@ -125,11 +127,11 @@ def hidden_states(model: Any, inputs: torch.Tensor, mask: torch.Tensor) -> tuple
     return output.hidden_states
 
 
-def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Indices in batches of similar length and about equal size in pieces."""
+def by_length(lengths: Sequence[int], batch_size: int | None = None) -> Iterator[list[int]]:
+    """Indices in batches of similar length: of `batch_size`, or else of about equal pieces."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > _PIECES_PER_BATCH:
+        if batch and len(batch) >= (batch_size or _PIECES_PER_BATCH // lengths[index]):
             yield batch
             batch = []
         batch.append(index)

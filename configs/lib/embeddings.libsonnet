@@ -13,7 +13,8 @@ local words(settings, options) = {
 
 local pieces(type, name, markers=false, options={}) = function(settings) {
   pieces: {
-    indexer: { type: 'relex_pieces', markers: markers },
+    // A frozen encoder gives a vector for each word, so each word needs pieces of its own.
+    indexer: { type: 'relex_pieces', markers: markers, [if markers then 'spacing']: true },
     embedder: { type: type, model_name: name } + options,
   },
 };

@@ -12,8 +12,8 @@ from probing.results.outcome import Finding, Outcome
 from probing.results.records import Curves, Note, Point
 from probing.sources.model import Answers
 from probing.stats.bootstrap import NO_LABEL
-from relex.corpus.formats.text import tagged
 from relex.edits.order import sampling_order
+from relex.text.markers import tagged
 from relex.thresholds import Choices
 
 ANALYSIS = "errors"
@@ -129,5 +129,5 @@ def _suspects(
     }
     for row in sorted((row for row in margins if margins[row] < 0), key=margins.__getitem__):
         each, suggested = test[row], labels[logs[row].argmax()]
-        text = tagged(each.words, each.head, each.tail)
+        text = tagged(each)
         yield each.id, row, round(margins[row], 3), each.label, suggested, text

@@ -21,13 +21,13 @@ from probing.results.records import BUILT_IN, EditRecord, Flip, Note, Sample
 from probing.sources.base import content_key
 from probing.sources.model import Answers
 from relex.corpus import Example
-from relex.corpus.example import ANNOTATIONS
-from relex.corpus.formats.text import tagged
 from relex.edits.drawing import ORIGINAL, Editor, Trial
 from relex.edits.registry import INVERSE
 from relex.edits.relations import declared_inverses
 from relex.edits.reparsing import Reparser, lost
 from relex.files import value_hash
+from relex.text.example import ANNOTATIONS
+from relex.text.markers import tagged
 
 NAME = "edits"
 _FLIPS_SHOWN = 3
@@ -259,7 +259,7 @@ def _lines(name: str, answered: Answered) -> Iterator[tuple[object, ...]]:
     ):
         for at, (trial, after) in enumerate(zip(trials, labels, strict=True)):
             each, donor = trial.example, trial.donor.id if trial.donor else ""
-            text = tagged(each.words, each.head, each.tail)
+            text = tagged(each)
             yield (
                 *(name, variant, trial.draw, trial.row, each.fields[ORIGINAL], donor, text),
                 *(each.head_type or "", each.tail_type or "", each.label),

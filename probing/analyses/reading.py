@@ -10,8 +10,8 @@ from probing.analyses.subject import Subject
 from probing.sources.model import Answers
 from probing.store.asking import OverBudget
 from relex.corpus import Example
-from relex.corpus.example import ANNOTATIONS
 from relex.edits.drawing import derived
+from relex.text.example import ANNOTATIONS
 
 _TRIED, _CONFIRMED = 30, 4
 # Before any edit has the fewest examples that it needs.

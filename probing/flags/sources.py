@@ -6,7 +6,7 @@ import os
 import re
 
 from probing.per_source import EVERY_OTHER, PER_SOURCE
-from relex.corpus.markers import CONVENTIONS
+from relex.text.markers import CONVENTIONS
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,9 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     )
     add = functools.partial(group.add_argument, action="append")
     add("--markers", help=f"{', '.join(CONVENTIONS)}, or four strings between commas "
-        "(default: as the tokenizer's added tokens say; in questions.jsonl, tags)")  # fmt: skip
+        "(default: as the tokenizer or a trial on dev says; in questions.jsonl, tags)")  # fmt: skip
+    add("--spacing", help="of the marked text: file (the default), tight or padded inside the "
+        "markers, or tokens, which puts one space between any two")  # fmt: skip
     add("--labels", metavar="FILE", help="a model's outputs in order, one name a line")
     add("--base", metavar="MODEL", help="the checkpoint that it was tuned from, as its control")
     add("--prompt", metavar="FILE", help="for prompt: and openai:; semeval is shipped (default: "

@@ -64,7 +64,11 @@
     const region = field.region.value;
     const parts = [...runs(text)].filter(({ part, roles, tags }) =>
       part && (!region || (!roles.length && (tags === 2) === (region === "between"))));
-    return ` ${parts.map(({ part }) => part).join(" ")} `.toLowerCase().replace(/\s+/g, " ").includes(` ${wanted} `);
+    const pieces = parts.map(({ part }) => part).join(" ").toLowerCase().replace(/\s+/g, " ").split(wanted);
+    // Whole words only, in the scripts that set spaces between them.
+    const joins = (left, right) => /^[\p{L}\p{N}]{2}$/u.test(left + right) && left < "\u0e00" && right < "\u0e00";
+    return pieces.slice(1).some((after, at) =>
+      wanted === "n't" || !(joins(pieces[at].slice(-1), wanted[0]) || joins(wanted.slice(-1), after.slice(0, 1))));
   }
 
   function title(key) {

@@ -48,14 +48,10 @@ def neighbours_heading(found: Explanation) -> str:
 
 
 def as_text(found: Explanation) -> str:
-    words = list(found.words)
-    for number, (start, end) in enumerate((found.head, found.tail), start=1):
-        words[start] = f"<e{number}>{words[start]}"
-        words[end - 1] += f"</e{number}>"
     header, rows = word_table(found)
     table = tabulate(rows, header, "plain", disable_numparse=True) if rows else ""
     near = [f"{n.similarity:.2f}  {n.label} (id {n.id})\n      {n.text}" for n in found.neighbours]
-    parts = [" ".join(words), answer_line(found), f"{words_heading(found)}\n{table}"]
+    parts = [found.text, answer_line(found), f"{words_heading(found)}\n{table}"]
     parts += ["\n".join([neighbours_heading(found), *near]), "\n".join(found.notes)]
     return "\n\n".join(part.strip() for part in parts if part.strip())
 

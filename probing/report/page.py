@@ -150,8 +150,14 @@ def _marked(sentence: Sentence) -> list[tuple[str, str]]:
     def roles(index: int) -> str:
         return " ".join(role for role, span in spans.items() if index in span)
 
-    runs = groupby(range(len(sentence.words)), key=roles)
-    return [(role, " ".join(sentence.words[index] for index in run)) for role, run in runs]
+    parts = []
+    for at, word in enumerate(sentence.words):
+        if at:
+            shared = roles(at) if roles(at) == roles(at - 1) else ""
+            parts.append((shared, sentence.gaps[at] if sentence.gaps else " "))
+        parts.append((roles(at), word))
+    runs = groupby((part for part in parts if part[1]), key=lambda part: part[0])
+    return [(role, "".join(text for _, text in run)) for role, run in runs]
 
 
 def _tagged_runs(text: str) -> list[tuple[str, str]]:
@@ -160,8 +166,6 @@ def _tagged_runs(text: str) -> list[tuple[str, str]]:
     for part in re.split(r"(</?e[12]>)", text):
         if re.fullmatch(r"</?e[12]>", part):
             roles["head" if part[-2] == "1" else "tail"] = part[1] != "/"
-        elif part.strip():
-            runs.append(
-                (" ".join(role for role, is_open in roles.items() if is_open), part.strip())
-            )
+        elif part:
+            runs.append((" ".join(role for role, is_open in roles.items() if is_open), part))
     return runs

@@ -25,7 +25,11 @@ class Neighbour(BaseModel):
 
 class Explanation(BaseModel):
     source: str
+    # With <e1> and <e2> around the arguments.
+    text: str
     words: list[str]
+    # Before each word, and after the last.
+    gaps: list[str]
     head: tuple[int, int]
     tail: tuple[int, int]
     gold: str | None = None

@@ -153,6 +153,8 @@ class Sentence(Record):
     tail: tuple[int, int]
     head_type: str | None = None
     tail_type: str | None = None
+    # Before each word and after the last. None where single spaces part the words.
+    gaps: list[str] | None = None
 
 
 class Flip(Record):

@@ -14,11 +14,10 @@ from probing.sources.base import Source, SourceOptions, content_key
 from probing.sources.label_names import LabelNames, labels_of, read_names
 from probing.sources.model import NO_ANSWER, Answers, Model
 from relex.corpus import Example
-from relex.corpus.formats.text import tagged
-from relex.corpus.markers import Markers
 from relex.edits.relations import inverses
 from relex.errors import RelexError, brief, located
 from relex.files import value_hash
+from relex.text.markers import Markers, respaced, tagged
 
 # Begins the id of every question that is no plain test sentence. Its content gives the rest.
 _NEW = "q-"
@@ -42,6 +41,7 @@ class AnswerFile(Source):
     def __init__(self, location: str, options: SourceOptions) -> None:
         corpus, self.files = options.whole_corpus, files_named(location)
         self._markers = None if options.markers is None else Markers.parse(options.markers)
+        self._spacing = options.spacing
         self._test = corpus.splits["test"]
         self._test_ids = _ids_in_questions(self._test)
         # Other sentences with the content of a test example are that example.
@@ -142,15 +142,13 @@ class AnswerFile(Source):
 
     def line(self, example: Example) -> dict[str, Any]:
         """Of questions.jsonl."""
-        words, head, tail = example.words, example.head, example.tail
+        shown = respaced(example, self._spacing)
         line = {
             "id": self.question_key(example),
-            "text": self._markers.mark(example).text
-            if self._markers
-            else tagged(words, head, tail),
+            "text": self._markers.mark(shown).text if self._markers else tagged(shown),
             "tokens": list(example.tokens),
-            "head": list(head),
-            "tail": list(tail),
+            "head": list(example.head),
+            "tail": list(example.tail),
         }
         types = {"head_type": example.head_type, "tail_type": example.tail_type}
         return line | {name: kind for name, kind in types.items() if kind is not None}

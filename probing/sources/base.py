@@ -12,11 +12,12 @@ import numpy as np
 from probing.results.records import Layer
 from probing.sources.model import Answers, Model, as_answers, as_vectors
 from relex.corpus import Corpus, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.edits.drawing import ORIGINAL
 from relex.errors import RelexError
 from relex.files import value_hash
 from relex.registry import Registry
+from relex.text.example import ANNOTATIONS
+from relex.text.markers import SPACINGS
 
 _LOOKED_UP_BY_ID = (
     "Each new sentence has an id of its own. If the model looks its answers up by id, give them "
@@ -50,6 +51,7 @@ class SourceOptions:
     # Where `corpus` is a sample: all of it, and for each split the rows that the sample has.
     whole: Corpus | None = None
     sampled_rows: Mapping[str, Sequence[int]] | None = None
+    spacing: str = SPACINGS[0]
 
     @property
     def whole_corpus(self) -> Corpus:
@@ -83,6 +85,8 @@ class SourceOptions:
 def content_key(example: Example, annotation: Collection[str], with_fields: bool) -> str:
     """Of the sentence, its arguments and that annotation; never of its id or its label."""
     content: list[object] = [example.tokens, *example.head, *example.tail]
+    if example.spacing:
+        content.append(example.spacing)
     for name in sorted(annotation):
         content += [getattr(example, each) for each in ANNOTATIONS[name].attributes]
     if with_fields:

@@ -1,8 +1,6 @@
 """A fine-tuned Hugging Face sequence classifier, on sentences marked as it was trained."""
 
-import bisect
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,32 +10,29 @@ from probing.results.records import Layer
 from probing.sources import classifier_loading as loading
 from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.checking import check_source, few
+from probing.sources.classifier_markers import Marking, choose_marking
 from probing.sources.model import Model
 from probing.sources.pooling import pool_layers, span_masks
 from probing.sources.windows import fitted
 from relex import checkpoints
 from relex.corpus import Example
-from relex.corpus.markers import Marked, Markers
 from relex.devices import DTYPES, find_device
 from relex.errors import RelexError, located
 from relex.files import value_hash
-from relex.pretrained import accepted, of_equal_length
+from relex.pieces import words_of_pieces
+from relex.pretrained import PADDING_TRIED, accepted, by_length, of_equal_length
+from relex.text.markers import Marked, respaced
 
 
 class _Input:
     """From examples to what the tokenizer gives for their marked text."""
 
-    def __init__(self, tokenizer: Any, markers: Markers, limit: int) -> None:
-        self.tokenizer, self.markers, self.limit = tokenizer, markers, limit
-        self._added = {token.casefold(): token for token in tokenizer.get_added_vocab()}
-        self._vocabulary = tokenizer.get_vocab()
-
-    def _respelled(self, marker: str) -> str:
-        """As the tokenizer holds it, if it differs only in case."""
-        return marker if marker in self._vocabulary else self._added.get(marker.casefold(), marker)
+    def __init__(self, marking: Marking, spacing: str, limit: int) -> None:
+        self.tokenizer, self.markers, self.limit = marking.tokenizer, marking.markers, limit
+        self._marking, self._spacing = marking, spacing
 
     def mark(self, example: Example) -> Marked:
-        return self.markers.mark(example, self._respelled)
+        return self.markers.mark(respaced(example, self._spacing), self._marking.spelled)
 
     def encode(self, examples: Sequence[Example], offsets: bool) -> list[tuple[Marked, dict]]:
         marked = list(map(self.mark, examples))
@@ -70,7 +65,7 @@ class _Network:
     def __init__(self, model: Any) -> None:
         self.model = model.to(find_device())
         if model.config.pad_token_id is None:
-            # A decoder wants one before it takes a batch. No batch here is padded.
+            # A decoder wants one before it takes a batch. Such a model gets no padding.
             vars(model.config)["pad_token_id"] = -1
         self._head: Any = None
         self._takes_sequences = False
@@ -129,15 +124,29 @@ def open_classifier(location: str, options: SourceOptions) -> Source:
         labels = loading.choose_labels(options.labels, model.config, options.corpus)
         if checkpoint.base:
             loading.check_base(checkpoint.base, model, tokenizer)
-        convention, markers = loading.choose_markers(options.markers, tokenizer)
-        fingerprint = value_hash(checkpoints.fingerprint(model, tokenizer), convention, labels)
-        shown = _Input(tokenizer, markers, checkpoints.input_limit(tokenizer, model.config))
-        facts = {"revision": checkpoints.commit_of(location), "markers": convention}
-        facts |= {"dtype": options.dtype, "base": checkpoint.base}
+        limit = checkpoints.input_limit(tokenizer, model.config)
+        network, facts = _Network(model), {"base": checkpoint.base, "dtype": options.dtype}
+
+        def trial(marking: Marking, examples: Sequence[Example]) -> np.ndarray:
+            shown = _Input(marking, options.spacing, limit)
+            plain = Classifier(network, shown, options, labels, "", facts, layers=[])
+            chances = network.head(plain.encode(examples))
+            return (chances * [[e.label == label for label in labels] for e in examples]).sum(
+                axis=1
+            )
+
+        renamed = loading.renamed_markers(location)
         with checkpoints.running():
-            source = Classifier(model, shown, options, labels, fingerprint, facts)
-            source.prove()
-        source.notes = list(loading.marker_doubts(markers, tokenizer))
+            marking, notes = choose_marking(
+                options.markers, tokenizer, renamed, options.whole_corpus, trial
+            )
+            weights = checkpoints.fingerprint(model, marking.tokenizer)
+            fingerprint = value_hash(weights, marking.name, renamed, options.spacing, labels)
+            facts |= {"revision": checkpoints.commit_of(location), "markers": marking.name}
+            shown = _Input(marking, options.spacing, limit)
+            source = Classifier(network, shown, options, labels, fingerprint, facts)
+            logits = source.prove()
+        source.notes = [*notes, *loading.multi_label_doubts(logits, model.config)]
     return source
 
 
@@ -154,7 +163,7 @@ class Classifier(Source):
 
     def __init__(
         self,
-        model: Any,
+        network: _Network,
         shown: _Input,
         options: SourceOptions,
         labels: list[str],
@@ -162,7 +171,9 @@ class Classifier(Source):
         facts: dict[str, Any],
         layers: list[int] | None = None,
     ) -> None:
-        self._network, self._input, self._options = _Network(model), shown, options
+        self._network, self._input, self._options = network, shown, options
+        # Until `prove` has shown that it is safe.
+        self._pads = False
         reads = ["types"] if shown.markers.are_typed else []
         super().__init__(
             Model(
@@ -200,29 +211,61 @@ class Classifier(Source):
         tokenizer = self._input.tokenizer
         model = loading.load_base(base, self._network.model, seed)
         fingerprint = value_hash(self.model.fingerprint, checkpoints.fingerprint(model, tokenizer))
-        return Classifier(
-            model, self._input, self._options, self._labels, fingerprint, {}, self._layers
+        twin = Classifier(
+            _Network(model), self._input, self._options, self._labels, fingerprint, {}, self._layers
+        )
+        with checkpoints.running():
+            twin.prove()
+        return twin
+
+    def prove(self) -> torch.Tensor:
+        """Against the plain call on a few test sentences, one at a time. Returns its logits."""
+        model, tokenizer = self._network.model, self._input.tokenizer
+        test = self._options.corpus.splits["test"]
+        examples = [test[row] for row in few(test)]
+        logits = {}
+        with torch.no_grad():
+            for example, (marked, _) in zip(
+                examples, self._input.encode(examples, False), strict=True
+            ):
+                inputs = tokenizer(marked.text, return_tensors="pt").to(model.device)
+                logits[id(example)] = model(**accepted(model, inputs)).logits[0].float().cpu()
+        # Twice each, since only sentences of one length share a batch so far.
+        check_source(self, examples * 2, lambda example: logits[id(example)].softmax(dim=0))
+        self._pads = self._is_blind_to_padding(examples[0])
+        return torch.stack(list(logits.values()))
+
+    def _is_blind_to_padding(self, example: Example) -> bool:
+        ((_, pieces),) = self._input.encode([example], offsets=False)
+        size = len(pieces["input_ids"])
+        if "attention_mask" not in pieces or self._network.model.config.pad_token_id < 0:
+            return False
+
+        def results(length: int) -> list[torch.Tensor]:
+            found = self._network.run(self._padded([pieces], length), with_states=True)
+            return [found.vectors, *(found.states[layer][:, :size] for layer in self._layers)]
+
+        longer = min(size + PADDING_TRIED, self._input.limit)
+        return longer > size and all(
+            checkpoints.agree(one, other, other.dtype)
+            for one, other in zip(results(longer), results(size), strict=True)
         )
 
-    def prove(self) -> None:
-        """Against the plain call on a few of the test sentences, one at a time."""
-        model, tokenizer = self._network.model, self._input.tokenizer
-
-        @torch.no_grad()
-        def plain(example: Example) -> torch.Tensor:
-            ((marked, _),) = self._input.encode([example], offsets=False)
-            inputs = tokenizer(marked.text, return_tensors="pt").to(model.device)
-            return model(**accepted(model, inputs)).logits[0].float().softmax(dim=0)
-
-        test = self._options.corpus.splits["test"]
-        # Twice each, since only sentences of one length share a batch.
-        check_source(self, [test[row] for row in few(test)] * 2, plain)
+    def _padded(self, batch: Sequence[dict], length: int) -> dict[str, list]:
+        """On the right, so that no piece changes its position."""
+        fillers = {"input_ids": self._network.model.config.pad_token_id, "offset_mapping": (0, 0)}
+        return {
+            key: [each[key] + [fillers.get(key, 0)] * (length - len(each[key])) for each in batch]
+            for key in batch[0]
+        }
 
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         encoded = self._input.encode(examples, offsets=bool(self._layers))
         lengths = [len(pieces["input_ids"]) for _, pieces in encoded]
-        for rows in of_equal_length(lengths, self._options.batch_size):
-            inputs = {key: [encoded[row][1][key] for row in rows] for key in encoded[0][1]}
+        for rows in (by_length if self._pads else of_equal_length)(
+            lengths, self._options.batch_size
+        ):
+            inputs = self._padded([encoded[row][1] for row in rows], lengths[rows[-1]])
             offsets = inputs.pop("offset_mapping", [])
             result = self._network.run(inputs, with_states=bool(self._layers))
             vectors: dict[Layer, np.ndarray] = {None: result.vectors.float().cpu().numpy()}
@@ -236,6 +279,8 @@ class Classifier(Source):
 
 def _piece_words(marked: Marked, offsets: Sequence[tuple[int, int]]) -> list[int]:
     """For each piece its part, counted from 1; 0 for a special token or a marker."""
-    ends = [end - 1 for end in accumulate(len(part) + 1 for part in marked.parts)]
-    parts = ((bisect.bisect_left(ends, end), end) for _, end in offsets)
-    return [part + 1 if end and not marked.is_marker[part] else 0 for part, end in parts]
+    owners = words_of_pieces(marked.parts, marked.gaps, offsets, (marked.head, marked.tail))
+    return [
+        part + 1 if end and not marked.is_marker[part] else 0
+        for part, (_, end) in zip(owners, offsets, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""A sequence classifier from its checkpoint or its PEFT adapter, with its markers and labels."""
+"""A sequence classifier from its checkpoint or its PEFT adapter, with its labels."""
 
 import re
 import warnings
@@ -13,7 +13,6 @@ from probing.sources.label_names import LabelNames, labels_of, read_names
 from relex import checkpoints
 from relex.checkpoints import Loaded
 from relex.corpus import Corpus
-from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
 from relex.errors import RelexError, brief
 from relex.files import read_json
 
@@ -21,6 +20,8 @@ _CLASSIFIER = transformers.AutoModelForSequenceClassification
 _HEAD_WEIGHT = re.compile(
     r"\.(classifier|score|classification_head|logits_proj)(\.out_proj)?\.weight$"
 )
+# As a share of the range of the logits, and that range once a head has learned something.
+_LOW_MEAN, _TRAINED_SPREAD = 0.2, 2
 
 
 class Checkpoint(NamedTuple):
@@ -112,35 +113,24 @@ def check_base(name: str, tuned: Any, tokenizer: Any) -> None:
         raise RelexError(f"it was not tuned from {name}, which has other word pieces.")
 
 
-def choose_markers(given: str | None, tokenizer: Any) -> tuple[str, Markers]:
-    found = conventions_among(tokenizer.get_added_vocab())
-    if given is None and len(found) != 1:
-        own = [
-            t for t in tokenizer.get_added_vocab() if t not in tokenizer.special_tokens_map.values()
-        ]
-        raise RelexError(
-            f"its tokenizer's added tokens ({brief(own, 120) if own else 'none'}) do not say how "
-            f"it marks the arguments. Give --markers: {', '.join(CONVENTIONS)}, or four strings, "
-            'as in "[E1],[/E1],[E2],[/E2]".'
-        )
-    name = given or found[0]
-    markers = Markers.parse(name)
-    # They are in the vocabulary, but a tokenizer would cut them up like any text.
-    if unused := [each for each in markers.strings if re.fullmatch(r"\[unused\d+\]", each)]:
-        if lacking := [each for each in unused if each not in tokenizer.get_vocab()]:
-            raise RelexError(f"its vocabulary has no {lacking[0]}.")
-        tokenizer.add_tokens(unused, special_tokens=True)
-    return name, markers
+def renamed_markers(name: str) -> dict[str, str]:
+    """PURE's code saves which piece stood for each marker, as in "SUBJ_START=PER": "[unused7]"."""
+    file = _file(name, "special_tokens.json")
+    stored = read_json(Path(file)) if file else None
+    if not isinstance(stored, dict):
+        return {}
+    return {f"<{key}>": piece for key, piece in stored.items() if isinstance(piece, str)}
 
 
-def marker_doubts(markers: Markers, tokenizer: Any) -> Iterator[str]:
-    added = tokenizer.get_added_vocab()
-    # R-BERT's own code adds <e1> to the tokenizer, and then feeds $ and # in its place.
-    is_rbert = markers == CONVENTIONS["rbert"] and conventions_among(added) == ["tags"]
-    if (found := conventions_among(added)) and not (markers.are_among(added) or is_rbert):
+def multi_label_doubts(logits: torch.Tensor, config: Any) -> Iterator[str]:
+    """An adapter does not record its loss. A softmax leaves the mean logit near 0."""
+    spread = logits.max(dim=1).values - logits.min(dim=1).values
+    is_low = (logits.mean(dim=1) < -_LOW_MEAN * spread) & (spread > _TRAINED_SPREAD)
+    if config.problem_type is None and is_low.float().mean() > 0.5:
         yield (
-            f"its tokenizer has the markers of --markers {found[0]}, and it is shown others, "
-            "which may cost it much of its F1"
+            "its outputs look like those of a model that scores each label alone, with a sigmoid. "
+            "relex takes its likeliest label, and a softmax. If it has thresholds of its own, wrap "
+            "it in a probing.Model"
         )
 
 

@@ -6,26 +6,29 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from probing.sources.base import REPEAT, Block, Source, SourceOptions
 from probing.sources.model import Model
 from probing.sources.pooling import pool_layers, span_masks
 from relex import checkpoints
 from relex.corpus import Example, Span
-from relex.corpus.markers import conventions_among
 from relex.devices import DTYPES, find_device
 from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.pieces import Pieces
 from relex.pretrained import (
+    PADDING_TRIED,
     Pretrained,
     accepted,
+    by_length,
     is_causal,
     load_pretrained,
     of_equal_length,
     plain_states,
     random_twin,
 )
+from relex.text.markers import conventions_among
 
 
 def open_encoder(location: str, options: SourceOptions) -> Source:
@@ -63,8 +66,15 @@ def _repeated(example: Example) -> Example:
     head, tail = (example.tokens[span.start : span.end] for span in (example.head, example.tail))
     size, middle = len(example.tokens), len(example.tokens) + len(head)
     tokens = example.tokens + head + tail
+    if spacing := example.spacing:
+        places = (*range(size), *example.head.indices, *example.tail.indices)
+        spacing = spacing.edited(tokens, spacing.origins(places))
     return Example(
-        id=example.id, tokens=tokens, head=Span(size, middle), tail=Span(middle, len(tokens))
+        id=example.id,
+        tokens=tokens,
+        head=Span(size, middle),
+        tail=Span(middle, len(tokens)),
+        spacing=spacing,
     )
 
 
@@ -136,24 +146,47 @@ class HuggingFaceModel(Source):
             pieces = self._split(example)
             rows_of[tuple(pieces.ids), tuple(pieces.words)].append(row)
         sentences = list(rows_of)
-        for group in of_equal_length([len(ids) for ids, _ in sentences], self._options.batch_size):
+        lengths = [len(ids) for ids, _ in sentences]
+        for group in (by_length if self._pads else of_equal_length)(
+            lengths, self._options.batch_size
+        ):
             batch = [sentences[index] for index in group]
             states = self._states([ids for ids, _ in batch])
             owners = [at for at, sentence in enumerate(batch) for _ in rows_of[sentence]]
             rows = [row for sentence in batch for row in rows_of[sentence]]
-            words = torch.tensor([words for _, words in batch])[owners] + 1
+            words = pad_sequence([torch.tensor(each) + 1 for _, each in batch], True)[owners]
             masks = span_masks([(examples[row].head, examples[row].tail) for row in rows], words)
             yield rows, pool_layers(states, self._layers, words, *masks, owners=owners)
 
     def _split(self, example: Example) -> Pieces:
         arguments = (example.head, example.tail)
-        return self._pretrained.splitter.split(example.words, arguments, example.id)
+        spacing = example.spacing
+        words, gaps = (spacing.written, spacing.gaps) if spacing else (example.words, None)
+        return self._pretrained.splitter.split(words, arguments, example.id, gaps=gaps)
+
+    @cached_property
+    def _pads(self) -> bool:
+        """Whether padding on the right leaves a sentence's states as they are."""
+        ids = self._pretrained.tokenizer(checkpoints.SENTENCES[0])["input_ids"]
+        longer = (ids * PADDING_TRIED)[
+            : min(len(ids) + PADDING_TRIED, self._pretrained.splitter.limit)
+        ]
+        alone, padded = self._states([ids]), self._states([ids, longer])
+        return all(
+            checkpoints.agree(padded[at][0, : len(ids)], alone[at][0], alone[at].dtype)
+            for at in self._layers
+        )
 
     @torch.no_grad()
     def _states(self, ids: Sequence[Sequence[int]]) -> Sequence[torch.Tensor]:
-        """The sentences are of one length."""
-        pieces = torch.tensor(ids, device=self._model.device)
-        inputs = {"input_ids": pieces, "attention_mask": torch.ones_like(pieces)}
-        if types := self._pretrained.splitter.token_types(pieces.shape[1]):
-            inputs["token_type_ids"] = pieces.new_tensor(types).expand_as(pieces)
+        def padded(rows: Sequence[Any], filler: int = 0) -> torch.Tensor:
+            return pad_sequence(list(map(torch.tensor, rows)), True, filler).to(self._model.device)
+
+        splitter, pad = self._pretrained.splitter, self._pretrained.tokenizer.pad_token_id
+        inputs = {
+            "input_ids": padded(ids, pad or 0),
+            "attention_mask": padded([[1] * len(each) for each in ids]),
+        }
+        if all(types := [splitter.token_types(len(each)) for each in ids]):
+            inputs["token_type_ids"] = padded(types)
         return self._model(**accepted(self._model, inputs), output_hidden_states=True).hidden_states

@@ -8,8 +8,8 @@ import numpy as np
 
 from probing.probes.linear import as_array
 from relex.corpus import Example
-from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError, brief
+from relex.text.example import ANNOTATIONS
 
 # Returns any kind of array: NumPy's, torch's or SciPy's, or lists.
 OfExamples = Callable[[Sequence[Example]], Any]

@@ -16,10 +16,10 @@ from probing.sources.model import Model
 from probing.sources.prompt_file import EXAMPLES, Prompt, made_prompt
 from relex import checkpoints
 from relex.corpus import Corpus, Example, Span
-from relex.corpus.markers import CONVENTIONS
 from relex.devices import DTYPES, find_device
 from relex.errors import RelexError, located
 from relex.files import value_hash
+from relex.text.markers import CONVENTIONS
 
 # What opens a model's thought, and what closes it.
 _THOUGHTS = {"<think>": "</think>", "<thought>": "</thought>", "[THINK]": "[/THINK]"}

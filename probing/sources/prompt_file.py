@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from probing.sources.label_names import labels_of
 from relex.corpus import Corpus, Example
 from relex.corpus.formats.reading import record_example
-from relex.corpus.formats.text import tagged
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
+from relex.text.markers import tagged
 
 _SHIPPED = Path(__file__).parent / "prompts"
 # The most that a made prompt shows.
@@ -129,11 +129,15 @@ def made_prompt(corpus: Corpus, examples: int = EXAMPLES) -> Prompt:
         question="{marked}",
         # The period keeps one wording from being the start of another.
         labels={label: f"{label}." for label in labels},
-        examples=[
-            {"tokens": list(e.tokens), "head": list(e.head), "tail": list(e.tail), "label": e.label}
-            for e in shown
-        ],
+        examples=[_record(each) | {"label": each.label} for each in shown],
     )
+
+
+def _record(example: Example) -> dict[str, Any]:
+    """With its text, where that is known."""
+    head, tail = list(example.head), list(example.tail)
+    record = {"tokens": list(example.tokens), "head": head, "tail": tail}
+    return record | {"text": example.text} if example.spacing else record
 
 
 def _filled(template: str, example: Example) -> str:
@@ -142,9 +146,9 @@ def _filled(template: str, example: Example) -> str:
     def value(match: re.Match[str]) -> str:
         name = match[1]
         if name == "sentence":
-            return " ".join(example.words)
+            return example.text
         if name == "marked":
-            return tagged(example.words, example.head, example.tail)
+            return tagged(example)
         if name in ("head", "tail"):
             return example.text_of(getattr(example, name))
         if getattr(example, name) is None:

@@ -27,6 +27,7 @@ def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
             tail=tail,
             head_type=example.head_type,
             tail_type=example.tail_type,
+            spacing=example.spacing and example.spacing.part(start, last + margin),
         )
 
     too_wide = bisect.bisect(range(len(example.tokens)), False, key=lambda m: not fits(window(m)))

@@ -19,11 +19,11 @@ from probing.workflow.options import Options
 from probing.workflow.recording import empty_results
 from probing.workflow.sampling import select
 from relex.corpus import SPLITS, Corpus, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.corpus.prepared import corpus_hash
 from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.progress import progress
+from relex.text.example import ANNOTATIONS
 
 Config = dict[str, Any]
 # (config, hard examples) -> its vectors' width, and the hashes of its pretrained weights

@@ -7,9 +7,9 @@ from probing.tasks.classes import Bins, Classes
 from probing.tasks.registry import Task, Value
 from probing.tasks.suite import BUILT_IN, Entry, Suite, load_suite, suite_name
 from relex.corpus import SPLITS, Corpus, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError, located
 from relex.files import PathLike
+from relex.text.example import ANNOTATIONS
 
 NO_TRAIN = "the corpus is a test set alone, and probes need a train split"
 

@@ -3,7 +3,7 @@
 from probing.tasks.paper import head_word, tree_of
 from probing.tasks.registry import register_task
 from relex.corpus import Example
-from relex.corpus.tree import ROOT
+from relex.text.tree import ROOT
 
 _PASSIVE = {"nsubjpass", "csubjpass", "auxpass", "agent"}
 _PASSIVE |= {"nsubj:pass", "csubj:pass", "aux:pass", "obl:agent", "nmod:agent"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from relex.corpus import Example
-from relex.corpus.example import ANNOTATIONS
 from relex.errors import RelexError
 from relex.registry import Registry, summary_of
+from relex.text.example import ANNOTATIONS
 
 Value = str | int | float | bool | None
 F = TypeVar("F", bound=Callable[[Example], Value])

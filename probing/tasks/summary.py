@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from probing.tasks.suite import BUILT_IN, load_suite
 from relex.corpus import Corpus
-from relex.corpus.example import ANNOTATIONS
+from relex.text.example import ANNOTATIONS
 
 
 def task_lines(corpus: Corpus) -> Iterator[tuple[str, str]]:

@@ -21,9 +21,7 @@ from probing.store.vectors import VectorStore
 from probing.workflow.data import find_data
 from probing.workflow.options import Options
 from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.corpus.formats.reading import record_example
-from relex.corpus.formats.text import TAG, tagged
 from relex.corpus.parsing.annotation import pipeline_of, with_parses
 from relex.edits.drawing import derived
 from relex.edits.reparsing import PARSED
@@ -31,6 +29,9 @@ from relex.edits.splicing import without_word
 from relex.errors import RelexError, brief, located
 from relex.files import PathLike
 from relex.progress import say
+from relex.text.example import ANNOTATIONS
+from relex.text.marked import TAG
+from relex.text.markers import tagged
 
 Sentence = str | Mapping[str, Any] | Example
 # Each word is one question.
@@ -62,7 +63,9 @@ def explain_sentence(
         example = _annotated(example, source, corpus)
         found = Explanation(
             source=spec.name,
+            text=tagged(example),
             words=list(example.words),
+            gaps=list(example.as_written.gaps),
             head=example.head,
             tail=example.tail,
             gold=example.label,
@@ -180,7 +183,7 @@ def _find_neighbours(
     similarities = by(example, source, corpus)
     for row in np.argsort(-similarities, kind="stable")[:count]:
         each = train[row]
-        text = tagged(each.words, each.head, each.tail)
+        text = tagged(each)
         found.neighbours.append(
             Neighbour(id=each.id, text=text, label=str(each.label), similarity=similarities[row])
         )

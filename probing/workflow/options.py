@@ -21,6 +21,7 @@ from relex.devices import DTYPES
 from relex.edits import EDITS, choose_edits
 from relex.errors import RelexError, brief
 from relex.files import PathLike
+from relex.text.markers import SPACINGS
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Options:
     dtype: Any = None
     pooling: Any = None
     markers: Any = None
+    spacing: Any = None
     labels: Any = None
     base: Any = None
     prompt: Any = None
@@ -146,6 +148,7 @@ class Options:
             batch_size=_count(own.batch_size, "batch_size"),
             pooling=_one_of(POOLINGS, own.pooling, "pooling"),
             markers=markers if markers is None or isinstance(markers, str) else ",".join(markers),
+            spacing=_one_of(SPACINGS, own.spacing, "spacing"),
             labels=text(own.labels),
             base=text(own.base),
             prompt=text(own.prompt),

@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 _ONLY_FOR = {
     "markers": (CLASSIFIER, ANSWERS),
+    "spacing": (CLASSIFIER, ANSWERS),
     "labels": (CLASSIFIER, ANSWERS),
     "base": (CLASSIFIER, PROMPT),
     "prompt": (PROMPT, OPENAI),

@@ -8,7 +8,7 @@ from probing.results.records import TableKey
 from probing.results.sentences import Case, EditedCase, Sentences, Suspect
 from probing.results.tables import EDITS, PREDICTIONS, SUSPECTS
 from relex.corpus import Example
-from relex.corpus.formats.text import tagged
+from relex.text.markers import tagged
 
 MOST_CASES = 3000
 MOST_OF_AN_EDIT = 300
@@ -16,7 +16,7 @@ MOST_SUSPECTS = 100
 
 
 def _case(example: Example) -> Case:
-    text = tagged(example.words, example.head, example.tail)
+    text = tagged(example)
     return Case(id=example.id, text=text, relation=str(example.label))
 
 

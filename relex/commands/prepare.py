@@ -11,7 +11,6 @@ from relex.corpus import prepared, word_vectors
 from relex.corpus.formats import FORMATS
 from relex.corpus.formats.fields import ROLES
 from relex.corpus.formats.settings import ENDS, UNITS
-from relex.corpus.markers import CONVENTIONS
 from relex.corpus.preparing import downloads, hub
 from relex.corpus.preparing.preparation import Options, prepare
 from relex.corpus.preparing.splitting import parse_shares
@@ -19,6 +18,7 @@ from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
 from relex.files import atomic_path, check_not_an_input, check_replaceable, write_text
 from relex.importing import import_users_module
+from relex.text.markers import CONVENTIONS
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

@@ -1,9 +1,12 @@
 """Sentences with two marked arguments, and the files that they come in. No torch, no AllenNLP."""
 
-from relex.corpus.example import Example, Span
 from relex.corpus.prepared import SPLITS, Corpus, CorpusInfo
-from relex.corpus.tree import Tree
 from relex.moved import redirect
+from relex.text.example import Example, Span
+from relex.text.tree import Tree
+
+# The released names of these modules.
+from relex.text import example, markers, tree  # noqa: F401  # isort: skip
 
 __all__ = ["SPLITS", "Corpus", "CorpusInfo", "Example", "Span", "Tree"]
 
@@ -23,3 +26,4 @@ redirect(
         "text": "formats.text",
     },
 )
+redirect(__name__, {name: name for name in ("example", "markers", "tree")}, to="relex.text")

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats.reading import Reader
 from relex.corpus.formats.settings import Settings
 from relex.corpus.formats.tacred import COUNTING, to_record
@@ -23,6 +22,7 @@ from relex.files import (
     write_json,
 )
 from relex.scoring import SCORERS, Scoring, true_score
+from relex.text.example import Example
 
 SPLITS = ("train", "dev", "test")
 INFO_FILE = "corpus.json"

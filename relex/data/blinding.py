@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from relex.corpus import Example, Span, Tree
-from relex.corpus.tree import ROOT
 from relex.data.tokens import Role
 from relex.edits.bystanders import NO_ENTITY, tag_runs
 from relex.edits.splicing import main_word, overlap
+from relex.text.tree import ROOT
 
 ARGUMENTS, ENTITIES = "arguments", "entities"
 

@@ -43,12 +43,12 @@ class MaskedIndexer(TokenIndexer):
             return token
         if "type" in self.mode and any(role.type is None for role in token.roles):
             raise RelexError(
-                f"example {token.example_id} has no argument types, and this model masks by type. "
+                f"example {token.example.id} has no argument types, and this model masks by type. "
                 "Give head_type and tail_type, or train with masking='role'."
             )
         description = "+".join(dict.fromkeys(map(_DESCRIPTIONS[self.mode], token.roles)))
         symbol = f"@@{description}@@" if description else DEFAULT_OOV_TOKEN
-        return ArgumentToken(symbol, token, token.roles, token.example_id, is_symbol=True)
+        return ArgumentToken(symbol, token, token.roles, token.example, is_symbol=True)
 
     def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
         # The word too, so that the model can be probed on unmasked text.

@@ -20,13 +20,17 @@ class PieceIndexer(TokenIndexer):
 
     A mask or a marker is one piece of its own, with the negative of its index in the vocabulary's
     "symbols" as its id. With `markers`, each argument stands between two of them, which name its
-    role and, if it has one, its type. Registered as "relex_pieces".
+    role and, if it has one, its type. With `spacing`, the tokenizer is given the sentence as it was
+    written, and otherwise its words between single spaces. Registered as "relex_pieces".
     """
 
-    def __init__(self, markers: bool = False, namespace: str = "pieces") -> None:
+    def __init__(
+        self, markers: bool = False, namespace: str = "pieces", spacing: bool = False
+    ) -> None:
         super().__init__()
         self.markers = markers
         self._namespace = namespace
+        self._keeps_spacing = spacing
 
     def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
         if isinstance(token, ArgumentToken):
@@ -49,10 +53,11 @@ class PieceIndexer(TokenIndexer):
             else token.text
             for token in tokens
         ]
-        example_id, markers = tokens[head.start].example_id, None
+        example, markers = tokens[head.start].example, None
         if self.markers:
-            markers = tuple(_markers(r, vocabulary, example_id) for r in (head_role, tail_role))
-        pieces = splitter.split(words, (head, tail), example_id, markers)
+            markers = tuple(_markers(r, vocabulary, example.id) for r in (head_role, tail_role))
+        gaps = example.spacing.gaps if self._keeps_spacing and example.spacing else None
+        pieces = splitter.split(words, (head, tail), example.id, markers, gaps)
         # Counted from 1, so that 0 is padding, or a word outside the transformer's window.
         first_pieces = [0] * len(tokens)
         for position, word in reversed(list(enumerate(pieces.words, start=1))):

@@ -11,7 +11,6 @@ from allennlp.data.fields import MetadataField, TensorField, TextField
 from allennlp.data.token_indexers import SingleIdTokenIndexer
 
 from relex.corpus import SPLITS, CorpusInfo, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.corpus.prepared import check_prepared, corpus_hash, reader_of, usual_negative
 from relex.data.blinding import ARGUMENTS, ENTITIES, blinded
 from relex.data.fields import CorpusFacts, RelationField
@@ -20,6 +19,7 @@ from relex.data.tokens import Role, to_tokens
 from relex.errors import RelexError, located
 from relex.files import PathLike, file_hash
 from relex.scoring import Scoring, true_score
+from relex.text.example import ANNOTATIONS
 
 _NEEDED_BY_FEATURE = {"tag_": "pos", "ent_type_": "entities"}
 

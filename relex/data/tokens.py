@@ -23,17 +23,17 @@ class Role(NamedTuple):
 class ArgumentToken(Token):
     """A token of the head or the tail, or of both where they nest.
 
-    `is_symbol` says that its text is a mask, not a word.
+    `is_symbol` says that its text is a mask, not a word. `example` is the whole sentence.
     """
 
-    __slots__ = ("example_id", "is_symbol", "roles")
+    __slots__ = ("example", "is_symbol", "roles")
 
     def __init__(
-        self, text: str, like: Token, roles: tuple[Role, ...], example_id: str, is_symbol: bool
+        self, text: str, like: Token, roles: tuple[Role, ...], example: Example, is_symbol: bool
     ) -> None:
         super().__init__(text, tag_=like.tag_, ent_type_=like.ent_type_)
         self.roles = roles
-        self.example_id = example_id
+        self.example = example
         self.is_symbol = is_symbol
 
 
@@ -55,9 +55,9 @@ def to_tokens(example: Example, others: Mapping[int, Role] | None = None) -> lis
     )
     for index in {*example.head.indices, *example.tail.indices}:
         roles = tuple(role for span, role in arguments if index in span.indices)
-        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example.id, False)
+        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], roles, example, False)
     for index, role in (others or {}).items():
-        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], (role,), example.id, False)
+        tokens[index] = ArgumentToken(tokens[index].text, tokens[index], (role,), example, False)
     return tokens
 
 

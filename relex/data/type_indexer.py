@@ -38,7 +38,7 @@ class TypeIndexer(TokenIndexer):
         if name not in vocabulary.get_token_to_index_vocabulary(self._namespace):
             if role.type is None:
                 raise RelexError(
-                    f"example {tokens[span.start].example_id} has no argument types, and this "
+                    f"example {tokens[span.start].example.id} has no argument types, and this "
                     "model reads them. Give head_type and tail_type."
                 )
             warn_of_unseen(role)

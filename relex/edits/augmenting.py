@@ -6,11 +6,11 @@ from functools import cached_property
 from random import Random
 
 from relex.corpus import Corpus, CorpusInfo, Example
-from relex.corpus.example import ANNOTATIONS
 from relex.edits.drawing import Editor
 from relex.edits.registry import EDITS, INVERSE, NO_RELATION, SAME, choose_edits
 from relex.edits.reparsing import Reparser
 from relex.errors import RelexError, brief
+from relex.text.example import ANNOTATIONS
 
 _CURRENT = "current"
 # A new label may be looked up by the sentence, so those edits come before any that changes it.

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from relex.corpus import Example, Span
-from relex.corpus.tree import ROOT
 from relex.edits.splicing import ROLES
+from relex.text.tree import ROOT
 
 NO_ENTITY = "O"
 # Edges to a word that is listed with another, stands in apposition to it, or is part of its name.

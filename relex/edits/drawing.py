@@ -8,12 +8,12 @@ from random import Random
 from typing import NamedTuple
 
 from relex.corpus import Corpus, Example
-from relex.corpus.example import MAX_TOKENS
 from relex.edits.donors import Donors
 from relex.edits.order import generator_for, sampling_order
 from relex.edits.registry import EDITS, INVERSE, NO_RELATION, SAME
 from relex.edits.relations import RelatedPairs, Reversals
 from relex.errors import located
+from relex.text.example import MAX_TOKENS
 
 DRAWS = 3
 # The field of a changed example that holds the id of the example that it was made from.

@@ -1,12 +1,13 @@
-"""Putting other tokens into an example, so that its spans, tags and tree still fit."""
+"""Putting other tokens into an example, so that its spans, spacing, tags and tree still fit."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from relex.corpus import Example, Span, Tree
-from relex.corpus.tree import ROOT
 from relex.errors import RelexError
+from relex.text.spacing import Origin
+from relex.text.tree import ROOT
 
 ROLES = ("head", "tail")
 
@@ -17,6 +18,8 @@ class Stretch(NamedTuple):
     tokens: tuple[str, ...]
     pos_tags: tuple[str, ...] | None
     entity_tags: tuple[str, ...] | None
+    # Where they stood, if their sentence has its spacing.
+    origins: Sequence[Origin | None] | None = None
 
     @classmethod
     def of(cls, example: Example, indices: Sequence[int]) -> "Stretch":
@@ -24,7 +27,8 @@ class Stretch(NamedTuple):
             return None if layer is None else tuple([layer[index] for index in indices])
 
         tokens = tuple([example.tokens[index] for index in indices])
-        return cls(tokens, picked(example.pos_tags), picked(example.entity_tags))
+        origins = example.spacing and example.spacing.origins(indices)
+        return cls(tokens, picked(example.pos_tags), picked(example.entity_tags), origins)
 
 
 def overlap(example: Example) -> bool:
@@ -43,7 +47,7 @@ def splice(example: Example, span: Sequence[int], words: str | Sequence[str]) ->
         raise RelexError(f"the span {tuple(place)} is not within the sentence's {size} tokens.")
     if place in (example.head, example.tail) and tokens and not overlap(example):
         word = main_word(example.tree, place) if example.tree else place.end - 1
-        name = Stretch.of(example, [word] * len(tokens))._replace(tokens=tokens)
+        name = Stretch.of(example, [word] * len(tokens))._replace(tokens=tokens, origins=None)
         # A flat name, whose other words hang from its last.
         last = len(tokens) - 1
         return _with_name(
@@ -70,9 +74,15 @@ def replaced(example: Example, span: Span, new: Stretch, tree: Tree | None = Non
     def joined(old: tuple[str, ...] | None, put: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return None if old is None or put is None else old[: span.start] + put + old[span.end :]
 
+    tokens = example.tokens[: span.start] + new.tokens + example.tokens[span.end :]
+    if spacing := example.spacing:
+        origins = spacing.origins(range(len(example.tokens)))
+        origins[span.start : span.end] = new.origins or [None] * len(new.tokens)
+        spacing = spacing.edited(tokens, origins)
     return replace(
         example,
-        tokens=example.tokens[: span.start] + new.tokens + example.tokens[span.end :],
+        tokens=tokens,
+        spacing=spacing,
         head=moved(example.head),
         tail=moved(example.tail),
         pos_tags=joined(example.pos_tags, new.pos_tags),

@@ -12,7 +12,7 @@ import transformers
 from probing.sources import SourceOptions
 from probing.sources.naming import parse_sources
 from relex.corpus import Corpus
-from relex.corpus.markers import CONVENTIONS
+from relex.text.markers import CONVENTIONS
 
 BASE, TUNED = "sentence-transformers/all-MiniLM-L6-v2", "runs/minilm"
 BATCH_SIZE, REPEATS = 64, 5

@@ -1,5 +1,6 @@
 """Hugging Face classifiers and encoders, as people hold them."""
 
+import csv
 import json
 import shutil
 from dataclasses import replace
@@ -15,9 +16,10 @@ from sklearn.metrics import f1_score
 import probing
 from probing.sources import SourceOptions
 from probing.sources.naming import parse_sources
-from relex.corpus.markers import CONVENTIONS, Markers, conventions_among
+from relex.corpus import Corpus
 from relex.errors import RelexError
-from tests.helpers import allennlp, example, read_rows, said, values
+from relex.text.markers import CONVENTIONS, Markers, conventions_among
+from tests.helpers import allennlp, example, read_rows, relex, said, values
 
 Classifier = transformers.AutoModelForSequenceClassification
 MARKERS = ["<e1>", "</e1>", "<e2>", "</e2>"]
@@ -167,7 +169,7 @@ def test_added_tokens_settle_the_convention():
     assert conventions_among(
         [f"<{role}_{end}=PER>" for role in ("SUBJ", "OBJ") for end in ("START", "END")]
     ) == ["pure"]
-    assert conventions_among(["@DRUG$"]) == ["placeholders"]
+    assert conventions_among(["@DRUG$"]) == ["placeholders", "blue"]
     assert conventions_among(["[CLS]", "<e1>", "<e2>"]) == []
     nested = CONVENTIONS["tags"].mark(example("a b c", (1, 2), (0, 2)))
     assert nested.text == "<e2> a <e1> b </e1> </e2> c"
@@ -398,3 +400,149 @@ def test_two_strings_are_placeholders_and_a_regression_is_refused(copied, corpus
     (copied / "config.json").write_text(json.dumps(config))
     with pytest.raises(RelexError, match="not one choice among labels"):
         opened(f"classifier:{copied}", corpus)
+
+
+CELLS = [
+    "<e1>Ann</e1>'s firm (<e2>Acme, Inc.</e2>) didn't grow.",
+    ' "<e2> Bo </e2>",  said <e1>Lumen</e1>\u00a0-LRB-\n',
+    "<e1>拜耳</e1>收购了<e2>cafe\u0301s</e2>。",
+    "The<e1> owls</e1><e2>voles</e2>...",
+]
+
+
+@pytest.fixture
+def cells(tmp_path):
+    with (tmp_path / "cells.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *zip(CELLS, "abab", strict=True)])
+    relex("prepare", "cells", "--from", tmp_path / "cells.csv", "--test-only", "-o", tmp_path / "c")
+    return Corpus.load(tmp_path / "c")
+
+
+@pytest.mark.parametrize("adds_markers", [True, False])
+def test_roberta_is_given_each_cell_as_it_stands(pretrained, cells, tmp_path, adds_markers):
+    tokenizer = transformers.AutoTokenizer.from_pretrained("roberta")
+    tokenizer.add_tokens(MARKERS if adds_markers else [], special_tokens=True)
+    torch.manual_seed(0)
+    model = Classifier.from_pretrained("roberta", id2label={0: "a", 1: "b"}).eval()
+    model.resize_token_embeddings(len(tokenizer))
+    for weight in model.parameters():
+        weight.data.normal_(std=0.5)
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "tuned")
+    with torch.no_grad():
+        logits = [model(**tokenizer(cell, return_tensors="pt")).logits[0] for cell in CELLS]
+    expected = torch.stack(logits).softmax(dim=1)
+
+    def chances(**options):
+        markers = None if adds_markers else "tags"
+        source = opened(f"classifier:{tmp_path}/tuned", cells, markers=markers, **options)
+        return source.predict(cells.splits["test"]).probabilities
+
+    np.testing.assert_allclose(chances(), expected, atol=1e-6)
+    assert np.abs(chances(spacing="tokens") - expected.numpy()).max(axis=1).min() > 1e-5
+
+
+def test_an_encoder_is_given_the_written_sentence(pretrained, cells):
+    model = transformers.AutoModel.from_pretrained("roberta")
+    tokenizer, test = transformers.AutoTokenizer.from_pretrained("roberta"), cells.splits["test"]
+    source = opened("hf:roberta", cells)
+    assert source._pads
+    for each, vector in zip(test, source.encode(test), strict=True):
+        states = model(**tokenizer(each.text, return_tensors="pt")).last_hidden_state[0, 1:-1]
+        np.testing.assert_allclose(vector[32:], states.mean(dim=0).detach(), atol=1e-5)
+
+
+def test_batches_are_padded_only_where_that_changes_nothing(tuned, corpus, tmp_path):
+    test = corpus.splits["test"]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tuned)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "intermediate_size": 16}
+    config = transformers.FNetConfig(
+        vocab_size=len(tokenizer), id2label=transformers.AutoConfig.from_pretrained(tuned).id2label, **sizes
+    )  # fmt: skip
+    for part in (transformers.FNetForSequenceClassification(config), tokenizer):
+        part.save_pretrained(tmp_path)
+    for folder, is_safe in ((tuned, True), (tmp_path, False)):
+        source = opened(f"classifier:{folder}", corpus, batch_size=20, markers="tags")
+        assert (len(list(source.blocks(test))) == -(-len(test) // 20)) == is_safe
+        alone = np.concatenate([source.encode([each]) for each in test[:9]])
+        np.testing.assert_allclose(source.encode(test)[:9], alone, atol=1e-5)
+
+
+def test_dev_shows_that_a_model_was_fed_other_markers_than_it_holds(tuned, corpus, tmp_path):
+    """R-BERT's tokenizer holds <e1>, and its code feeds $ and #."""
+    pieces = transformers.AutoTokenizer.from_pretrained("bert").get_vocab()
+    model = Classifier.from_pretrained(tuned)
+    rows = model.get_input_embeddings().weight.data
+    for at, marker in enumerate("$#"):
+        pieces[marker] = pieces.pop(f"[filler{at}]")
+        rows[pieces[marker]] = rows[700 + 2 * at : 702 + 2 * at].mean(dim=0)
+    rows[700:] = rows[[702, 703, 700, 701]] + torch.randn_like(rows[700:])
+    model.save_pretrained(tmp_path)
+    tokenizer = transformers.BertTokenizer(vocab=pieces, model_max_length=128)
+    tokenizer.add_tokens(MARKERS, special_tokens=True)
+    tokenizer.save_pretrained(tmp_path)
+    source = opened(f"classifier:{tmp_path}", corpus)
+    assert source.describe()["markers"] == "rbert"
+    assert "examples of dev, --markers rbert scores best" in source.notes[0]
+    assert source.identity == opened(f"classifier:{tmp_path}", corpus, markers="rbert").identity
+    assert opened(f"classifier:{tuned}", corpus).describe()["markers"] == "tags"
+
+    transformers.BertTokenizer(vocab=pieces, model_max_length=128).save_pretrained(tmp_path)
+    only_test = Corpus(corpus.info, {"train": [], "dev": [], "test": corpus.splits["test"]})
+    with pytest.raises(RelexError, match=r"no dev or train split to try them on\. Give --markers"):
+        opened(f"classifier:{tmp_path}", only_test)
+
+
+def typed_classifier(corpus, folder, spell):
+    """Its tokenizer holds PURE's typed markers, as `spell` spells them."""
+    model, _, _ = new_classifier(corpus)
+    tokenizer = transformers.AutoTokenizer.from_pretrained("bert")
+    types = sorted({t for e in corpus.splits["train"] for t in (e.head_type, e.tail_type)})
+    ends = ("SUBJ_START", "SUBJ_END", "OBJ_START", "OBJ_END")
+    tokenizer.add_tokens([f"<{end}={spell(kind)}>" for end in ends for kind in types])
+    model.resize_token_embeddings(len(tokenizer))
+    for part in (model, tokenizer):
+        part.save_pretrained(folder)
+    return [f"{end}={kind}" for end in ends for kind in types]
+
+
+def pieces_shown(source, each):
+    ((_, pieces),) = source._input.encode([each], offsets=False)
+    return source._input.tokenizer.convert_ids_to_tokens(pieces["input_ids"])
+
+
+def test_typed_markers_stay_whole_however_they_are_spelled(pretrained, corpus, tmp_path):
+    each = corpus.splits["test"][0]
+    typed_classifier(corpus, tmp_path / "a", lambda kind: f"{kind[:2]}-{kind[2:].lower()}")
+    shown = pieces_shown(opened(f"classifier:{tmp_path}/a", corpus), each)
+    assert sum("=" in piece and len(piece) > 9 for piece in shown) == 4
+
+    keys = typed_classifier(corpus, tmp_path / "b", lambda kind: kind[:2])
+    with pytest.raises(RelexError, match="Give the corpus the types that the model was trained"):
+        opened(f"classifier:{tmp_path}/b", corpus)
+
+    pieces = transformers.AutoTokenizer.from_pretrained("bert").get_vocab()
+    unused = {key: f"[unused{at + 1}]" for at, key in enumerate(keys)}
+    pieces |= {piece: pieces.pop(f"[filler{at}]") for at, piece in enumerate(unused.values())}
+    transformers.BertTokenizer(vocab=pieces).save_pretrained(tmp_path / "b")
+    (tmp_path / "b/special_tokens.json").write_text(json.dumps(unused))
+    shown = pieces_shown(opened(f"classifier:{tmp_path}/b", corpus), each)
+    assert {unused[f"SUBJ_START={each.head_type}"], unused[f"OBJ_END={each.tail_type}"]} <= {*shown}
+
+
+def test_an_adapter_with_a_sigmoid_for_each_label_is_doubted(tuned, corpus, tmp_path):
+    model, tokenizer, labels = new_classifier(corpus)
+    adapted = peft.get_peft_model(model, peft.LoraConfig(task_type="SEQ_CLS", r=2))
+    optimizer, train = torch.optim.Adam(adapted.parameters(), lr=0.1), corpus.splits["dev"]
+    targets = torch.tensor([[float(e.label == label) for label in labels] for e in train])
+    for _ in range(30):
+        optimizer.zero_grad()
+        logits = logits_of(adapted, tokenizer, train)
+        torch.nn.functional.binary_cross_entropy_with_logits(logits, targets).backward()
+        optimizer.step()
+    adapted.save_pretrained(tmp_path, save_embedding_layers=True)
+    tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "labels.txt").write_text("\n".join(labels))
+    options = {"labels": str(tmp_path / "labels.txt"), "markers": "tags"}
+    assert "with a sigmoid" in opened(f"classifier:{tmp_path}", corpus, **options).notes[0]
+    assert not opened(f"classifier:{tuned}", corpus).notes

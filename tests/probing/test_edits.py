@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 import probing
 from relex.corpus import Corpus, CorpusInfo, Example, Span, Tree
-from relex.corpus.formats.text import split_tagged, tagged
+from relex.corpus.formats.text import split_tagged
 from relex.edits import EDITS
 from relex.edits.drawing import DRAWS, apply_edit
 from relex.edits.relations import inverses
 from relex.edits.splicing import graft
 from relex.errors import RelexError
+from relex.text.markers import tagged
 from tests.helpers import example, random_governors
 
 
@@ -186,10 +187,7 @@ def test_splice():
         "Ann Lee met Bo", (0, 2), (3, 4), "2/compound 3/nsubj 0/root 3/dobj", "NNP NNP VBD NNP"
     )
     inserted = probing.splice(each, (2, 2), "has never")
-    assert (
-        tagged(inserted.words, inserted.head, inserted.tail)
-        == "<e1>Ann Lee</e1> has never met <e2>Bo</e2>"
-    )
+    assert tagged(inserted) == "<e1>Ann Lee</e1> has never met <e2>Bo</e2>"
     assert inserted.tree is inserted.pos_tags is None
     assert probing.splice(each, each.tail, ["Li", "Na"]) == example(
         "Ann Lee met Li Na",
@@ -210,7 +208,7 @@ def test_splice():
 @given(st.integers())
 def test_tagged_text_reads_back(seed):
     each = random_example(random.Random(seed), "e", overlapping=True)
-    assert split_tagged(tagged(each.words, each.head, each.tail)) == (
+    assert split_tagged(tagged(each)) == (
         each.words,
         each.head,
         each.tail,

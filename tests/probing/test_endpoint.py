@@ -13,8 +13,8 @@ import pytest
 import probing
 from probing.sources import chat_client
 from relex.corpus import SPLITS, Corpus, CorpusInfo, sample
-from relex.corpus.formats.text import tagged
 from relex.errors import RelexError
+from relex.text.markers import tagged
 from tests.helpers import values
 from tests.mock_server import ChatServer, completion, failure
 
@@ -49,7 +49,7 @@ def audit(server, **options):
 
 def local(**options):
     def predict(examples):
-        return [label_of(tagged(e.words, e.head, e.tail)) for e in examples]
+        return [label_of(tagged(e)) for e in examples]
 
     return probing.run({"m": probing.Model(predict=predict, reads=[])}, "data/tiny", **options)
 
@@ -69,7 +69,7 @@ def test_an_endpoint_gets_a_local_models_rows_and_a_rerun_is_free(corpus, tmp_pa
     request, labels = server.requests[0], {e.label for e in corpus.splits["train"]}
     schema = request["response_format"]["json_schema"]["schema"]
     assert set(schema["properties"]["label"]["enum"]) == labels
-    train = {tagged(e.words, e.head, e.tail): e.label for e in corpus.splits["train"]}
+    train = {tagged(e): e.label for e in corpus.splits["train"]}
     *shown, _ = (message["content"].rpartition("\n")[2] for message in request["messages"])
     assert [train[text] for text in shown[::2]] == [json.loads(a)["label"] for a in shown[1::2]]
     assert len(shown) == 2 * len(labels)

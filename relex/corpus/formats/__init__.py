@@ -19,5 +19,9 @@ from relex.corpus.formats import (  # noqa: F401
     triples,
 )
 from relex.corpus.formats.base import FORMATS, Format, JsonFormat, register
+from relex.moved import redirect
 
 __all__ = ["FORMATS", "Format", "JsonFormat", "register"]
+
+_MOVED = ("documents", "marked", "pairs", "sentences")
+redirect(__name__, {name: name for name in _MOVED}, to="relex.text")

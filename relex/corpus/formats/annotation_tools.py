@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
-from relex.corpus.formats.documents import Link, Mention, document_pairs, name_of, passages
 from relex.errors import RelexError
+from relex.text.documents import Link, Mention, document_pairs, name_of, passages
+from relex.text.example import Example
 
 _UNLABELLED = "relations without a label (left out, and no negatives either)"
 

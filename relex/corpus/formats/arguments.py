@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from relex.corpus.example import Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import Record
 from relex.corpus.formats.fields import roles_among
 from relex.corpus.formats.locating import Place, mentions, nearest
 from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, TOKENS, Counting, Settings
-from relex.corpus.formats.text import letters, split_around
 from relex.errors import RelexError, brief
+from relex.text.example import Span
+from relex.text.spacing import Spacing
+from relex.text.tokens import Tokenised, letters, tokenised
 
 SLICES = Counting(TOKENS, EXCLUSIVE)
 
@@ -34,15 +35,16 @@ def sightings_of(record: Record, arguments: Iterable[Argument]) -> list[Sighting
 
 def located_together(
     sightings: Sequence[Sighting], settings: Settings, notes: Counter[str]
-) -> tuple[tuple[str, ...], list[Span]]:
+) -> Tokenised:
     """The sentence's tokens, and a span for each argument. Heads and tails take turns."""
     counting, given = settings.counting or SLICES, sightings[0].tokens
     offsets = [_span(each, counting, settings.names_agree, notes) for each in sightings]
+    tokens, written = tuple(given or ()), sightings[0].text
+    spacing = Spacing.found_in(written, tokens) if written and tokens else None
     if given is not None and counting.unit == TOKENS and all(offsets):
-        return tuple(given), [Span(*each) for each in offsets if each]
+        return Tokenised(tokens, [Span(*each) for each in offsets if each], spacing)
     is_by_tokens = given is not None and not (any(offsets) and counting.unit == CHARACTERS)
-    tokens = tuple(given or ())
-    text = " ".join(tokens) if is_by_tokens else sightings[0].text or ""
+    text = " ".join(tokens) if is_by_tokens else written or ""
     starts = list(accumulate((len(token) + 1 for token in tokens), initial=0))
     words = [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
     edges = {at for word in words for at in word} if is_by_tokens else None
@@ -59,8 +61,9 @@ def located_together(
     pairs = zip(each[::2], each[1::2], strict=True)
     places = [place for heads, tails in pairs for place in nearest(heads, tails, notes)]
     if not is_by_tokens:
-        return split_around(text, places)
-    return tokens, [Span(*(bisect.bisect_left(starts, at) for at in place)) for place in places]
+        return tokenised(text, places)
+    spans = [Span(*(bisect.bisect_left(starts, at) for at in place)) for place in places]
+    return Tokenised(tokens, spans, spacing)
 
 
 def _span(

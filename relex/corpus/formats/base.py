@@ -8,16 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar
 
-from relex.corpus.example import Example
 from relex.corpus.formats.offsets import Survey
 from relex.corpus.formats.settings import Settings
 from relex.errors import RelexError, brief
 from relex.registry import Registry
+from relex.text.example import Example
+from relex.text.pairs import UNRELATED as UNRELATED
 
 Record = dict[str, Any]
 
-# What a format calls a pair that has no relation; `--negative-label` renames it.
-UNRELATED = "no_relation"
 MAX_NESTING = 100
 # A format is tried only if none of an earlier rank takes the file, so a user's own comes first.
 # A variant is a narrower form of a preset.

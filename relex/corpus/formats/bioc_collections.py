@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import PRESET, Format, Record, check_no_entities, preset
 from relex.corpus.formats.concepts import among_mentions, of_concepts
-from relex.corpus.formats.documents import Link, Mention, document_pairs, name_of, passages
-from relex.corpus.formats.sentences import PARAGRAPH
 from relex.errors import RelexError, brief
+from relex.text.documents import Link, Mention, document_pairs, name_of, passages
+from relex.text.example import Example
+from relex.text.sentences import PARAGRAPH
 
 _XML = re.compile(r"\s*(<[?!][^>]*>\s*)*<collection\b")
 _JSON = re.compile(r'\s*\{.*"documents"\s*:\s*\[\s*\{.*"(passages|infons)"', re.DOTALL)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import PRESET, Format, preset
-from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
 from relex.errors import RelexError, brief
+from relex.text.documents import Link, Mention, document_pairs, passages
+from relex.text.example import Example
 
 SUFFIX, TEXT_SUFFIX, CONF = ".ann", ".txt", "annotation.conf"
 

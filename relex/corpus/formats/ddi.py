@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import PRESET, UNRELATED, Format, Record, check_no_entities, preset
-from relex.corpus.formats.documents import Mention, passages
 from relex.corpus.formats.fields import DOCUMENT
-from relex.corpus.formats.pairs import entity_tags
 from relex.errors import RelexError, brief
+from relex.text.documents import Mention, passages
+from relex.text.example import Example
+from relex.text.pairs import entity_tags
 
 _OFFSETS = re.compile(r"[0-9]{1,9}-[0-9]{1,9}(;[0-9]{1,9}-[0-9]{1,9})*")
 
@@ -59,6 +59,7 @@ class Ddi(Format):
                 tail_type=tail.type,
                 entity_tags=tags,
                 fields={DOCUMENT: record["document"]},
+                spacing=passage.spacing,
             )
 
 

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator
 from itertools import islice
 
-from relex.corpus.formats.marked import markers_in
 from relex.errors import RelexError
+from relex.text.marked import markers_in
 
 SEPARATORS = "\t,;|"
 
@@ -44,7 +44,8 @@ def _quoted_rows(lines: list[str], separator: str) -> Iterator[Row]:
             start += 1
             continue
         following = (f"{lines[at]}\n" for at in range(start, len(lines)))
-        reader = csv.reader(following, delimiter=separator, skipinitialspace=True)
+        # A space before a quote is padding. Any other may belong to a sentence.
+        reader = csv.reader(following, delimiter=separator, skipinitialspace=' "' in lines[start])
         try:
             row: list[str] | None = next(reader)
         except csv.Error:  # a cell past the module's limit of 131,072 characters

@@ -46,6 +46,7 @@ def _record(doc: Any) -> Record:
             raise RelexError(f"the relation at {brief(pair)} is not between two of doc.ents.")
         relations += [[*spans[pair[0]], *spans[pair[1]], x] for x in scores if scores[x]]
     return {
+        "text": doc.text,
         "sentence": [token.text for token in doc],
         "ner": [[*spans[entity.start], entity.label_] for entity in doc.ents],
         "relations": relations,

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
-from relex.corpus.formats.documents import BY_ENTITY, Link, Passage, Placed, document_pairs, name_of
 from relex.errors import RelexError
+from relex.text.documents import BY_ENTITY, Link, Passage, Placed, document_pairs, name_of
+from relex.text.example import Example, Span
 
 
 @preset("docred")

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, Format, Record, preset
-from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
-from relex.corpus.formats.sentences import PARAGRAPH
 from relex.errors import RelexError, brief
+from relex.text.documents import Link, Mention, document_pairs, passages
+from relex.text.example import Example
+from relex.text.sentences import PARAGRAPH
 
 # DrugProt's release spells it "abstracs".
 _ABSTRACTS = re.compile(r"(.*)abstract?s(.*\.tsv)", re.IGNORECASE)

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.formats.documents import name_of
 from relex.corpus.formats.fields import DOCUMENT
-from relex.corpus.formats.pairs import CROSSING, Sentence, pairs
-from relex.corpus.formats.pairs import MAX_PAIRS as MAX_PAIRS
 from relex.errors import RelexError, brief
+from relex.text.documents import name_of
+from relex.text.example import Example, Span
+from relex.text.pairs import CROSSING, Sentence, pairs
+from relex.text.pairs import MAX_PAIRS as MAX_PAIRS
+from relex.text.spacing import Spacing
 
 _SENTENCE_KEYS = ("sentence", "sentences", "tokens")
 _KEYS = {"doc_key", "id", "orig_id", *_SENTENCE_KEYS, "ner", "entities", "relations"}
@@ -33,7 +34,10 @@ class Entities(JsonFormat):
             if not isinstance(value, list | dict)
         }
         sentences = _document(record, notes) if "sentences" in record else [_sentence(record)]
-        if len(sentences) > 1:
+        if len(sentences) == 1 and isinstance(text := record.get("text"), str):
+            if spacing := Spacing.found_in(text, sentences[0].tokens):
+                sentences = [sentences[0]._replace(spacing=spacing)]
+        elif len(sentences) > 1:
             fields.setdefault(DOCUMENT, name_of(name, str(record["sentences"])))
         for number, sentence in enumerate(sentences):
             prefix = f"{name}:{number}" if name and len(sentences) > 1 else name

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
 from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
 
 
 @preset("fewrel")

@@ -9,9 +9,9 @@ from relex.corpus.formats import values
 from relex.corpus.formats.base import Record
 from relex.corpus.formats.offsets import Argument
 from relex.errors import RelexError, brief
+from relex.text.documents import DOCUMENT as DOCUMENT
 
 ARGUMENTS = ("head", "tail")
-DOCUMENT = "document"
 # Where a record has its list of triples, once `with_roles` has followed a path through one.
 TRIPLES = "triple_list"
 

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, Format, Record, preset
-from relex.corpus.formats.pairs import Sentence, pairs
 from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
+from relex.text.pairs import Sentence, pairs
+from relex.text.spacing import Spacing
 
 _COLUMNS = re.compile(r"^#\s*global\.columns\s*=(.*)", re.MULTILINE)
 _RELATIONS = re.compile(r"^#\s*relations\s*=", re.MULTILINE)
@@ -53,9 +54,9 @@ class Flair(Format):
         tokens = tuple(row["form"] for row in rows)
         listed = filter(None, record["comments"].get("relations", "").split("|"))
         entities = _entities([row.get("ner", "O") for row in rows])
-        return pairs(
-            Sentence(tokens, entities, list(map(_relation, listed))), record["id"], {}, notes
-        )
+        spacing = Spacing.found_in(record["comments"].get("text", ""), tokens)
+        sentence = Sentence(tokens, entities, list(map(_relation, listed)), spacing=spacing)
+        return pairs(sentence, record["id"], {}, notes)
 
 
 def _undeclared_columns(text: str) -> list[str]:

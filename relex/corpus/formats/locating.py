@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import islice, product
 
-from relex.corpus.formats.text import check_characters, cuts_a_word
 from relex.errors import RelexError, brief
+from relex.text.tokens import check_characters, cuts_a_word
 
 GUESSED = "pairs with an argument whose text occurs twice (the nearest mentions are taken)"
 _MAX_MENTIONS = 100

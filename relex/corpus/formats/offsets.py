@@ -14,7 +14,7 @@ from relex.corpus.formats.settings import (
     Counting,
     Settings,
 )
-from relex.corpus.formats.text import cuts_a_word, letters
+from relex.text.tokens import cuts_a_word, letters
 
 _SPANS_SURVEYED = 4_000
 # With this many spans, the lack of any one-token argument is evidence too.

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
 from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting, Survey, survey
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
-from relex.corpus.formats.text import letters, split_text
 from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
+from relex.text.spacing import Spacing
+from relex.text.tokens import letters, tokenised
 
 _KEYS = {"id", "token", "tokens", "text", "h", "t", *values.LABEL_KEYS}
 
@@ -37,11 +38,13 @@ class OpenNre(JsonFormat):
         )
         sentence = values.required(record, "token", "tokens", "text")
         if isinstance(sentence, str) and self.settings.unit != TOKENS:
-            tokens, head, tail = split_text(sentence, head_offsets, tail_offsets)
+            tokens, (head, tail), spacing = tokenised(sentence, [head_offsets, tail_offsets])
         else:
             words = sentence.split() if isinstance(sentence, str) else sentence
             tokens = values.strings(words, "'token'")
             head, tail = Span(*head_offsets), Span(*tail_offsets)
+            text = record.get("text")
+            spacing = Spacing.found_in(text, tokens) if isinstance(text, str) else None
         example = Example(
             id=values.name(record, "id") or "",
             tokens=tokens,
@@ -51,6 +54,7 @@ class OpenNre(JsonFormat):
             head_type=values.name(record["h"], "type"),
             tail_type=values.name(record["t"], "type"),
             fields=values.others(record, _KEYS),
+            spacing=spacing,
         )
         for key, span in (("h", head), ("t", tail)):
             given, found = values.name(record[key], "name"), example.text_of(span)

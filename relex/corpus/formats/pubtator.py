@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import PRESET, Format, Record, preset
 from relex.corpus.formats.concepts import among_mentions, of_concepts
-from relex.corpus.formats.documents import Link, Mention, document_pairs, passages
-from relex.corpus.formats.sentences import PARAGRAPH
 from relex.errors import RelexError, brief
+from relex.text.documents import Link, Mention, document_pairs, passages
+from relex.text.example import Example
+from relex.text.sentences import PARAGRAPH
 
 _TEXT = re.compile(r"^([\w.-]+)\|([ta])\|(.*)", re.MULTILINE)
 _NAME = re.compile(r"([\w.-]+)(?:\|[ta]\||\t)")

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats import FORMATS, Format, JsonFormat, brat, containers, drugprot
 from relex.corpus.formats.base import GENERAL, UNRELATED
 from relex.corpus.formats.class_names import ClassNames
@@ -19,6 +18,7 @@ from relex.corpus.formats.offsets import Survey
 from relex.corpus.formats.recognising import Opened, Recogniser
 from relex.corpus.formats.settings import INCLUSIVE, Counting, Settings
 from relex.errors import RelexError, brief, located
+from relex.text.example import Example
 
 PLACES_NAMED = 3
 _RECORDS_SURVEYED = 2_000

@@ -11,12 +11,11 @@ from relex.corpus.formats import FORMATS, Format, JsonFormat
 from relex.corpus.formats.base import is_json, json_records
 from relex.corpus.formats.class_names import ClassNames, with_names
 from relex.corpus.formats.fields import has_field, roles_among, unknown_layout, with_roles
-from relex.corpus.formats.marked import markers_in
 from relex.corpus.formats.settings import Settings
 from relex.corpus.formats.table import Table
-from relex.corpus.formats.text import TAG
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief
+from relex.text.marked import TAG, markers_in
 
 RecordSource = Callable[[], Iterator[tuple[str, Any]]]
 

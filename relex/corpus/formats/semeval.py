@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import Format, Record, is_json, register
-from relex.corpus.formats.marked import TAGS, read_marked
-from relex.corpus.formats.text import TAG
 from relex.errors import RelexError, brief
 from relex.scoring import with_plain_direction
+from relex.text.example import Example
+from relex.text.marked import TAG, TAGS, read_marked
 
 _SENTENCE = re.compile(r'(\d+)\s+(["\u201c].*|.*<\s*/?e[12].*)', re.IGNORECASE)
 _QUOTES = '"\u201c\u201d'
@@ -56,9 +55,11 @@ class SemEval(Format):
             if text[-1] not in _QUOTES:
                 raise RelexError("the sentence opens with a quote, and its line ends without one.")
             text = text[1:-1]
-        tokens, head, tail, *_ = read_marked(text, TAGS)
+        tokens, head, tail, spacing, *_ = read_marked(text, TAGS)
         label = with_plain_direction(labels[0]) if labels else None
-        yield Example(id=record["id"], tokens=tokens, head=head, tail=tail, label=label)
+        yield Example(
+            id=record["id"], tokens=tokens, head=head, tail=tail, label=label, spacing=spacing
+        )
 
 
 def _starts_with_a_number_as_label(text: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from relex.corpus.markers import Markers
+from relex.text.markers import Markers
 
 CHARACTERS, TOKENS = UNITS = ("characters", "tokens")
 INCLUSIVE, EXCLUSIVE = ENDS = ("inclusive", "exclusive")

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from relex.corpus.example import Example
 from relex.corpus.formats import delimited
 from relex.corpus.formats.base import FORMATS, GENERAL, Format, Record, is_json, register
 from relex.corpus.formats.delimited import Row
 from relex.corpus.formats.fields import LABEL_NAMES, plain_name, roles_among, usual_names
-from relex.corpus.formats.marked import markers_in
 from relex.corpus.formats.settings import Settings
 from relex.errors import RelexError, brief
+from relex.text.example import Example
+from relex.text.marked import markers_in
 
 ROWS_SEARCHED = 50
 _MAX_LITERAL = 200_000
@@ -67,7 +67,12 @@ def table_records(
     read |= {key for keys in roles.type_keys for key in keys}
     read |= set(map(_column_name, settings.fields.values()))
     checked = [at for at, name in enumerate(columns) if name and name in read]
-    for number, row in enumerate(islice(rows, header.row + 1, None), start=header.row + 2):
+    texts = {*roles.keys["text"], _column_name(settings.fields.get("text", ""))}
+    rows = iter(rows)
+    above = list(islice(rows, header.row + 1))
+    # As in `id, text, label`, where the spaces belong to the separator.
+    is_padded = bool(above) and any(cell != cell.strip() for cell in above[-1])  # type: ignore[union-attr]
+    for number, row in enumerate(rows, start=header.row + 2):
         place = f"row {number}"
         if isinstance(row, RelexError):
             yield place, row
@@ -84,8 +89,8 @@ def table_records(
                     is_data = name not in prose and (has_pairs or name in places or not prose)
                     is_data = is_data or name in roles.keys["tokens"]
                     record[name] = _value(cell.strip()) if is_data else cell.strip()
-                    if has_pairs and name in roles.keys["text"]:
-                        record[name] = cell.rstrip()
+                    if name in texts and not is_data and (has_pairs or not is_padded):
+                        record[name] = cell.rstrip() if is_padded else cell
             yield place, record
 
 

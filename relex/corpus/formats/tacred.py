@@ -6,23 +6,27 @@ Hugging Face's copy has the same keys, but exclusive ends, and governors from 0.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
 from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
 from relex.corpus.formats.opennre import MISNAMED
 from relex.corpus.formats.settings import EXCLUSIVE, INCLUSIVE, TOKENS, Counting
-from relex.corpus.formats.text import letters
-from relex.corpus.tree import ROOT, Tree
-from relex.errors import RelexError
+from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
+from relex.text.spacing import TIGHT, Margin, Spacing
+from relex.text.tokens import letters
+from relex.text.tree import ROOT, Tree
 
 COUNTING = Counting(TOKENS, INCLUSIVE)
 
+# A name that no field of a user's is likely to have.
+_SPACING = "relex_spacing"
 _NAME_KEYS = {role: (f"{role}_text", f"{role}_name", role) for role in ("subj", "obj")}
 _KEYS = {
-    *("id", "token", "tokens", *values.LABEL_KEYS),
+    *("id", "token", "tokens", _SPACING, *values.LABEL_KEYS),
     *(f"{role}_{part}" for role in ("subj", "obj") for part in ("start", "end", "type")),
     *(f"stanford_{layer}" for layer in ("pos", "ner", "head", "deprel")),
 }
@@ -48,9 +52,10 @@ class Tacred(JsonFormat):
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
         counting = self.settings.counting or COUNTING
+        tokens = values.strings(values.required(record, "token", "tokens"), "'token'")
         example = Example(
             id=values.name(record, "id") or "",
-            tokens=values.strings(values.required(record, "token", "tokens"), "'token'"),
+            tokens=tokens,
             head=_span(record, "subj", counting),
             tail=_span(record, "obj", counting),
             label=values.name(record, *values.LABEL_KEYS),
@@ -60,6 +65,7 @@ class Tacred(JsonFormat):
             entity_tags=_layer(record, "stanford_ner"),
             tree=_tree(record),
             fields=values.others(record, _KEYS),
+            spacing=_spacing(record, tokens),
         )
         if example.fields:
             for role, span in (("subj", example.head), ("obj", example.tail)):
@@ -101,6 +107,47 @@ def _tree(record: Record) -> Tree | None:
     return Tree(tuple(heads if ROOT in heads else [head - 1 for head in heads]), labels)
 
 
+def _spacing(record: Record, tokens: tuple[str, ...]) -> Spacing | None:
+    if (stored := record.get(_SPACING)) is None:
+        text = record.get("text")
+        return Spacing.found_in(text, tokens) if isinstance(text, str) else None
+    try:
+        written = values.strings(stored["written"], "'written'") if "written" in stored else tokens
+        margins = stored.get("margins")
+        return Spacing(written, _gaps(stored["gaps"]), margins and _margins(margins))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise RelexError(f"{_SPACING!r} is not as relex wrote it: {brief(stored)}.") from None
+
+
+# The pairs of one sentence follow each other, and share its gaps.
+@lru_cache(maxsize=16)
+def _gaps(stored: str) -> tuple[str, ...]:
+    return tuple(stored.split("|"))
+
+
+@lru_cache(maxsize=64)
+def _margins(stored: str) -> tuple[Margin, ...]:
+    """A margin that is also the gap beside its argument ends in "!"."""
+    margins = tuple(Margin(each.rstrip("!"), each.endswith("!")) for each in stored.split("|"))
+    if len(margins) != len(TIGHT):
+        raise ValueError
+    return margins
+
+
+@lru_cache(maxsize=64)
+def _stored_margins(margins: tuple[Margin, ...]) -> str:
+    return "|".join(each.inside + "!" * each.is_the_gap for each in margins)
+
+
+def _stored_spacing(spacing: Spacing, tokens: tuple[str, ...]) -> dict[str, Any]:
+    stored: dict[str, Any] = {"gaps": "|".join(spacing.gaps)}
+    if spacing.margins:
+        stored["margins"] = _stored_margins(spacing.margins)
+    if spacing.written != tokens:
+        stored["written"] = spacing.written
+    return stored
+
+
 def to_record(example: Example) -> dict[str, Any]:
     tree = example.tree
     record = {
@@ -117,6 +164,7 @@ def to_record(example: Example) -> dict[str, Any]:
         "stanford_ner": example.entity_tags,
         "stanford_head": tree and [governor + 1 for governor in tree.governors],
         "stanford_deprel": tree and tree.labels,
+        _SPACING: example.spacing and _stored_spacing(example.spacing, example.tokens),
     }
     # A field of the user's that has one of the layout's names would be read back as that.
     own = {f"{key}_" if key in _KEYS else key: value for key, value in example.fields.items()}

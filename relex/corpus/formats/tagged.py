@@ -8,16 +8,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from relex.corpus.example import Example
-from relex.corpus.formats import marked, values
+from relex.corpus.formats import values
 from relex.corpus.formats.arguments import SLICES, located_together, sightings_of
 from relex.corpus.formats.base import GENERAL, JsonFormat, Record, register
 from relex.corpus.formats.fields import ARGUMENTS, Roles, roles_among, unknown_layout
-from relex.corpus.formats.marked import Reading
 from relex.corpus.formats.offsets import Sighting, Survey, survey
 from relex.corpus.formats.settings import INCLUSIVE, TOKENS, Counting
-from relex.corpus.markers import Markers
 from relex.errors import RelexError
+from relex.text import marked
+from relex.text.example import Example
+from relex.text.marked import Reading
+from relex.text.markers import Markers
 
 TEXT_KEYS = ("text", "sentence")
 
@@ -52,8 +53,8 @@ class Tagged(JsonFormat):
                 notes[f"examples with {marked.describe(markers)}"] += 1
         elif self.fits(record):
             sightings = _sightings(record, roles)
-            tokens, spans = located_together(sightings, self.settings, notes)
-            reading = Reading(tokens, spans[0], spans[1], *(e.argument.type for e in sightings))
+            tokens, (head, tail), spacing = located_together(sightings, self.settings, notes)
+            reading = Reading(tokens, head, tail, spacing, *(e.argument.type for e in sightings))
             used = [*roles.keys["tokens"][:1], *(key for part in roles.parts for key, _ in part)]
             used += [] if roles.keys["tokens"] else roles.keys["text"][:1]
         else:
@@ -69,6 +70,7 @@ class Tagged(JsonFormat):
             head_type=head_type or reading.head_type,
             tail_type=tail_type or reading.tail_type,
             fields=values.others(record, {*used, *roles.type_keys[1][:1]}),
+            spacing=reading.spacing,
         )
 
     def _marked(self, record: Record, roles: Roles) -> tuple[str, Markers] | None:

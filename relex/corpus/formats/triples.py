@@ -7,13 +7,11 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
-from relex.corpus.example import Example, Span
 from relex.corpus.formats import values
 from relex.corpus.formats.arguments import located_together, sightings_of
 from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, Record, preset
 from relex.corpus.formats.fields import TRIPLES, roles_among, with_roles
 from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
-from relex.corpus.formats.pairs import Sentence, pairs
 from relex.corpus.formats.settings import (
     CHARACTERS,
     EXCLUSIVE,
@@ -22,8 +20,11 @@ from relex.corpus.formats.settings import (
     Counting,
     Settings,
 )
-from relex.corpus.formats.text import TAG
 from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
+from relex.text.marked import TAG
+from relex.text.pairs import Sentence, pairs
+from relex.text.tokens import Tokenised
 
 _LISTS = (TRIPLES, "triples", "spo_list", "relationMentions", "relation_list")
 
@@ -59,20 +60,18 @@ class Triples(JsonFormat):
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
         record = with_roles(record, self.paths)
         roles, (triples, sightings) = roles_among(tuple(record)), self._read(record)
-        tokens: tuple[str, ...] = ()
-        spans: list[Span] = []
+        tokens, spans, spacing = Tokenised((), [])
         if triples:
             settings = replace(
                 self.settings, counting=self.settings.counting or self.usual_counting
             )
-            tokens, spans = located_together(_usable(sightings, settings), settings, notes)
+            tokens, spans, spacing = located_together(_usable(sightings, settings), settings, notes)
         kinds = [each.argument.type for each in sightings]
         labels = [triple.label for triple in triples]
         relations = [*zip(spans[::2], spans[1::2], labels, strict=True)]
         entities = list(zip(spans, kinds, strict=True))
-        sentence = Sentence(
-            tokens, entities, [*relations, *_of_other_mentions(sightings, spans, notes)]
-        )
+        unlabelled = _of_other_mentions(sightings, spans, notes)
+        sentence = Sentence(tokens, entities, [*relations, *unlabelled], spacing=spacing)
         listed = record.get("entities") or record.get("ner")
         if isinstance(listed, list):
             notes["entities that are in no triple (not paired)"] += max(

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from relex import cache_folder
-from relex.corpus.example import Example
-from relex.corpus.tree import ROOT, Tree
 from relex.errors import RelexError
 from relex.files import read_text, value_hash, write_text
 from relex.progress import progress
+from relex.text.example import Example
+from relex.text.tree import ROOT, Tree
 
 Words = tuple[str, ...]
 

@@ -9,12 +9,12 @@ from typing import Any
 import conllu
 from conllu.exceptions import ParseException
 
-from relex.corpus.example import Example, as_words
 from relex.corpus.parsing.annotation import Parse, Words
 from relex.corpus.preparing.spelling import bare_tag
-from relex.corpus.tree import Tree
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
+from relex.text.example import Example, as_words
+from relex.text.tree import Tree
 
 
 def read_parses(path: Path, examples: list[Example]) -> dict[Words, Parse]:

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from relex.corpus.example import Example
 from relex.corpus.prepared import SPLITS, Corpus
+from relex.text.example import Example
 
 # In a corpus's origin.
 WARNINGS = "warnings"

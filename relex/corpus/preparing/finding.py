@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from relex.corpus.example import Example
 from relex.corpus.formats import brat
 from relex.corpus.formats.containers import File, Records, as_folder, folder_of
 from relex.corpus.formats.reading import Reader, tables_beside
@@ -16,6 +15,7 @@ from relex.corpus.prepared import INFO_FILE, Splits
 from relex.corpus.preparing.side_files import SideFiles
 from relex.corpus.split_names import split_named, splits_named
 from relex.errors import RelexError, brief, located
+from relex.text.example import Example
 
 MAX_DEPTH = 8
 

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from relex.corpus.example import Example
 from relex.corpus.prepared import Corpus
 from relex.corpus.preparing.built_in import SEMEVAL_LABELS
+from relex.text.example import Example
 
 _MOST_TYPE_PAIRS = 8
 _SHARE_UNRELATABLE = 0.25

@@ -6,7 +6,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import json_records
 from relex.corpus.formats.tacred import to_record
 from relex.corpus.prepared import SPLITS, Corpus, file_names
@@ -16,6 +15,7 @@ from relex.corpus.preparing.summary import summarise
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief, located
 from relex.files import PathLike, check_replaceable
+from relex.text.example import Example
 
 _ONLY_FOR_FILES = {"sources", "encoding"}
 _LISTS = ("fields", "pair_types", "symmetric", "inverses")

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from relex.corpus.example import Example
 from relex.corpus.prepared import Splits
 from relex.corpus.preparing.spelling import plain
 from relex.errors import RelexError, brief
+from relex.text.example import Example
 
 ALL = "all"
 

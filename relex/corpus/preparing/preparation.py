@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from relex.corpus.example import Example
 from relex.corpus.formats.base import UNRELATED
 from relex.corpus.formats.containers import Records
 from relex.corpus.formats.fields import parse_roles
@@ -14,7 +13,6 @@ from relex.corpus.formats.reading import InvalidExample, Reader, collector_pause
 from relex.corpus.formats.recognising import EmptyFile, UnknownLayout
 from relex.corpus.formats.settings import Settings
 from relex.corpus.formats.tacred import COUNTING
-from relex.corpus.markers import Markers
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.corpus.parsing.conllu_parses import read_parses
 from relex.corpus.prepared import (
@@ -41,6 +39,8 @@ from relex.corpus.preparing.splitting import (
 from relex.errors import RelexError, brief
 from relex.files import file_hash
 from relex.scoring import true_score
+from relex.text.example import Example
+from relex.text.markers import Markers
 
 logger = logging.getLogger(__name__)
 

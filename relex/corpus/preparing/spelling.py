@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from relex.corpus.example import Example
-from relex.corpus.formats.text import visible
 from relex.scoring import with_plain_direction
+from relex.text.example import Example
+from relex.text.tokens import visible
 
 
 def plain(name: str) -> str:

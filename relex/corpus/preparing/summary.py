@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from importlib.metadata import entry_points
 from itertools import combinations
 
-from relex.corpus.example import ANNOTATIONS, Example
 from relex.corpus.formats.reading import PLACES_NAMED
-from relex.corpus.formats.text import tagged
 from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus
 from relex.corpus.preparing.checks import warnings_of
 from relex.corpus.preparing.hints import hints
 from relex.scoring import describe
+from relex.text.example import ANNOTATIONS, Example
+from relex.text.markers import tagged
 
 _LISTED = 20
 _SHOWN = 3
@@ -119,7 +119,7 @@ def _samples(corpus: Corpus, examples: list[Example]) -> Iterator[tuple[str, str
     chosen = sorted(firsts.values(), key=lambda each: each.label == corpus.info.negative_label)
     chosen += [each for each in examples[: 2 * _SHOWN] if each not in chosen[:_SHOWN]]
     for example in chosen[:_SHOWN]:
-        words = tagged(example.words, example.head, example.tail).split(" ")
+        words = tagged(example).split(" ")
         marked = [at for at, word in enumerate(words) if re.search("</?e[12]>", word)]
         start, end = max(0, marked[0] - _WORDS_AROUND), marked[-1] + _WORDS_AROUND + 1
         text = " ".join(["..."] * (start > 0) + words[start:end] + ["..."] * (end < len(words)))

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from relex.corpus.example import Example, Span
 from relex.corpus.sample import lexicon
-from relex.corpus.tree import ROOT, Tree
+from relex.text.example import Example, Span
+from relex.text.tree import ROOT, Tree
 
 
 @dataclass(eq=False)

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from relex.corpus import Tree
-from relex.corpus.example import MAX_TOKENS
 from relex.corpus.formats.text import split_tagged
 from relex.errors import RelexError
+from relex.text.example import MAX_TOKENS
 from tests.helpers import example, random_governors
 
 

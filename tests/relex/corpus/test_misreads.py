@@ -83,7 +83,7 @@ def test_doccano_counts_an_emoji_twice_in_chinese_too(read):
 
     record = {"text": "😀小明喜欢北京的天气", "entities": [entity(1, 2), entity(2, 6)]}
     record["relations"] = [{"from_id": 1, "to_id": 2, "type": "likes"}]
-    assert ("小 明", "北 京", "likes") in read({"a.jsonl": lines([record])})[0]
+    assert ("小明", "北京", "likes") in read({"a.jsonl": lines([record])})[0]
 
 
 def workbook(*sheets):

@@ -9,19 +9,23 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from relex.corpus.example import Example, Span
-from relex.corpus.formats.fields import DOCUMENT
-from relex.corpus.formats.pairs import CROSSING, Sentence, pairs
-from relex.corpus.formats.sentences import sentence_starts
-from relex.corpus.formats.text import cuts_a_word, letters, split_around
 from relex.errors import RelexError, brief
+from relex.text.example import Example, Span
+from relex.text.pairs import CROSSING, Sentence, pairs
+from relex.text.sentences import sentence_starts
+from relex.text.spacing import Spacing
+from relex.text.tokens import cuts_a_word, letters, tokenised
 
+# The field that names an example's document.
+DOCUMENT = "document"
 DISCONTINUOUS = "discontinuous entities (each takes the span that covers it)"
 INSIDE_A_WORD = "entities that begin or end inside a word (was the text changed afterwards?)"
 BY_ENTITY = (
     "documents that label entities, not mentions, and are read by sentence "
     "(scores are not comparable with document-level ones)"
 )
+# Fills the place of an emoji's second half, for offsets that count UTF-16 units.
+_SECOND_UNIT = "\ufeff"
 
 
 class Mention(NamedTuple):
@@ -58,6 +62,7 @@ class Placed(NamedTuple):
 class Passage(NamedTuple):
     tokens: tuple[str, ...]
     mentions: list[Placed]
+    spacing: Spacing | None = None
 
 
 def passages(
@@ -67,7 +72,8 @@ def passages(
     is_one_sentence: bool = False,
     is_from_a_browser: bool = False,
 ) -> list[Passage]:
-    text = _as_counted(text, mentions, is_from_a_browser)
+    given, text = text, _as_counted(text, mentions, is_from_a_browser)
+    has_fillers = text.count(_SECOND_UNIT) > given.count(_SECOND_UNIT)
     notes[DISCONTINUOUS] += sum(len(mention.pieces) > 1 for mention in mentions)
     notes[INSIDE_A_WORD] += _cut_words(text, mentions)
     places = [_trimmed(text, *mention.place) for mention in mentions]
@@ -79,11 +85,20 @@ def passages(
     for sentence, (start, end) in enumerate(pairwise([*starts, len(text)])):
         numbers = members[sentence]
         inner = [(places[n][0] - start, places[n][1] - start) for n in numbers]
-        tokens, spans = split_around(text[start:end], inner) if numbers else ((), [])
-        placed = zip(numbers, spans, strict=True)
-        found.append(
-            Passage(tokens, [Placed(mentions[n].entity, s, mentions[n].type) for n, s in placed])
-        )
+        if not numbers:
+            found.append(Passage((), []))
+            continue
+        # The space after a sentence is the document's.
+        written = text[start:end] if is_one_sentence else text[start:end].rstrip()
+        tokens, spans, spacing = tokenised(written, inner)
+        if spacing and has_fillers:
+            gaps = tuple(gap.replace(_SECOND_UNIT, "") for gap in spacing.gaps)
+            spacing = Spacing(tokens, gaps)
+        placed = [
+            Placed(mentions[number].entity, span, mentions[number].type)
+            for number, span in zip(numbers, spans, strict=True)
+        ]
+        found.append(Passage(tokens, placed, spacing))
     return found
 
 
@@ -100,7 +115,7 @@ def _as_counted(text: str, mentions: Sequence[Mention], is_from_a_browser: bool)
     """
 
     def in_utf16_units() -> str:
-        return re.sub("([\U00010000-\U0010ffff])", "\\1\ufeff", text)
+        return re.sub("([\U00010000-\U0010ffff])", rf"\1{_SECOND_UNIT}", text)
 
     forms = (
         # In a script without spaces, either way of counting covers whole words.
@@ -176,10 +191,10 @@ def document_pairs(
             relations[number].append((heads[number], tails[number], label))
             if link.label is None:
                 relations[number].append((tails[number], heads[number], None))
-    for number, (tokens, mentions) in enumerate(document):
+    for number, (tokens, mentions, spacing) in enumerate(document):
         paired = [(m.span, m.type) for m in mentions if firsts[m.entity][number] == m.span]
         tagged = [(m.span, m.type) for m in mentions]
-        sentence = Sentence(tokens, paired, relations[number], tagged)
+        sentence = Sentence(tokens, paired, relations[number], tagged, spacing)
         yield from pairs(sentence, f"{name}:{number}", {DOCUMENT: name}, notes)
 
 

@@ -4,15 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from relex.corpus.example import Span
-from relex.corpus.formats.text import check_characters, split_text
-from relex.corpus.markers import CONVENTIONS, TYPE, Markers
 from relex.errors import RelexError, brief
+from relex.text.example import Span
+from relex.text.markers import CONVENTIONS, TYPE, Markers
+from relex.text.spacing import GAP, SPACED_BELOW, TIGHT, Margin, Spacing
+from relex.text.tokens import check_characters, tokenised
 
 TAGS = CONVENTIONS["tags"]
+TAG = re.compile(r"<\s*(/?)\s*e([12])\s*>", re.IGNORECASE)
 # `$` and `#` occur in plain text too, so R-BERT's markers have to be asked for.
 _RECOGNISED = [
-    *(markers for name, markers in CONVENTIONS.items() if name not in ("rbert", "none")),
+    *(markers for name, markers in CONVENTIONS.items() if name not in ("rbert", "blue", "none")),
     Markers(("<e1:{type}>", "</e1:{type}>", "<e2:{type}>", "</e2:{type}>")),
     Markers(("[E1:{type}]", "[/E1:{type}]", "[E2:{type}]", "[/E2:{type}]")),
     Markers(("<head>", "</head>", "<tail>", "</tail>")),
@@ -30,6 +32,7 @@ class Reading(NamedTuple):
     tokens: tuple[str, ...]
     head: Span
     tail: Span
+    spacing: Spacing | None
     head_type: str | None = None
     tail_type: str | None = None
 
@@ -76,8 +79,52 @@ def read_marked(text: str, markers: Markers) -> Reading:
         sample = "{}Bayer{} bought {}Monsanto{}.".format(*strings)
         raise RelexError(f"the text lacks {' and '.join(missing)}. Mark it as in {sample!r}")
     bare = pattern.sub("", text)
-    spans = split_text(bare, (places[0], places[1]), (places[2], places[3]))
-    return Reading(*spans, types.get(0), types.get(1))
+    tokens, (head, tail), spacing = tokenised(
+        bare, [(places[0], places[1]), (places[2], places[3])]
+    )
+    if spacing and head.indices and tail.indices:
+        spacing = _with_margins(spacing, bare, places, (*head, *tail))
+    return Reading(tokens, head, tail, spacing, types.get(0), types.get(1))
+
+
+def _with_margins(
+    spacing: Spacing, text: str, places: dict[int, int], edges: tuple[int, ...]
+) -> Spacing:
+    """The space on a marker's inner side leaves the sentence's gap, and becomes its margin.
+
+    `places` has each marker's character in the bare `text`, in the order of the text. `edges` are
+    the gaps that the four markers stand in.
+    """
+    insides = [""] * 4
+    bounds = [0, *places.values(), len(text)]
+    for number, which in enumerate(places):
+        if which % 2:
+            insides[which] = _gap_at_start(text[bounds[number] : bounds[number + 1]][::-1])[::-1]
+        else:
+            insides[which] = _gap_at_start(text[bounds[number + 1] : bounds[number + 2]])
+    if not any(insides):
+        return Spacing(spacing.written, spacing.gaps, TIGHT)
+    outsides = list(spacing.gaps)
+    for edge in set(edges):
+        closing, opening = (
+            sum(len(insides[which]) for which in kind if edges[which] == edge)
+            for kind in ((1, 3), (0, 2))
+        )
+        outsides[edge] = outsides[edge][closing : len(outsides[edge]) - opening]
+    gaps, margins = list(outsides), []
+    for which, (edge, inside) in enumerate(zip(edges, insides, strict=True)):
+        is_the_gap = bool(inside) and not outsides[edge] and 0 < edge < len(spacing.written)
+        if is_the_gap and inside == insides[which ^ 1]:
+            # Padding on both sides is the file's habit. It parts only what would be one word.
+            touching = spacing.written[edge - 1][-1] + spacing.written[edge][0]
+            is_the_gap = touching.isalnum() and max(touching) < SPACED_BELOW
+        gaps[edge] = inside if is_the_gap else gaps[edge]
+        margins.append(Margin(inside, is_the_gap))
+    return Spacing(spacing.written, tuple(gaps), tuple(margins))
+
+
+def _gap_at_start(text: str) -> str:
+    return GAP.match(text)[0]  # type: ignore[index]
 
 
 def _replaces(markers: Markers) -> bool:
@@ -122,7 +169,6 @@ def _read_placeholders(text: str, markers: Markers) -> Reading:
         raise RelexError(f"the text has the placeholders {names}, where two are needed.")
     found.sort(key=lambda match: (match.lastgroup, bool(_TAIL_NAMES.search(match[0])), match[0]))
     head, tail = found[0], found[-1]
-    spans = split_text(text, head.span(), tail.span(), keep_whole=True)
-    if not markers.are_typed:
-        return Reading(*spans)
-    return Reading(*spans, *(match[(match.lastindex or 0) + 1] for match in (head, tail)))
+    tokens, spans, spacing = tokenised(text, [head.span(), tail.span()], keep_whole=True)
+    types = [match[(match.lastindex or 0) + 1] for match in (head, tail) if markers.are_typed]
+    return Reading(tokens, spans[0], spans[1], spacing, *types)

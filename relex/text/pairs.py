@@ -1,14 +1,16 @@
 """From a sentence's entities and relations to an example for every ordered pair."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from relex.corpus.example import Example, Span, check_length
-from relex.corpus.formats.base import UNRELATED, Record
 from relex.errors import RelexError
+from relex.text.example import Example, Span, check_length
+from relex.text.spacing import Spacing
 
+# What a format calls a pair that has no relation; `--negative-label` renames it.
+UNRELATED = "no_relation"
 MAX_PAIRS = 50_000
 CROSSING = "relations that cross sentences (left out)"
 
@@ -21,6 +23,7 @@ class Sentence(NamedTuple):
     relations: Sequence[tuple[Span, Span, str | None]]
     # Tagged like entities, but not paired.
     further_mentions: Sequence[tuple[Span, str | None]] = ()
+    spacing: Spacing | None = None
 
 
 def entity_tags(size: int, entities: Sequence[tuple[Span, str | None]]) -> tuple[str, ...]:
@@ -33,7 +36,7 @@ def entity_tags(size: int, entities: Sequence[tuple[Span, str | None]]) -> tuple
 
 
 def pairs(
-    sentence: Sentence, prefix: str | None, fields: Record, notes: Counter[str]
+    sentence: Sentence, prefix: str | None, fields: Mapping[str, Any], notes: Counter[str]
 ) -> Iterator[Example]:
     """A pair that no relation lists is a negative; a pair that several list takes the first."""
     types: dict[Span, str | None] = {}
@@ -66,4 +69,5 @@ def pairs(
                 tail_type=types[tail],
                 entity_tags=tags,
                 fields=fields,
+                spacing=sentence.spacing,
             )

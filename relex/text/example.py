@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from relex.corpus.tree import Tree
 from relex.errors import RelexError, brief
+from relex.text.spacing import Spacing
+from relex.text.tree import Tree
 
 MAX_TOKENS = 5_000
 
@@ -32,7 +33,8 @@ class Example:
     """`head` and `tail` may come in either order, touch or nest.
 
     `fields` holds whatever else the record had, for tasks of the user's own. A span may be given as
-    a plain pair, and tokens and tags as lists.
+    a plain pair, and tokens and tags as lists. `spacing` is None for a sentence that came as
+    tokens. It follows the tokens when `dataclasses.replace` changes them.
     """
 
     id: str
@@ -46,12 +48,15 @@ class Example:
     entity_tags: tuple[str, ...] | None = None
     tree: Tree | None = None
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    spacing: Spacing | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not (type(self.head) is type(self.tail) is Span and type(self.tokens) is tuple):
             self._from_plain_values()
         size = len(self.tokens)
         check_length(size)
+        if self.spacing and self.spacing.written != self.tokens:
+            object.__setattr__(self, "spacing", self.spacing.carried_to(self.tokens))
         for role, span in (("head", self.head), ("tail", self.tail)):
             if span.start >= span.end:
                 raise RelexError(f"the {role} span is empty, or ends before it starts.")
@@ -87,6 +92,16 @@ class Example:
         return as_words(self.tokens)
 
     @property
+    def as_written(self) -> Spacing:
+        """Its own spacing, or else its words between single spaces."""
+        return self.spacing or Spacing.of_words(self.words)
+
+    @property
+    def text(self) -> str:
+        """The sentence as it was written, without markers."""
+        return self.as_written.text
+
+    @property
     def sentence_id(self) -> str:
         """The same for every example of one sentence, however it was cut into tokens."""
         return hashlib.sha256(self.joined_text.encode()).hexdigest()[:16]
@@ -113,6 +128,8 @@ class Example:
         return max(0, self.between.stop - self.between.start + 1)
 
     def text_of(self, span: Span) -> str:
+        if self.spacing:
+            return self.spacing.part(span.start, span.end).text
         return " ".join(as_words(self.tokens[span.start : span.end]))
 
     def has(self, annotation: str) -> bool:

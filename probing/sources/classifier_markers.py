@@ -1,0 +1,192 @@
+"""Which markers a classifier was trained with, and how its tokenizer spells them."""
+
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from more_itertools import roundrobin
+from scipy import stats
+
+from relex.corpus import Corpus, Example
+from relex.edits.order import sampling_order
+from relex.errors import RelexError, brief
+from relex.text.markers import CONVENTIONS, TYPE, Markers, conventions_among
+
+_UNUSED = re.compile(r"\[unused\d+\]")
+_EXAMPLES_TRIED = 120
+# The best convention must lead the next by this much probability, and pass a paired test.
+_LEAD, _SIGNIFICANCE = 0.02, 0.05
+_GIVE_MARKERS = (
+    f'Give --markers: {", ".join(CONVENTIONS)}, or four strings, as in "[E1],[/E1],[E2],[/E2]".'
+)
+
+
+def _folded(marker: str) -> str:
+    """The same for `[E1:org-name]` and `[e1:ORG_NAME]`."""
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", marker).casefold()
+
+
+class Marking:
+    """A convention, with a tokenizer that keeps each of its markers in one piece.
+
+    `renamed` gives markers other names, as PURE does with `[unused1]` and so on.
+    """
+
+    def __init__(self, name: str, tokenizer: Any, renamed: Mapping[str, str]) -> None:
+        self.name, self.markers, self.tokenizer = name, Markers.parse(name), tokenizer
+        self._vocabulary = tokenizer.get_vocab()
+        self._held = {_folded(each): each for each in tokenizer.get_added_vocab()}
+        if not self.markers.are_among(renamed):
+            renamed = {}
+        self._held |= {_folded(marker): piece for marker, piece in renamed.items()}
+        self.own_markers = [*filter(self.markers.has, (*tokenizer.get_added_vocab(), *renamed))]
+        # They are in the vocabulary, but a tokenizer would cut them up like any text.
+        if unused := list(filter(_UNUSED.fullmatch, (*self.markers.strings, *renamed.values()))):
+            if lacking := [each for each in unused if each not in self._vocabulary]:
+                raise RelexError(f"its vocabulary has no {lacking[0]}.")
+            self.tokenizer = copy.deepcopy(tokenizer)
+            self.tokenizer.add_tokens(unused, special_tokens=True)
+
+    def spelled(self, marker: str) -> str:
+        """As the tokenizer holds it."""
+        return marker if marker in self._vocabulary else self._held.get(_folded(marker), marker)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the tokenizer was given markers of this convention."""
+        return self.markers.are_among(self.own_markers)
+
+    def lacking(self, examples: Sequence[Example]) -> tuple[list[str], int]:
+        """The examples' typed markers that the tokenizer would cut up, and the number of all."""
+        typed = {(each.head_type, each.tail_type): each for each in examples}
+        needed = {
+            marker
+            for example in typed.values()
+            for marker, pattern in zip(
+                self.markers.around(example), self.markers.strings, strict=True
+            )
+            if TYPE in pattern
+        }
+        return sorted(each for each in needed if _folded(each) not in self._held), len(needed)
+
+
+class Choice(NamedTuple):
+    marking: Marking
+    notes: list[str]
+
+
+# (a way of marking, examples) -> the probability that the model gives each example's label
+Trial = Callable[[Marking, Sequence[Example]], np.ndarray]
+
+
+def choose_marking(
+    given: str | None, tokenizer: Any, renamed: Mapping[str, str], corpus: Corpus, trial: Trial
+) -> Choice:
+    """As given, or as the tokenizer says. Where that leaves a doubt, dev or train decides."""
+    test = corpus.splits["test"]
+    if given is not None:
+        marking = Marking(given, tokenizer, renamed)
+        return Choice(marking, [*_other_markers(marking), *_unknown_types(marking, test)])
+    held = conventions_among([*tokenizer.get_added_vocab(), *renamed])
+    # R-BERT's own code adds <e1> to the tokenizer, and then feeds $ and # in its place.
+    names = [*held, "rbert"] if held == ["tags"] else held or list(CONVENTIONS)
+    candidates = _possible(names, tokenizer, renamed, test)
+    split = next((name for name in ("dev", "train") if corpus.splits[name]), None)
+    if held and len(candidates) < 2:
+        marking = candidates[0] if candidates else Marking(held[0], tokenizer, renamed)
+        return Choice(marking, list(_unknown_types(marking, test)))
+    usual = candidates[0] if held == ["tags"] else None
+    if split is None:
+        if usual:
+            return Choice(usual, [])
+        raise RelexError(
+            f"{_says_nothing(tokenizer)}, and the corpus has no dev or train split to try them on. "
+            f"{_GIVE_MARKERS}"
+        )
+    sample = _balanced_sample(corpus.splits[split])
+    chances = {each: trial(each, sample) for each in candidates}
+    best, next_best = sorted(candidates, key=lambda each: -chances[each].mean())[:2]
+    outcome = (
+        f"on {len(sample)} examples of {split}, --markers {best.name} scores best: the right label "
+        f"gets a mean probability of {chances[best].mean():.2f}, against "
+        f"{chances[next_best].mean():.2f} with {next_best.name}"
+    )
+    is_clear = _is_higher(chances[best], chances[next_best])
+    if usual and not (is_clear and best is not usual):
+        return Choice(usual, [])
+    if not is_clear:
+        raise RelexError(
+            f"{_says_nothing(tokenizer)}; {outcome}, which is no clear lead. {_GIVE_MARKERS}"
+        )
+    note = f"its tokenizer does not settle its markers, so relex tried each and took one; {outcome}"
+    return Choice(best, [note, *_unknown_types(best, test)])
+
+
+def _possible(
+    names: Sequence[str], tokenizer: Any, renamed: Mapping[str, str], test: Sequence[Example]
+) -> list[Marking]:
+    """Of two conventions that would show the model the same markers, the first."""
+    has_types, vocabulary = all(each.has("types") for each in test), tokenizer.get_vocab()
+    typed = {(each.head_type, each.tail_type): each for each in test}.values()
+    found: dict[tuple, Marking] = {}
+    for name in names:
+        markers = CONVENTIONS[name]
+        has_pieces = all(each in vocabulary for each in filter(_UNUSED.fullmatch, markers.strings))
+        if has_pieces and (has_types or not markers.are_typed):
+            shown = tuple(marker for example in typed for marker in markers.around(example))
+            found.setdefault(shown, Marking(name, tokenizer, renamed))
+    whole = [each for each in found.values() if not (each.is_held and each.lacking(test)[0])]
+    return whole or list(found.values())
+
+
+def _balanced_sample(examples: Sequence[Example]) -> list[Example]:
+    """The labels take turns, since any markers get a corpus's many negatives right."""
+    by_label = defaultdict(list)
+    for row in sampling_order(examples, seed=0):
+        by_label[examples[row].label].append(examples[row])
+    return list(islice(roundrobin(*by_label.values()), _EXAMPLES_TRIED))
+
+
+def _is_higher(one: np.ndarray, other: np.ndarray) -> bool:
+    if len(one) < 2 or one.mean() - other.mean() < _LEAD:
+        return False
+    return bool(stats.ttest_rel(one, other, alternative="greater").pvalue < _SIGNIFICANCE)
+
+
+def _says_nothing(tokenizer: Any) -> str:
+    usual = tokenizer.special_tokens_map.values()
+    own = [each for each in tokenizer.get_added_vocab() if each not in usual]
+    shown = brief(own, 120) if own else "none"
+    return f"its tokenizer's added tokens ({shown}) do not say how it marks the arguments"
+
+
+def _other_markers(marking: Marking) -> Iterator[str]:
+    found = conventions_among(marking.tokenizer.get_added_vocab())
+    is_rbert = marking.markers == CONVENTIONS["rbert"] and found == ["tags"]
+    if found and not (marking.is_held or is_rbert):
+        yield (
+            f"its tokenizer has the markers of --markers {found[0]}, and it is shown others, "
+            "which may cost it much of its F1"
+        )
+
+
+def _unknown_types(marking: Marking, test: Sequence[Example]) -> Iterator[str]:
+    """A model whose tokenizer holds none of the corpus's typed markers is refused."""
+    if not marking.is_held:
+        return
+    lacking, needed = marking.lacking(test)
+    if lacking and len(lacking) == needed:
+        raise RelexError(
+            f"the corpus's types give markers such as {lacking[0]}, and its tokenizer has only "
+            f"{brief(marking.own_markers, 150)}. Give the corpus the types that the model was "
+            "trained with."
+        )
+    if lacking:
+        yield (
+            f"its tokenizer lacks the markers {brief(lacking, 150)}, and cuts them into pieces; it "
+            "may know those types by other names"
+        )
