@@ -18,6 +18,10 @@ class RelexError(ValueError):
     exit_status = 1
 
 
+class TooLong(RelexError):
+    """An example that does not fit a model's input. The model can still take others."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put `place` (a file, an example) in front of any `RelexError` raised inside."""

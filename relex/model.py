@@ -20,8 +20,10 @@ from relex.data.fields import LABELS
 from relex.data.vocabulary import RelationVocabulary
 from relex.embedders.frozen_transformer import FrozenTransformer
 from relex.embedders.offsets import OffsetEmbedder
+from relex.embedders.packed_transformer import PackedTransformer
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.encoders.base import RelationEncoder, Structure
+from relex.errors import RelexError
 from relex.scoring import Scoring, unknown_labels
 from relex.thresholds import best_shift
 
@@ -69,6 +71,7 @@ class RelationClassifier(Model):
         self.encoder = encoder.construct(input_dim=width, input_size=width, embedding_dim=width)
         check_dimensions_match(width, self.encoder.get_input_dim(), "input", "encoder input")
         _check_pooling(vocab, embedder, self.encoder)
+        self.is_packed = _is_packed(embedder, self.encoder, width)
         width = self.encoder.get_output_dim()
         self.feedforward = feedforward.construct(input_dim=width) if feedforward else None
         self.labels = list(vocab.get_index_to_token_vocabulary(LABELS).values())
@@ -267,3 +270,13 @@ def _check_pooling(
             "cls_pooler and bert_pooler read the first word of bert(), which has no CLS state. "
             "Pool the words, as with encoders.cnn(), or fine-tune with markers()"
         )
+
+
+def _is_packed(embedder: TextFieldEmbedder, encoder: Seq2VecEncoder, width: int) -> bool:
+    packed = [part for part in embedder.modules() if isinstance(part, PackedTransformer)]
+    if packed and not (isinstance(encoder, ClsPooler) and width == packed[0].get_output_dim()):
+        raise RelexError(
+            "packed markers give one vector for a pair, and none for its words. They go with "
+            "encoders.markers(), and without tags or offsets."
+        )
+    return bool(packed)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from relex.corpus import Span
-from relex.errors import RelexError
+from relex.errors import TooLong
 from relex.text.spacing import joined
 
 logger = logging.getLogger(__name__)
@@ -21,6 +21,11 @@ class Pieces(NamedTuple):
     words: list[int]
     # Where the head's and the tail's opening markers stand, if there are markers.
     markers: list[int]
+
+    def edges_of(self, span: Span) -> tuple[int, int]:
+        """Where the first and the last piece of these words stand."""
+        inside = [at for at, word in enumerate(self.words) if span.start <= word < span.end]
+        return inside[0], inside[-1]
 
 
 class Markers(NamedTuple):
@@ -156,7 +161,7 @@ class PieceSplitter:
         while end < len(owners) and owners[end] == NO_WORD:
             end += 1
         if end - start > self._room:
-            raise RelexError(
+            raise TooLong(
                 f"example {example_id}: its arguments span {end - start:,} word pieces, and the "
                 f"transformer takes {self._room:,}. Shorten it, or use a model for longer inputs."
             )

@@ -3,5 +3,5 @@
 # ruff: noqa: F401
 from relex import callbacks, model, optimizers, predictor
 from relex.data import augmented_batches, batches, masking, piece_indexer, readers, vocabulary
-from relex.embedders import elmo, frozen_transformer, tuned_transformer, words
+from relex.embedders import elmo, frozen_transformer, packed_transformer, tuned_transformer, words
 from relex.encoders import bilstm, boe, cnn, gcn, pooled

@@ -23,6 +23,8 @@ from relex.text.example import ANNOTATIONS
 Record = Mapping[str, Any]
 
 _BATCH_SIZE = 64
+# Only the pairs of one batch share a pass over their sentence.
+_PACKED_BATCH_SIZE = 512
 
 
 @Predictor.register("relex")
@@ -40,6 +42,8 @@ class RelationPredictor(Predictor):
     ) -> None:
         super().__init__(model, dataset_reader)
         self._reader = dataset_reader
+        self.is_packed = model.is_packed
+        self.batch_size = _PACKED_BATCH_SIZE if model.is_packed else _BATCH_SIZE
         self._annotator = SpacyAnnotator(annotate) if annotate else None
 
     def predict(
@@ -56,7 +60,7 @@ class RelationPredictor(Predictor):
         for number, record in enumerate(records):
             with located(f"record {number} (counted from 0)"):
                 record_example(record)
-        batches = chunked(records, _BATCH_SIZE)
+        batches = chunked(records, self.batch_size)
         return [answer for batch in batches for answer in self.predict_batch_json(batch)]
 
     def predict_json(self, inputs: dict[str, Any]) -> dict[str, Any]:

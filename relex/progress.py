@@ -1,6 +1,7 @@
 """Output to the terminal."""
 
 import io
+import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -27,12 +28,16 @@ def say(text: str) -> None:
 class Work:
     """A bar over sentences of these lengths. From its first seconds, long work says how long."""
 
-    def __init__(self, name: str, activity: str, lengths: Sequence[int]) -> None:
+    def __init__(
+        self, name: str, activity: str, lengths: Sequence[int], is_quiet: bool = False
+    ) -> None:
         self._name, self._activity, self._lengths = name, activity, lengths
-        self._bar = tqdm(desc=activity, total=len(lengths), leave=False, disable=None, delay=0.5)
+        self._bar = tqdm(
+            desc=activity, total=len(lengths), leave=False, disable=is_quiet or None, delay=0.5
+        )
         self._start: float | None = None
         self._tokens_left, self._tokens_timed = sum(lengths), 0
-        self._has_forecast = False
+        self._has_forecast = is_quiet
 
     def __enter__(self) -> Self:
         return self
@@ -68,3 +73,8 @@ def tolerate_any_text() -> None:
     """A label that the terminal's encoding lacks is escaped, and does not end the command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """A user's own text must not steer the terminal."""
+    return re.sub("[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

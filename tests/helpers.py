@@ -43,11 +43,12 @@ def allennlp(*arguments):
 
 
 def write_config(path, embedding, encoder, extra="", corpus="data/tiny", settings="epochs: 1"):
+    offsets = "" if "packed=true" in embedding else "offset_dim: 4, "
     path.write_text(
         f"local relex = import '{ROOT}/configs/lib/relex.libsonnet';\n"
         f"relex.experiment(corpus=relex.corpus('tiny', folder='{corpus}'), "
         f"embedding=relex.embeddings.{embedding}, encoder=relex.encoders.{encoder}, "
-        f"settings={{offset_dim: 4, {settings}}}, {extra})"
+        f"settings={{{offsets}{settings}}}, {extra})"
     )
     return path
 

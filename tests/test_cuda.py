@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
         ("glove()", "gcn(hidden=8)", 1e-5),
         ("glove()", "self_attention(layers=2, heads=2, hidden=8)", 1e-5),
         ("markers('bert')", "markers()", 1e-5),
+        ("markers('roberta', packed=true)", "markers()", 1e-5),
         ("bert('bert')", "cnn(filters=8)", 2e-3),
         ("elmo()", "cnn(filters=8)", 2e-3),
     ],

@@ -11,10 +11,9 @@ local words(settings, options) = {
   } + options,
 };
 
-local pieces(type, name, markers=false, options={}) = function(settings) {
+local pieces(type, name, indexing={}, options={}) = function(settings) {
   pieces: {
-    // A frozen encoder gives a vector for each word, so each word needs pieces of its own.
-    indexer: { type: 'relex_pieces', markers: markers, [if markers then 'spacing']: true },
+    indexer: { type: 'relex_pieces', markers: false } + indexing,
     embedder: { type: type, model_name: name } + options,
   },
 };
@@ -48,9 +47,11 @@ local pieces(type, name, markers=false, options={}) = function(settings) {
   // Any Hugging Face encoder, fine-tuned, with markers around the arguments.
   // It goes with encoders.markers().
   // bfloat16=true is faster and less exact, on a CPU or GPU that has that type.
-  markers(name, bfloat16=false)::
-    local options = if bfloat16 then { bfloat16: true } else {};
-    embedding('markers', pieces('relex_markers', name, markers=true, options=options)),
+  // packed=true reads a sentence once for all its pairs.
+  markers(name, bfloat16=false, packed=false)::
+    local type = if packed then 'relex_packed_markers' else 'relex_markers';
+    local indexing = { markers: true, [if packed then 'packed']: true };
+    embedding('markers', pieces(type, name, indexing, { [if bfloat16 then 'bfloat16']: true })),
 
   // role: 'head' or 'tail'
   argumentType(role, width):: {

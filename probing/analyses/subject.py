@@ -45,7 +45,7 @@ def sentence_of(example: Example) -> Sentence:
         tail=example.tail,
         head_type=example.head_type,
         tail_type=example.tail_type,
-        gaps=example.spacing and list(example.spacing.gaps),
+        gaps=list(example.spacing.gaps) if example.spacing else None,
     )
 
 

@@ -36,6 +36,7 @@ from relex.errors import RelexError
 from relex.files import value_hash
 from relex.model import RelationClassifier
 from relex.scoring import Scoring
+from relex.text.candidates import Pairing
 
 _BATCH_SIZE = 64
 _PAPER_ENCODERS = {f"relex_{name}": name for name in ("boe", "cnn", "bilstm", "gcn")}
@@ -115,6 +116,7 @@ class TrainedModel(Source):
             fingerprint=value_hash(_content_hash(archive), is_reset, self._is_unmasked),
         )
         super().__init__(model)
+        self.negative_label = archive.model.vocab.corpus.negative_label
 
     def _annotation_read(self) -> list[str]:
         reads = set(self._reader.needs)
@@ -142,12 +144,22 @@ class TrainedModel(Source):
         return {name: each.limit for name, each in self._archive.model.vocab.splitters.items()}
 
     def train_split(self) -> Sequence[Example] | None:
+        corpus = self._training_corpus()
+        return corpus.splits["train"] if corpus else None
+
+    def pairing(self) -> Pairing | None:
+        if stored := self._archive.model.vocab.facts.get("pairing"):
+            return Pairing(**stored)
+        corpus = self._training_corpus()
+        return corpus.info.pairing(corpus.splits["train"]) if corpus else None
+
+    def _training_corpus(self) -> Corpus | None:
         try:
             folder = training_corpus(self._location)
         except RelexError:
             return None
         is_unchanged = corpus_hash(folder) == self._archive.model.vocab.corpus.hash
-        return Corpus.load(folder).splits["train"] if is_unchanged else None
+        return Corpus.load(folder) if is_unchanged else None
 
     @cached_property
     def _model(self) -> RelationClassifier:
@@ -179,15 +191,14 @@ class TrainedModel(Source):
 
     @torch.no_grad()
     def _encode(self, batch: dict[str, Any]) -> dict[Layer, np.ndarray]:
+        own: dict[Layer, np.ndarray] = {None: self._model.encode(**batch).cpu().numpy()}
         tuned = _tuned_transformer(self._model)
         if not (tuned and self._layers):
-            return {None: self._model.encode(**batch).cpu().numpy()}
+            return own
         name, embedder = tuned
-        outputs = []
-        with embedder.transformer.register_forward_hook(lambda *call: outputs.append(call[-1])):
-            own = self._model.encode(**batch).cpu().numpy()
-        places = (batch["tokens"][name]["piece_words"], batch["head_mask"], batch["tail_mask"])
-        return pool_layers(outputs[0].hidden_states, self._layers, *places) | {None: own}
+        pieces = batch["tokens"][name]
+        places = (pieces["piece_words"], batch["head_mask"], batch["tail_mask"])
+        return pool_layers(embedder.layers(**pieces), self._layers, *places) | own
 
     @torch.no_grad()
     def _head(self, vectors: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from relex.edits.drawing import ORIGINAL
 from relex.errors import RelexError
 from relex.files import value_hash
 from relex.registry import Registry
+from relex.text.candidates import Pairing
 from relex.text.example import ANNOTATIONS
 from relex.text.markers import SPACINGS
 
@@ -125,6 +126,8 @@ class Source:
     files: Sequence[str] = ()
     # What a reader should know of how it is measured.
     notes: Sequence[str] = ()
+    # The label for no relation, if it knows that itself.
+    negative_label: str | None = None
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -150,6 +153,10 @@ class Source:
 
     def train_split(self) -> Sequence[Example] | None:
         """What it was trained on, if it knows where that is."""
+        return None
+
+    def pairing(self) -> Pairing | None:
+        """Which pairs of entities its training had, if it knows."""
         return None
 
     @property

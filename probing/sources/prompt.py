@@ -17,7 +17,7 @@ from probing.sources.prompt_file import EXAMPLES, Prompt, made_prompt
 from relex import checkpoints
 from relex.corpus import Corpus, Example, Span
 from relex.devices import DTYPES, find_device
-from relex.errors import RelexError, located
+from relex.errors import RelexError, TooLong, located
 from relex.files import value_hash
 from relex.text.markers import CONVENTIONS
 
@@ -191,7 +191,7 @@ class Prompted(Source):
             prompt = prompt[: shared_length([prompt, *wholes])]
             answers, longest = [whole[len(prompt) :] for whole in wholes], max(map(len, wholes))
         if longest > self._limit:
-            raise RelexError(
+            raise TooLong(
                 f"example {example.id}: its prompt has {longest:,} pieces, and the model takes "
                 f"{self._limit:,}. Shorten the prompt."
             )

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 
 from relex.corpus import Example, Span
-from relex.errors import RelexError
+from relex.errors import TooLong
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
 
     too_wide = bisect.bisect(range(len(example.tokens)), False, key=lambda m: not fits(window(m)))
     if not too_wide:
-        raise RelexError(
+        raise TooLong(
             f"example {example.id}: its arguments are too far apart for this model's input. "
             "Shorten it, or use a model for longer inputs."
         )

@@ -69,3 +69,11 @@ def _predict(module: Any) -> None:
         if is_ours() and read_records and self._input_file != "-":
             return read_records(Path(self._input_file))
         return read(self)
+
+    @wrap(module._PredictManager, "run")
+    def _(run: Callable[..., None], self: Any) -> None:
+        # AllenNLP's default is one record at a time, which would read a sentence for each pair.
+        is_packed = getattr(self._predictor, "is_packed", False)
+        if is_ours() and is_packed and self._batch_size == 1 and self._input_file != "-":
+            self._batch_size = self._predictor.batch_size
+        run(self)

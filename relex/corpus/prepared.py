@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from relex.files import (
     write_json,
 )
 from relex.scoring import SCORERS, Scoring, true_score
+from relex.text.candidates import Pairing
 from relex.text.example import Example
 
 SPLITS = ("train", "dev", "test")
@@ -32,6 +33,7 @@ FORMAT_VERSION = 1
 TEST_ONLY = "test_only"
 SYMMETRIC = "symmetric"
 INVERSES = "inverses"
+TYPE_PAIRS = "type_pairs"
 
 Splits = dict[str, list[Example]]
 
@@ -59,6 +61,12 @@ class CorpusInfo:
     @property
     def scoring(self) -> Scoring:
         return Scoring(self.score, self.negative_label)
+
+    def pairing(self, examples: Sequence[Example]) -> Pairing:
+        """How these examples of the corpus pair their entities."""
+        symmetric, type_pairs = (self.origin.get(key, ()) for key in (SYMMETRIC, TYPE_PAIRS))
+        annotator = self.origin.get("pipeline") or self.annotator
+        return Pairing.of(examples, symmetric, type_pairs, annotator)
 
     @classmethod
     def beside(cls, folder: Path) -> "CorpusInfo | None":

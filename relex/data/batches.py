@@ -9,8 +9,10 @@ import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
+from more_itertools import chunked, divide
 
 from relex.compat.internals import forget_indices
+from relex.packing import MARKERS, packs_of
 
 Batch = dict[str, Any]
 
@@ -20,6 +22,8 @@ _LENGTH_NOISE = 0.1
 class Indexed(NamedTuple):
     tensors: Batch
     length: int
+    # For packed markers: the same for all the pairs that can share a pass.
+    text: bytes | None = None
 
 
 def indexed(instance: Instance, vocab: Vocabulary) -> Indexed:
@@ -27,6 +31,9 @@ def indexed(instance: Instance, vocab: Vocabulary) -> Indexed:
     tensors = instance.as_tensor_dict()
     forget_indices(instance["tokens"])  # lists that the tensors now replace
     instance.indexed = False
+    packed = [each["piece_ids"] for each in tensors["tokens"].values() if "marker_ids" in each]
+    if packed:
+        return Indexed(tensors, len(packed[0]), packed[0].numpy().tobytes())
     return Indexed(tensors, _length(instance, tensors))
 
 
@@ -34,6 +41,7 @@ class Batches(DataLoader):
     """Batches of similar length, padded with zeros. Registered as "relex".
 
     With `shuffle`, an epoch passes over a small split as often as it takes to give `min_batches`.
+    For packed markers, `batch_size` counts sentences, each with up to 64 of its pairs.
     """
 
     def __init__(
@@ -48,8 +56,8 @@ class Batches(DataLoader):
         self._instances = list(instances)
         self._batch_size = batch_size
         self._shuffle = shuffle
+        self._min_batches = min_batches
         self._batches_a_pass = math.ceil(len(self._instances) / batch_size)
-        self._passes = math.ceil(min_batches / max(self._batches_a_pass, 1)) if shuffle else 1
         self._indexed: list[Indexed] = []
         self._device = torch.device("cpu")
 
@@ -74,6 +82,11 @@ class Batches(DataLoader):
 
     def index_with(self, vocab: Vocabulary) -> None:
         self._indexed = [indexed(instance, vocab) for instance in self._instances]
+        self._batches_a_pass = math.ceil(len(_packs(self._indexed)) / self._batch_size)
+
+    @property
+    def _passes(self) -> int:
+        return math.ceil(self._min_batches / max(self._batches_a_pass, 1)) if self._shuffle else 1
 
     def set_target_device(self, device: torch.device) -> None:
         self._device = device
@@ -89,18 +102,25 @@ class Batches(DataLoader):
 
     def in_length_order(self, batch_size: int | None = None) -> Iterator[tuple[list[int], Batch]]:
         """Each batch, after the positions of its instances."""
-        lengths = [each.length for each in self._indexed]
-        for group in _groups(lengths, batch_size or self._batch_size):
-            yield group, self._batch([self._indexed[row] for row in group])
+        packs = sorted(_packs(self._indexed), key=lambda pack: pack.length)
+        for group in chunked(packs, batch_size or self._batch_size):
+            rows = [row for pack in group for row in pack.rows]
+            yield rows, self._batch([self._indexed[row] for row in rows])
 
     def _one_pass(self) -> list[Indexed]:
         return self._indexed
 
     def _shuffled(self, items: list[Indexed]) -> list[list[Indexed]]:
-        noisy = [e.length * (1 + random.uniform(-_LENGTH_NOISE, _LENGTH_NOISE)) for e in items]
-        groups = _groups(noisy, self._batch_size)
+        packs = _packs(items)
+        packs.sort(
+            key=lambda pack: pack.length * (1 + random.uniform(-_LENGTH_NOISE, _LENGTH_NOISE))
+        )
+        groups = list(chunked(packs, self._batch_size))
+        if len(groups) != self._batches_a_pass:
+            # An edited pair leaves its sentence's pack, and an epoch must keep its number of steps.
+            groups = list(map(list, divide(min(self._batches_a_pass, len(packs)), packs)))
         random.shuffle(groups)
-        return [[items[row] for row in group] for group in groups]
+        return [[items[row] for pack in group for row in pack.rows] for group in groups]
 
     def _batch(self, group: list[Indexed]) -> Batch:
         return move_to_device(_collate([each.tensors for each in group]), self._device)
@@ -115,9 +135,17 @@ def _length(instance: Instance, tensors: Batch) -> int:
     return max(marked, default=len(instance["tokens"]))
 
 
-def _groups(lengths: Sequence[float], size: int) -> list[list[int]]:
-    order = sorted(range(len(lengths)), key=lengths.__getitem__)
-    return [order[start : start + size] for start in range(0, len(order), size)]
+class _Pack(NamedTuple):
+    rows: list[int]
+    length: int
+
+
+def _packs(items: Sequence[Indexed]) -> list[_Pack]:
+    """Without packed markers, each example is one."""
+    if not items or items[0].text is None:
+        return [_Pack([row], each.length) for row, each in enumerate(items)]
+    packs = packs_of([each.text for each in items])
+    return [_Pack(rows, items[rows[0]].length + MARKERS * len(rows)) for rows in packs]
 
 
 def _collate(items: list[Any]) -> Any:

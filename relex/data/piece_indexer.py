@@ -6,7 +6,7 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Token, TokenIndexer
 
 from relex.data.tokens import ROLES, ArgumentToken, Role, find_argument, warn_of_unseen
-from relex.data.vocabulary import RelationVocabulary
+from relex.data.vocabulary import KEEPS_SPACING, RelationVocabulary
 from relex.errors import RelexError
 from relex.pieces import NO_WORD, Markers
 
@@ -20,17 +20,14 @@ class PieceIndexer(TokenIndexer):
 
     A mask or a marker is one piece of its own, with the negative of its index in the vocabulary's
     "symbols" as its id. With `markers`, each argument stands between two of them, which name its
-    role and, if it has one, its type. With `spacing`, the tokenizer is given the sentence as it was
-    written, and otherwise its words between single spaces. Registered as "relex_pieces".
+    role and, if it has one, its type. With `packed`, the markers stay out of the text, and come
+    with the positions that they borrow. Registered as "relex_pieces".
     """
 
-    def __init__(
-        self, markers: bool = False, namespace: str = "pieces", spacing: bool = False
-    ) -> None:
+    def __init__(self, markers: bool = False, namespace: str = "pieces", packed: bool = False):
         super().__init__()
-        self.markers = markers
+        self.markers, self.packed = markers or packed, packed
         self._namespace = namespace
-        self._keeps_spacing = spacing
 
     def count_vocab_items(self, token: Token, counter: dict[str, dict[str, int]]) -> None:
         if isinstance(token, ArgumentToken):
@@ -56,8 +53,12 @@ class PieceIndexer(TokenIndexer):
         example, markers = tokens[head.start].example, None
         if self.markers:
             markers = tuple(_markers(r, vocabulary, example.id) for r in (head_role, tail_role))
-        gaps = example.spacing.gaps if self._keeps_spacing and example.spacing else None
-        pieces = splitter.split(words, (head, tail), example.id, markers, gaps)
+        # A frozen encoder gives a vector for each word, so there each needs pieces of its own.
+        keeps_spacing = self.markers and vocabulary.facts.get(KEEPS_SPACING)
+        gaps = example.spacing.gaps if keeps_spacing and example.spacing else None
+        pieces = splitter.split(
+            words, (head, tail), example.id, None if self.packed else markers, gaps
+        )
         # Counted from 1, so that 0 is padding, or a word outside the transformer's window.
         first_pieces = [0] * len(tokens)
         for position, word in reversed(list(enumerate(pieces.words, start=1))):
@@ -69,6 +70,10 @@ class PieceIndexer(TokenIndexer):
             "piece_words": [word + 1 for word in pieces.words],
             "first_pieces": first_pieces,
         }
+        if markers and self.packed:
+            ids = [piece for pair in markers for piece in pair]
+            edges = [at for span in (head, tail) for at in pieces.edges_of(span)]
+            return indexed | {"marker_ids": ids, "marker_positions": edges}
         return indexed | ({"markers": pieces.markers} if self.markers else {})
 
 

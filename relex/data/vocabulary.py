@@ -9,8 +9,10 @@ from typing import Any
 from allennlp.data import Instance, Vocabulary
 from allennlp.data.vocabulary import DEFAULT_OOV_TOKEN
 
+from relex.corpus import CorpusInfo
 from relex.corpus.word_vectors import WordVectors
 from relex.data.fields import CorpusFacts
+from relex.edits.drawing import ORIGINAL
 from relex.errors import RelexError
 from relex.files import PathLike, write_json
 from relex.pieces import PieceSplitter
@@ -19,6 +21,9 @@ from relex.stored_facts import FACTS_FILE, FORMAT_VERSION, read_facts
 logger = logging.getLogger(__name__)
 
 WORDS = "tokens"
+# Without this fact, a marker model was trained on words between single spaces.
+KEEPS_SPACING = "keeps_spacing"
+_OF_A_NEW_MODEL = {"format_version": FORMAT_VERSION, KEEPS_SPACING: True}
 
 
 class RelationVocabulary(Vocabulary):
@@ -31,7 +36,7 @@ class RelationVocabulary(Vocabulary):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.facts: dict[str, Any] = {"format_version": FORMAT_VERSION}
+        self.facts: dict[str, Any] = dict(_OF_A_NEW_MODEL)
         # Transformer embedders leave their tokenizers here for the piece indexer.
         self.splitters: dict[str, PieceSplitter] = {}
         self._first_extra_word: int | None = None
@@ -69,7 +74,7 @@ class RelationVocabulary(Vocabulary):
     def for_new_model(cls, given: Vocabulary) -> "RelationVocabulary":
         """Any vocabulary's words, without what an earlier model recorded in it."""
         if isinstance(given, RelationVocabulary):
-            given.facts = {"format_version": FORMAT_VERSION, "corpus": given.facts.get("corpus")}
+            given.facts = _OF_A_NEW_MODEL | {"corpus": given.facts.get("corpus")}
             given.is_of_trained_model = False
             return given
         vocabulary = cls()
@@ -77,11 +82,16 @@ class RelationVocabulary(Vocabulary):
         return vocabulary
 
     def record_corpus(self, train_instances: Iterable[Instance]) -> None:
-        for instance in train_instances:
-            corpus = instance["gold"].corpus
-            if instance["gold"].label is None:
-                raise RelexError(f"the train file in {corpus.folder} has examples with no label.")
+        golds = [instance["gold"] for instance in train_instances]
+        corpus = golds[-1].corpus
+        if any(gold.label is None for gold in golds):
+            raise RelexError(f"the train file in {corpus.folder} has examples with no label.")
         self.facts["corpus"] = asdict(corpus)
+        info = CorpusInfo.beside(Path(corpus.folder)) or CorpusInfo(name=corpus.name)
+        examples = [gold.example for gold in golds if gold.example]
+        # A few edited ones stand for the labels that augmentation will bring.
+        unedited = [each for each in examples if ORIGINAL not in each.fields]
+        self.facts["pairing"] = info.pairing(unedited or examples)._asdict() if examples else None
 
     @property
     def train_words(self) -> int:

@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
             return None if layer is None else tuple([layer[index] for index in indices])
 
         tokens = tuple([example.tokens[index] for index in indices])
-        origins = example.spacing and example.spacing.origins(indices)
+        origins = example.spacing.origins(indices) if example.spacing else None
         return cls(tokens, picked(example.pos_tags), picked(example.entity_tags), origins)
 
 

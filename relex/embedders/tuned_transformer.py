@@ -1,6 +1,7 @@
 """A Hugging Face encoder that training changes."""
 
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from allennlp.modules import TokenEmbedder
 from relex.data.vocabulary import RelationVocabulary
 from relex.devices import products_in_bfloat16
 from relex.embedders import symbols
-from relex.pretrained import hidden_states, is_causal, load_pretrained
+from relex.pretrained import Pretrained, hidden_states, is_causal, load_pretrained
 
 
 @TokenEmbedder.register("relex_markers")
@@ -37,6 +38,7 @@ class TunedTransformer(TokenEmbedder):
                 f"{model_name} is a decoder, so its state at the first marker has not seen the "
                 "second argument. Markers need an encoder"
             )
+        self._examine(pretrained, model_name)
         self._origin = (model_name, pretrained.revision)
         self.fingerprint = pretrained.fingerprint
         self.transformer = pretrained.model.train()
@@ -47,6 +49,9 @@ class TunedTransformer(TokenEmbedder):
         # The pooler plays no part, and distributed training refuses a weight with no gradient.
         if pooler := getattr(self.transformer, "pooler", None):
             pooler.requires_grad_(False)
+
+    def _examine(self, pretrained: Pretrained, model_name: str) -> None:
+        """For a subclass's own checks, while the transformer has no dropout yet."""
 
     def extend_vocab(self, vocab: RelationVocabulary, **_: Any) -> None:
         if names := symbols.symbol_names(vocab)[len(self.symbols) :]:
@@ -63,9 +68,15 @@ class TunedTransformer(TokenEmbedder):
     def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
         if "markers" not in pieces:
             raise ConfigurationError("relex_markers needs the indexer's option markers: true.")
-        inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
-        with products_in_bfloat16(inputs.device) if self._bfloat16 else nullcontext():
-            states = hidden_states(self.transformer, inputs, pieces["piece_mask"])[-1]
-        states = states.to(inputs.dtype)
+        states = self.layers(**pieces)[-1].to(self.symbols.dtype)
         pair = symbols.at_first_pieces(states, pieces["markers"] + 1).flatten(1)
         return pair[:, None].expand(-1, pieces["first_pieces"].shape[1], -1)
+
+    def layers(self, **pieces: torch.Tensor) -> Sequence[torch.Tensor]:
+        """The states of the input's pieces: for each layer, (batch, pieces, width)."""
+        inputs = symbols.embed_pieces(self.transformer, self.symbols, pieces["piece_ids"])
+        with self._precision(inputs.device):
+            return hidden_states(self.transformer, inputs, pieces["piece_mask"])
+
+    def _precision(self, device: torch.device) -> AbstractContextManager:
+        return products_in_bfloat16(device) if self._bfloat16 else nullcontext()

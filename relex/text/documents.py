@@ -73,10 +73,25 @@ def passages(
     is_from_a_browser: bool = False,
 ) -> list[Passage]:
     given, text = text, _as_counted(text, mentions, is_from_a_browser)
-    has_fillers = text.count(_SECOND_UNIT) > given.count(_SECOND_UNIT)
     notes[DISCONTINUOUS] += sum(len(mention.pieces) > 1 for mention in mentions)
     notes[INSIDE_A_WORD] += _cut_words(text, mentions)
-    places = [_trimmed(text, *mention.place) for mention in mentions]
+    found = cut_into_passages(text, mentions, is_one_sentence)
+    has_fillers = text.count(_SECOND_UNIT) > given.count(_SECOND_UNIT)
+    return list(map(_without_fillers, found)) if has_fillers else found
+
+
+def _without_fillers(passage: Passage) -> Passage:
+    if passage.spacing is None:
+        return passage
+    gaps = tuple(gap.replace(_SECOND_UNIT, "") for gap in passage.spacing.gaps)
+    return passage._replace(spacing=Spacing(passage.tokens, gaps))
+
+
+def cut_into_passages(
+    text: str, mentions: Sequence[Mention], is_one_sentence: bool
+) -> list[Passage]:
+    """One for each sentence. Those without a mention are left empty."""
+    places = [trimmed(text, *mention.place) for mention in mentions]
     starts = [0] if is_one_sentence else sentence_starts(text, places)
     members = defaultdict(list)
     for number, (start, _) in enumerate(places):
@@ -91,9 +106,6 @@ def passages(
         # The space after a sentence is the document's.
         written = text[start:end] if is_one_sentence else text[start:end].rstrip()
         tokens, spans, spacing = tokenised(written, inner)
-        if spacing and has_fillers:
-            gaps = tuple(gap.replace(_SECOND_UNIT, "") for gap in spacing.gaps)
-            spacing = Spacing(tokens, gaps)
         placed = [
             Placed(mentions[number].entity, span, mentions[number].type)
             for number, span in zip(numbers, spans, strict=True)
@@ -102,7 +114,7 @@ def passages(
     return found
 
 
-def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     covered = text[start:end]
     return end - len(covered.lstrip()), start + len(covered.rstrip())
 

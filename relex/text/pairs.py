@@ -35,6 +35,13 @@ def entity_tags(size: int, entities: Sequence[tuple[Span, str | None]]) -> tuple
     return tuple(tags)
 
 
+def check_pairs(entities: int) -> None:
+    if entities * (entities - 1) > MAX_PAIRS:
+        raise RelexError(
+            f"{entities:,} entities make more than {MAX_PAIRS:,} pairs, the limit for a sentence."
+        )
+
+
 def pairs(
     sentence: Sentence, prefix: str | None, fields: Mapping[str, Any], notes: Counter[str]
 ) -> Iterator[Example]:
@@ -49,8 +56,7 @@ def pairs(
             notes["further labels of a pair (the first is kept)"] += 1
         types.setdefault(head, None)
         types.setdefault(tail, None)
-    if len(types) * (len(types) - 1) > MAX_PAIRS:
-        raise RelexError(f"{len(types):,} entities make more than {MAX_PAIRS:,} pairs, the limit.")
+    check_pairs(len(types))
     found = [*permutations(sorted(types), 2), *(pair for pair in labels if pair[0] == pair[1])]
     if not found:
         notes["sentences with fewer than two entities (no pairs)"] += 1

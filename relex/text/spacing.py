@@ -86,7 +86,7 @@ class Spacing:
 
     def carried_to(self, tokens: tuple[str, ...]) -> "Spacing":
         """The same, where nothing says which of the tokens were here before."""
-        old, new = (list(map(_composed, each)) for each in (self.written, tokens))
+        old, new = (list(map(composed, each)) for each in (self.written, tokens))
         if old == new:
             return self
         origins: list[Origin | None] = [None] * len(tokens)
@@ -145,14 +145,14 @@ class _Word(NamedTuple):
     @property
     def as_written(self) -> str:
         written = self.origin.spacing.written[self.origin.at] if self.origin else self.token
-        return written if written == self.token or _composed(written) == self.token else self.token
+        return written if written == self.token or composed(written) == self.token else self.token
 
 
 def joined(parts: Sequence[str], gaps: Sequence[str]) -> str:
     return "".join([gap + part for gap, part in zip(gaps, parts, strict=False)]) + gaps[-1]
 
 
-def _composed(token: str) -> str:
+def composed(token: str) -> str:
     return unicodedata.normalize("NFC", token)
 
 

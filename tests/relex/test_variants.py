@@ -34,6 +34,7 @@ COMBINATIONS = [
 ] + [
     ("markers('bert')", "markers()", ""),
     ("markers('roberta')", "markers()", "masking='type+role'"),
+    ("markers('bert', packed=true)", "markers()", "blinding='entities'"),
     ("bert('roberta')", "gcn(prune=null, hidden=6, layers=2)", "masking='unknown'"),
     (
         "learned(8)",

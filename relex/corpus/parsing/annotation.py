@@ -41,17 +41,21 @@ def with_parses(examples: list[Example], parses: Mapping[Words, Parse]) -> list[
     return result
 
 
+def load_pipeline(model: str) -> Any:
+    import spacy  # slow to import, and it brings torch
+
+    try:
+        return spacy.load(model)
+    except (OSError, AttributeError):
+        raise RelexError(
+            f"spaCy cannot load {model!r}. Install it with `python -m spacy download {model}`, "
+            "or give the path of a pipeline's folder."
+        ) from None
+
+
 class SpacyAnnotator:
     def __init__(self, model: str) -> None:
-        import spacy  # slow to import, and it brings torch
-
-        try:
-            self._pipeline = spacy.load(model)
-        except (OSError, AttributeError):
-            raise RelexError(
-                f"spaCy cannot load {model!r}. Install it with `python -m spacy download {model}`, "
-                "or give the path of a pipeline's folder."
-            ) from None
+        self._pipeline = load_pipeline(model)
         meta = self._pipeline.meta
         self.name = f"spaCy {meta['lang']}_{meta['name']} {meta['version']}"
         self._model = model

@@ -12,10 +12,10 @@ from relex.text.example import Example
 ALL = "all"
 
 
-def of_types(
-    splits: Splits, wanted: list[str], negative: str | None, notes: Counter[str], is_unordered: bool
-) -> Splits:
+def type_pairs(splits: Splits, wanted: list[str], is_unordered: bool) -> set[tuple[str, str]]:
     """`wanted` holds HEAD:TAIL."""
+    if not wanted:
+        return set()
     found = {(e.head_type, e.tail_type) for part in splits.values() for e in part}
     types = {plain(kind): kind for pair in found for kind in pair if kind}
     spelled = {f"{a}:{b}": (types[a], types[b]) for a in types for b in types}
@@ -27,6 +27,12 @@ def of_types(
                 f"{brief(sorted(types.values()), 300)}."
             )
         allowed |= {pair, pair[::-1]} if is_unordered else {pair}
+    return allowed
+
+
+def of_types(
+    splits: Splits, allowed: set[tuple[str, str]], negative: str | None, notes: Counter[str]
+) -> Splits:
     kept: Splits = {}
     for split, examples in splits.items():
         kept[split] = [e for e in examples if (e.head_type, e.tail_type) in allowed]

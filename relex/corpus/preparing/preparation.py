@@ -19,6 +19,7 @@ from relex.corpus.prepared import (
     INVERSES,
     SPLITS,
     SYMMETRIC,
+    TYPE_PAIRS,
     Corpus,
     CorpusInfo,
     Splits,
@@ -107,7 +108,8 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         "a relation with an inverse": {label for pair in inverses for label in pair},
     }
     is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
-    splits = _paired(splits, options.pair_types, reversible, is_unordered, negative, notes)
+    type_pairs = pairing.type_pairs(splits, options.pair_types, is_unordered)
+    splits = _paired(splits, type_pairs, reversible, is_unordered, negative, notes)
 
     kept = [split for split in SPLITS if split in splits and not options.resplit]
     is_test_only = options.test_only or kept == ["test"]
@@ -151,6 +153,8 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         "places": dict(reader.places),
         "skipped": reader.skipped,
     }
+    if type_pairs := type_pairs or (earlier.origin.get(TYPE_PAIRS, ()) if earlier else set()):
+        origin[TYPE_PAIRS] = sorted(map(list, type_pairs))
     if options.annotate and options.annotator:  # which hides the pipeline's own name
         origin["pipeline"] = annotator
     annotator = options.annotator or annotator or info.annotator
@@ -230,7 +234,7 @@ def _with_label_names(given: Given, asked: str | None, notes: Counter[str]) -> S
 
 def _paired(
     splits: Splits,
-    types: list[str],
+    types: set[tuple[str, str]],
     reversible: dict[str, set[str]],
     is_unordered: bool,
     negative: str | None,
@@ -244,7 +248,7 @@ def _paired(
             }
     if is_unordered:
         splits = {split: pairing.in_text_order(part, notes) for split, part in splits.items()}
-    return pairing.of_types(splits, types, negative, notes, is_unordered) if types else splits
+    return pairing.of_types(splits, types, negative, notes) if types else splits
 
 
 def _drawn(splits: Splits, options: Options, group: str | None, warnings: list[str]) -> Splits:

@@ -10,6 +10,7 @@ from relex.corpus.formats.reading import PLACES_NAMED
 from relex.corpus.prepared import SPLITS, SYMMETRIC, Corpus
 from relex.corpus.preparing.checks import warnings_of
 from relex.corpus.preparing.hints import hints
+from relex.progress import printable
 from relex.scoring import describe
 from relex.text.example import ANNOTATIONS, Example
 from relex.text.markers import tagged
@@ -30,12 +31,7 @@ def summarise(corpus: Corpus) -> str:
     rows += _doubts(corpus, examples)
     rows += (("hint", hint) for hint in hints(corpus, examples))
     rows += _samples(corpus, examples)
-    return "\n".join(f"  {name:<12}{_printable(text)}" for name, text in rows)
-
-
-def _printable(text: str) -> str:
-    """A corpus's own text must not steer the terminal."""
-    return re.sub("[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    return "\n".join(f"  {name:<12}{printable(text)}" for name, text in rows)
 
 
 def _listed(names: list[str]) -> str:

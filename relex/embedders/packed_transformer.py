@@ -1,0 +1,80 @@
+"""A fine-tuned encoder that reads a sentence once for all its pairs."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from allennlp.common.checks import ConfigurationError
+from allennlp.modules import TokenEmbedder
+from torch.nn.utils.rnn import pad_sequence
+
+from relex import packing
+from relex.embedders import symbols
+from relex.embedders.tuned_transformer import TunedTransformer
+from relex.errors import RelexError
+from relex.packing import MARKERS, Pack
+from relex.pretrained import Pretrained
+
+
+@TokenEmbedder.register("relex_packed_markers")
+class PackedTransformer(TunedTransformer):
+    """As "relex_markers", with the markers after the text, as in PURE (Zhong and Chen, 2021).
+
+    The pairs of a batch that have the same text share a pass. It gives one vector for the whole
+    sentence, so it goes alone, with "cls_pooler". Registered as "relex_packed_markers".
+    """
+
+    def _examine(self, pretrained: Pretrained, model_name: str) -> None:
+        try:
+            self._first_position = packing.first_position(pretrained)
+        except packing.CannotPack as reason:
+            raise RelexError(
+                f"{model_name} cannot take packed markers: {reason}. Leave packed=true out, or "
+                "choose an encoder such as BERT or RoBERTa."
+            ) from None
+
+    def forward(self, **pieces: torch.Tensor) -> torch.Tensor:
+        rows: list[int] = []
+        vectors = []
+        for packs, states in self._passes(pieces):
+            for each, top in zip(packs, states[-1].float().unbind(), strict=True):
+                # Shape: (pairs, markers, width). The first and the third marker open.
+                markers = top[each.text_length : len(each.ids)].unflatten(0, (-1, MARKERS))
+                vectors.append(markers[:, ::2].flatten(1))
+                rows += each.rows
+        return torch.cat(vectors)[torch.tensor(rows).argsort(), None]
+
+    def layers(self, **pieces: torch.Tensor) -> Sequence[torch.Tensor]:
+        of_row = {
+            row: [layer[at, : each.text_length] for layer in states]
+            for packs, states in self._passes(pieces)
+            for at, each in enumerate(packs)
+            for row in each.rows
+        }
+        by_layer = zip(*(of_row[row] for row in range(len(of_row))), strict=True)
+        return [pad_sequence(list(layer), batch_first=True) for layer in by_layer]
+
+    def _passes(
+        self, pieces: dict[str, torch.Tensor]
+    ) -> Iterator[tuple[list[Pack], tuple[torch.Tensor, ...]]]:
+        if "marker_ids" not in pieces:
+            raise ConfigurationError(
+                "relex_packed_markers needs the indexer's option packed: true."
+            )
+        names = ("piece_ids", "piece_mask", "marker_ids", "marker_positions")
+        groups = list(packing.passes(packing.pack(*(pieces[name] for name in names))))
+        # One lookup for all passes, since each lookup's gradient is as large as the whole table.
+        ids = [pad_sequence([each.ids for each in packs], batch_first=True) for packs in groups]
+        flat = torch.cat([each.flatten() for each in ids])
+        embedded = symbols.embed_pieces(self.transformer, self.symbols, flat)
+        parts = embedded.split([each.numel() for each in ids])
+        for packs, part in zip(groups, parts, strict=True):
+            positions = pad_sequence([each.positions for each in packs], batch_first=True)
+            owners = pad_sequence([each.owners for each in packs], True, padding_value=-1)
+            with self._precision(part.device):
+                states = packing.states_under(
+                    self.transformer,
+                    part.unflatten(0, positions.shape),
+                    packing.visibility(owners),
+                    positions + self._first_position,
+                )
+            yield packs, states

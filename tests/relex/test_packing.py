@@ -1,0 +1,198 @@
+"""Packed markers, against a plain pass of the library's model for each pair."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import relex
+from probing.sources import SourceOptions
+from probing.sources.naming import parse_sources
+from relex import packing
+from relex.compat.internals import token_embedders
+from relex.corpus import Span
+from relex.corpus.formats.tacred import to_record
+from relex.data.batches import Batches
+from relex.pretrained import load_pretrained
+from tests.helpers import allennlp, train, write_lines
+from tests.tiny_models import SIZES
+
+
+def trained(folder, name, **options):
+    embedding = f"markers('{name}', packed=true)"
+    return train(folder, embedding, "markers()", **options)
+
+
+@pytest.fixture(scope="module", params=["bert", "roberta"])
+def run(request, pretrained, tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("packed"), request.param)
+
+
+def all_pairs(example, words):
+    spans = [Span(at, at + 1) for at in range(words)]
+    return [replace(example, head=head, tail=tail) for head, tail in permutations(spans, 2)]
+
+
+@pytest.fixture
+def examples(corpus):
+    """Sentences with 90 pairs, with 6 and with one, in no order."""
+    long, *others = sorted(corpus.splits["test"], key=lambda each: -len(each.tokens))
+    found = [*all_pairs(long, 10), *all_pairs(others[-1], 3), *others[::12]]
+    random.Random(0).shuffle(found)
+    return found
+
+
+def opened(run, corpus, **options):
+    return parse_sources(run)[0].open(SourceOptions(corpus, **options))
+
+
+@pytest.fixture
+def pieces_read(monkeypatch):
+    read, pack = [], packing.pack
+
+    def counted(*pieces):
+        packs = pack(*pieces)
+        read.extend(len(each.ids) for each in packs)
+        return packs
+
+    monkeypatch.setattr(packing, "pack", counted)
+    return read
+
+
+def by_hand(embedder, text_ids, marker_ids, marker_positions):
+    """One pair, with the attention written out, so that no mask of ours plays a part."""
+    model = embedder.transformer
+    first = 0 if model.config.model_type == "bert" else model.config.pad_token_id + 1
+    words = model.get_input_embeddings()(text_ids)
+    inputs = torch.cat([words, embedder.symbols[-marker_ids]])[None]
+    positions = torch.cat([torch.arange(len(words)), marker_positions])[None] + first
+    plain = model(input_ids=text_ids[None], output_hidden_states=True).hidden_states
+    markers = model.embeddings(inputs_embeds=inputs, position_ids=positions)[:, len(words) :]
+    for layer, text in zip(model.encoder.layer, plain, strict=False):
+        markers = layer(torch.cat([text, markers], dim=1))
+        markers = (markers[0] if isinstance(markers, tuple) else markers)[:, len(words) :]
+    return markers[0, [0, 2]].flatten()
+
+
+@torch.no_grad()
+def test_a_pairs_vector_is_that_of_the_pair_alone(run, corpus, examples):
+    source = opened(run, corpus)
+    together = source.encode(examples)
+    assert len(np.unique(together.round(5), axis=0)) == len(examples)
+    embedder = token_embedders(source._model)["pieces"]
+    for row in range(0, len(examples), 9):
+        each = examples[row]
+        np.testing.assert_allclose(source.encode([each])[0], together[row], atol=1e-5)
+        instance = source._reader.text_to_instance(each)
+        source._reader.apply_token_indexers(instance)
+        instance.index_fields(source._model.vocab)
+        pieces = instance.as_tensor_dict()["tokens"]["pieces"]
+        words = (pieces["piece_words"] - 1).tolist()
+        edges = [
+            at
+            for span in (each.head, each.tail)
+            for at in (words.index(span.start), len(words) - 1 - words[::-1].index(span.end - 1))
+        ]
+        expected = by_hand(embedder, pieces["piece_ids"], pieces["marker_ids"], torch.tensor(edges))
+        np.testing.assert_allclose(together[row], expected, atol=1e-5)
+
+
+def test_a_sentence_is_read_once_for_each_pack(run, corpus, examples, pieces_read, tmp_path):
+    source = opened(run, corpus)
+    pieces_read.clear()
+    for each in {each.tokens: each for each in examples}.values():
+        source.encode([each])
+    texts = [count - 4 for count in pieces_read]
+    # The sentence with 90 pairs needs two packs.
+    fewest = sum(texts) + 4 * len(examples)
+    file = write_lines(tmp_path / "pairs.jsonl", map(to_record, examples))
+    archive, output = run / "model.tar.gz", tmp_path / "out.jsonl"
+    for work in (
+        lambda: source.encode(examples),
+        lambda: allennlp("evaluate", archive, file),
+        lambda: allennlp("predict", archive, file, "--silent", "--output-file", output),
+    ):
+        pieces_read.clear()
+        work()
+        assert sum(pieces_read) - fewest in texts
+    predicted = [json.loads(line)["label"] for line in output.read_text().splitlines()]
+    assert predicted == source.predict(examples).labels
+    assert predicted == [
+        each["label"] for each in relex.load(run).predict(map(to_record, examples))
+    ]
+
+
+def test_layers_pool_the_text(run, corpus, examples):
+    source = opened(run, corpus, layers=(1,))
+    model = token_embedders(source._model)["pieces"].transformer
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model.config.model_type)
+    ((rows, vectors),) = source.blocks(examples)
+    for row, vector in list(zip(rows, vectors[1], strict=True))[::20]:
+        ids = tokenizer(examples[row].text).input_ids
+        states = model(torch.tensor([ids]), output_hidden_states=True).hidden_states[1][0]
+        np.testing.assert_allclose(vector[32:], states[1:-1].mean(dim=0).detach(), atol=1e-5)
+
+
+def test_an_epoch_meets_each_pair_once_and_keeps_a_sentence_together(run, corpus, examples):
+    source = opened(run, corpus)
+    instances = [source._reader.text_to_instance(replace(e, id=str(at))) for at, e in enumerate(examples)]  # fmt: skip
+    for instance in instances:
+        source._reader.apply_token_indexers(instance)
+    batches = Batches(instances, batch_size=2, shuffle=True)
+    batches.index_with(source._model.vocab)
+    met = [[int(name) for name in batch["id"]] for batch in batches]
+    assert sorted(row for rows in met for row in rows) == list(range(len(examples)))
+    assert len(met) == len(batches) == (len({each.tokens for each in examples}) + 2) // 2
+    assert max(len({examples[row].tokens for row in rows}) for rows in met) == 2
+
+
+def test_packing_goes_with_augmentation(pretrained, tmp_path):
+    run = trained(tmp_path, "bert", extra="augment={Distractor: 0.5, Direction: 0.3}")
+    assert json.loads((run / "metrics.json").read_text())["training_loss"] > 0
+    with pytest.raises(SystemExit, match="without tags or offsets"):
+        trained(tmp_path / "tags", "bert", extra="tags=['pos']")
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [
+        ("electra", None),
+        ("xlm-roberta", None),
+        ("distilbert", None),
+        ("mpnet", "from the order alone|takes no mask"),
+        ("deberta-v2", "from the order alone|takes no mask|states change"),
+        ("modernbert", "states change"),
+    ],
+)
+def test_an_architecture_that_cannot_pack_is_refused(pretrained, tmp_path, kind, fault):
+    sizes = SIZES | {"vocab_size": 700, "intermediate_size": 16, "initializer_range": 0.3}
+    special = {"deberta-v2": {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}}
+    special["modernbert"] = {f"{key}_token_id": 0 for key in ("pad", "bos", "eos", "cls", "sep")}
+    config = transformers.AutoConfig.for_model(kind, **sizes, **special.get(kind, {}))
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained("bert").save_pretrained(tmp_path)
+    loaded = load_pretrained(str(tmp_path))
+    if fault is None:
+        assert packing.first_position(loaded) == 2 * (kind == "xlm-roberta")
+    else:
+        with pytest.raises(packing.CannotPack, match=fault):
+            packing.first_position(loaded)
+
+
+def test_a_new_marker_model_reads_the_written_text_and_an_earlier_one_its_words(run):
+    predictor = relex.load(run)
+    record = {"tokens": ["Ann", "(", "Acme", ")"], "head": [0, 1], "tail": [2, 3]}
+    record |= {"head_type": "PERSON", "tail_type": "ORGANIZATION"}
+    written = record | {"text": "Ann(Acme)"}
+    is_byte_level = (
+        token_embedders(predictor._model)["pieces"].transformer.config.model_type != "bert"
+    )
+    assert (predictor.predict(written) != predictor.predict(record)) == is_byte_level
+    del predictor._model.vocab.facts["keeps_spacing"]
+    assert predictor.predict(written) == predictor.predict(record)
