@@ -12,7 +12,7 @@ import probing
 import relex
 from probing.analyses import ANALYSES
 from probing.commands.study import Study
-from probing.flags import explain, probe
+from probing.flags import explain, extract, probe
 from probing.results import ResultSet, metrics, records
 from relex.commands import init, prepare
 from relex.commands import inspect as inspect_command
@@ -26,7 +26,7 @@ def cell(text: object) -> str:
 
 def commands() -> Iterator[str]:
     parsers = argparse.ArgumentParser().add_subparsers()
-    for command in (init, prepare, inspect_command, probe, explain):
+    for command in (init, prepare, inspect_command, probe, explain, extract):
         command.add_parser(parsers)
     Study().add_subparser(parsers)
     for name, parser in parsers.choices.items():

@@ -12,7 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 from probing.commands.study import Study
-from probing.flags import explain, probe
+from probing.flags import explain, extract, probe
 from probing.study import launch
 from probing.study.work import work
 from relex import training
@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
 def test_the_commands_shown_have_real_flags_and_configs():
     parser = argparse.ArgumentParser()
     commands = parser.add_subparsers()
-    for command in (init, prepare, inspect, probe, explain):
+    for command in (init, prepare, inspect, probe, explain, extract):
         command.add_parser(commands)
     Study().add_subparser(commands)
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")

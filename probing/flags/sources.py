@@ -4,6 +4,7 @@ import argparse
 import functools
 import os
 import re
+from typing import Any
 
 from probing.per_source import EVERY_OTHER, PER_SOURCE
 from relex.text.markers import CONVENTIONS
@@ -41,5 +42,5 @@ def _by_source(values: list[str] | None) -> dict[str, str] | None:
     return found
 
 
-def source_options(args: argparse.Namespace) -> dict[str, dict[str, str] | None]:
+def source_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: _by_source(getattr(args, name)) for name in PER_SOURCE}

@@ -21,11 +21,19 @@ class Asker:
     """Removes repeats, reuses stored answers, stores each new one as it arrives, and counts."""
 
     def __init__(
-        self, name: str, source: Source, corpus_labels: Collection[str], budget: int | None = None
+        self,
+        name: str,
+        source: Source,
+        corpus_labels: Collection[str],
+        budget: int | None = None,
+        *,
+        stores: bool = True,
+        is_quiet: bool = False,
     ) -> None:
+        self._is_quiet = is_quiet
         self._name, self._source, self._budget = name, source, budget
         self._labels = {*corpus_labels, *(source.model.labels or ())}
-        self._store = AnswerStore(keys.of_answers(source))
+        self._store = AnswerStore(keys.of_answers(source) if stores else None)
         self._known = self._store.read()
         # All that this command has needed, whether it was stored or not.
         self._needed: set[str] = set()
@@ -77,7 +85,8 @@ class Asker:
         self._needed.update(wanted)
 
     def _ask_the_model(self, question_keys: list[str], examples: list[Example]) -> None:
-        with Work(self._name, "answering", [len(each.tokens) for each in examples]) as work:
+        lengths = [len(each.tokens) for each in examples]
+        with Work(self._name, "answering", lengths, self._is_quiet) as work:
             for rows, answers in self._source.answer(examples):
                 arrived = dict(
                     zip((question_keys[row] for row in rows), _split(answers), strict=True)

@@ -1,0 +1,1 @@
+"""From documents to triples, with any source that can predict."""

@@ -1,0 +1,86 @@
+"""The spaCy component "relex", which sets `doc._.relations`.
+
+spaCy imports this module for every pipeline that it makes, so the rest of relex waits for its use.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from relex.errors import brief
+
+_DEFAULTS: dict[str, Any] = {
+    "data": None,
+    "types": {},
+    "split": True,
+    "annotate": None,
+    "device": None,
+    "options": {},
+}
+
+
+@Language.factory(
+    "relex", default_config=_DEFAULTS, requires=["doc.ents"], assigns=["doc._.relations"]
+)
+class RelationComponent:
+    """Its settings are the flags of `relex extract`. `options` holds those of the source."""
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        source: str,
+        data: str | None,
+        types: dict[str, str],
+        split: bool,
+        annotate: str | None,
+        device: str | None,
+        options: dict[str, Any],
+    ) -> None:
+        from probing.extraction.entities import entity_types
+        from probing.extraction.extractor import Extractor
+        from probing.extraction.models import open_trained
+        from probing.workflow.options import Options
+        from relex.devices import using_device
+
+        if not Doc.has_extension("relations"):
+            Doc.set_extension("relations", default=None)
+        self.name, self._device = name, device
+        with using_device(device):
+            trained = open_trained(source, data, Options(**options), annotate)
+        self._extractor = Extractor(trained, types, splits_sentences=split)
+        self._extractor.types.check_shares_one(entity_types(nlp))
+
+    def __call__(self, doc: Doc) -> Doc:
+        (result,) = self.pipe([doc])
+        return result
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 0) -> Iterator[Doc]:
+        """Pairs of several documents share a batch. A refused document's relations are None."""
+        from probing.extraction.documents import Document, Entity
+        from relex.devices import using_device
+
+        waiting: deque[Doc] = deque()
+
+        def documents() -> Iterator[Document]:
+            for doc in docs:
+                waiting.append(doc)
+                entities = [Entity(e.start_char, e.end_char, e.label_ or None) for e in doc.ents]
+                yield Document(brief(doc.text, 40), doc.text, entities)
+
+        results = self._extractor.extract(documents())
+        while True:
+            # The device is the caller's again whenever a document is handed on.
+            with using_device(self._device):
+                result = next(results, None)
+            if result is None:
+                return
+            doc = waiting.popleft()
+            triples = [
+                {k: v for k, v in each.items() if k != "document"} for each in result.triples
+            ]
+            doc._.relations = None if result.refusal else triples
+            yield doc

@@ -1,0 +1,235 @@
+"""The triples of documents: cut sentences, pair entities, ask the model, and join its answers."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from probing.extraction.documents import Document, Entity, Refusal
+from probing.extraction.entities import EntityFinder
+from probing.extraction.models import Trained
+from probing.extraction.types import Types
+from probing.store.asking import Asker
+from relex.corpus import Example
+from relex.corpus.parsing.annotation import with_parses
+from relex.errors import RelexError, TooLong
+from relex.progress import printable
+from relex.text.documents import INSIDE_A_WORD, Mention, Passage, Placed, cut_into_passages, trimmed
+from relex.text.example import check_length
+from relex.text.pairs import check_pairs, entity_tags
+from relex.text.spacing import composed
+from relex.text.tokens import cuts_a_word
+
+logger = logging.getLogger(__name__)
+
+# Enough to fill a model's batches with sentences of similar length.
+_PAIRS_AT_ONCE = 1024
+_DOCUMENTS_AT_ONCE = 1024
+
+# A line of the output.
+Triple = dict[str, Any]
+
+
+class Extracted(NamedTuple):
+    document: str | int
+    triples: list[Triple]
+    # Why it was left out, if it was.
+    refusal: str | None = None
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.documents = self.sentences = self.entities = self.pairs = 0
+        self.triples: Counter[str] = Counter()
+        self.refused = 0
+        # What was left out, or is in doubt.
+        self.notes: Counter[str] = Counter()
+        self.types: set[str | None] = set()
+
+
+class _Candidate(NamedTuple):
+    example: Example
+    document: Document
+    # Where its triple goes.
+    result: Extracted
+    head: Entity
+    tail: Entity
+
+
+class Extractor:
+    def __init__(
+        self,
+        trained: Trained,
+        types: Mapping[str, str],
+        finder: EntityFinder | None = None,
+        splits_sentences: bool = True,
+    ) -> None:
+        self._trained, self._finder, self._splits_sentences = trained, finder, splits_sentences
+        self.types = Types(trained.pairing.types, types, trained.reads_types)
+        self.types.check_shares_one(finder.types if finder else ())
+        source = trained.source
+        # Answers from elsewhere may have been paid for. Our own are not kept, so memory stays flat.
+        is_kept = source.identity is not None and not source.is_run_by_relex
+        self._kept = Asker(trained.name, source, trained.labels, is_quiet=True) if is_kept else None
+        self.tally = Tally()
+
+    def extract(self, documents: Iterable[Document | Refusal]) -> Iterator[Extracted]:
+        """A result for each document, in their order."""
+        waiting: list[_Candidate] = []
+        results: list[Extracted] = []
+        for document in documents:
+            result, sentences = self._begin(document)
+            for candidates in sentences:
+                waiting += candidates
+                if len(waiting) >= _PAIRS_AT_ONCE:
+                    self._answer(waiting)
+                    yield from results
+                    waiting, results = [], []
+            results.append(result)
+            if not waiting or len(results) >= _DOCUMENTS_AT_ONCE:
+                self._answer(waiting)
+                yield from results
+                waiting, results = [], []
+        self._answer(waiting)
+        yield from results
+
+    def _begin(self, document: Document | Refusal) -> tuple[Extracted, Iterable[list[_Candidate]]]:
+        """Its result, still without triples, and the candidates of each of its sentences."""
+        self.tally.documents += 1
+        if isinstance(document, Document):
+            try:
+                entities = self._entities(document)
+                passages = self._passages(document, entities)
+            except RelexError as error:
+                document = Refusal(document.id, str(error))
+        if isinstance(document, Refusal):
+            self.tally.refused += 1
+            name = printable(str(document.document))
+            logger.warning("The document %s is left out: %s", name, document.reason)
+            return Extracted(document.document, [], document.reason), ()
+        self.tally.entities += len(entities)
+        self.tally.sentences += len(passages)
+        result, kept = Extracted(document.id, []), document._replace(entities=entities)
+        return result, (list(self._candidates(each, kept, result)) for each in passages)
+
+    def _entities(self, document: Document) -> list[Entity]:
+        text, given, notes = document.text, document.entities, self.tally.notes
+        if given is None:
+            if self._finder is None:
+                raise RelexError(
+                    "it lists no entities. Give them, or name a finder with --entities."
+                )
+            given = self._finder(text)
+        found = dict.fromkeys(Entity(*trimmed(text, e.start, e.end), e.type) for e in given)
+        notes["entities that repeat another (left out)"] += len(given) - len(found)
+        kept = []
+        for entity in found:
+            self.tally.types.add(entity.type)
+            self.types.announce(entity.type)
+            if self.types.admits(entity.type):
+                kept.append(entity)
+                notes[INSIDE_A_WORD] += any(cuts_a_word(text, at) for at in entity[:2])
+            else:
+                notes[f"entities of the type {entity.type} (left out)"] += 1
+        return kept
+
+    def _passages(self, document: Document, entities: Sequence[Entity]) -> list[Passage]:
+        mentions = [
+            Mention(number, [each[:2]], self.types.of(each.type))
+            for number, each in enumerate(entities)
+        ]
+        passages = cut_into_passages(document.text, mentions, not self._splits_sentences)
+        for each in passages:
+            check_pairs(len(each.mentions))
+            if len(each.mentions) > 1:
+                check_length(len(each.tokens))
+        return passages
+
+    def _candidates(
+        self, passage: Passage, document: Document, result: Extracted
+    ) -> Iterator[_Candidate]:
+        def entity(mention: Placed) -> Entity:
+            return document.entities[mention.entity]  # type: ignore[call-overload, index]
+
+        pairing, mentions = self._trained.pairing, passage.mentions
+        if len(mentions) < 2:
+            return
+        tags = entity_tags(len(passage.tokens), [(each.span, each.type) for each in mentions])
+        tokens = tuple(map(composed, passage.tokens))
+        for head, tail, is_allowed in pairing.pairs(mentions):
+            if not is_allowed:
+                self.tally.notes["pairs of types that training never paired (not asked)"] += 1
+                continue
+            example = Example(
+                id=f"{document.id}:{entity(head).start}:{entity(tail).start}",
+                tokens=tokens,
+                head=head.span,
+                tail=tail.span,
+                head_type=head.type,
+                tail_type=tail.type,
+                entity_tags=tags if pairing.tags_are_types else None,
+                spacing=passage.spacing,
+            )
+            yield _Candidate(example, document, result, entity(head), entity(tail))
+
+    def _answer(self, candidates: Sequence[_Candidate]) -> None:
+        """Add each relation to its document's result. A symmetric one comes once."""
+        examples = [each.example for each in candidates]
+        if parser := self._trained.parser:
+            examples = with_parses(examples, parser.parse(examples))
+        self.tally.pairs += len(examples)
+        best: dict[object, tuple[_Candidate, str, float | None]] = {}
+        for each, (label, chance) in zip(candidates, self._ask(examples), strict=True):
+            if label is None or label == self._trained.negative_label:
+                continue
+            is_symmetric = label in self._trained.pairing.symmetric
+            ends = (frozenset if is_symmetric else tuple)((each.head, each.tail))
+            earlier = best.setdefault((id(each.result), label, ends), (each, label, chance))
+            if (chance or 0) > (earlier[2] or 0):
+                best[id(each.result), label, ends] = (each, label, chance)
+        for each, label, chance in best.values():
+            self.tally.triples[label] += 1
+            each.result.triples.append(_triple(each, label, chance))
+
+    def _ask(self, examples: Sequence[Example]) -> list[tuple[str | None, float | None]]:
+        """Each one's label, or None, and that label's probability."""
+        if not examples:
+            return []
+        trained = self._trained
+        asker = self._kept or Asker(
+            trained.name, trained.source, trained.labels, stores=False, is_quiet=True
+        )
+        try:
+            answers = asker.ask(examples)
+        except TooLong as error:
+            if len(examples) > 1:
+                half = len(examples) // 2
+                return self._ask(examples[:half]) + self._ask(examples[half:])
+            logger.warning("%s", error)
+            self.tally.notes["pairs too long for the model (left out)"] += 1
+            return [(None, None)]
+        found: list[tuple[str | None, float | None]] = []
+        for row, label in enumerate(answers.labels):
+            if asker.knows_labels and not asker.is_label(label):
+                self.tally.notes["pairs that the model answered with no label (left out)"] += 1
+                found.append((None, None))
+            elif answers.probabilities is None:
+                found.append((label, None))
+            else:
+                column = list(trained.source.model.labels or ()).index(label)
+                found.append((label, float(answers.probabilities[row, column])))
+        return found
+
+
+def _triple(candidate: _Candidate, label: str, probability: float | None) -> Triple:
+    def described(entity: Entity) -> dict[str, Any]:
+        return {"text": candidate.document.text[entity.start : entity.end], **entity._asdict()}
+
+    return {
+        "document": candidate.document.id,
+        "sentence": candidate.example.text.strip(),
+        "label": label,
+        "probability": probability,
+        "head": described(candidate.head),
+        "tail": described(candidate.tail),
+    }

@@ -1,0 +1,75 @@
+"""`relex extract`: from files of documents to a file of triples, as a stream."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from probing.extraction.documents import has_records, read_documents
+from probing.extraction.extractor import Extractor, Tally
+from relex.errors import RelexError
+from relex.files import naming
+from relex.progress import progress
+
+
+def check_inputs(paths: Sequence[Path], has_finder: bool) -> None:
+    """Before the model is loaded."""
+    for path in paths:
+        if path.is_dir():
+            raise RelexError(f"{path} is a folder. Name its files, as in {path / '*.txt'}.")
+        if not path.is_file():
+            raise RelexError(f"{path} is no file. Check the path.")
+        if not (has_finder or has_records(path)):
+            raise RelexError(
+                f"{path} is plain text, so its entities must be found. Add --entities, with a "
+                "spaCy pipeline such as en_core_web_sm, or with hf:MODEL for a token classifier."
+            )
+
+
+def extract_files(extractor: Extractor, paths: Sequence[Path], output: Path | None) -> None:
+    """A document's triples are written as soon as they are known, so a stopped run keeps them.
+
+    The output is not touched before there is a triple, or the work has ended well.
+    """
+    with ExitStack() as stack:
+
+        def opened() -> IO[str]:
+            if output is None:
+                return sys.stdout
+            output.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(naming(output))
+            return stack.enter_context(output.open("w", encoding="utf-8", newline=""))
+
+        file = None
+        for result in progress(extractor.extract(read_documents(paths)), "documents"):
+            if result.triples:
+                file = file or opened()
+                # On a terminal of any encoding, escapes keep a line sound JSON.
+                lines = (json.dumps(each, ensure_ascii=output is None) for each in result.triples)
+                file.write("".join(f"{line}\n" for line in lines))
+                file.flush()
+        tally = extractor.tally
+        if tally.refused == tally.documents:
+            raise RelexError(
+                "no document could be read." if tally.refused else "the files are empty."
+            )
+        extractor.types.check_shares_one(tally.types)
+        file = file or opened()
+
+
+def summary(tally: Tally) -> Iterator[str]:
+    read = tally.documents - tally.refused
+    yield (
+        f"Found {tally.triples.total():,} triples in {read:,} documents, with "
+        f"{tally.sentences:,} sentences, {tally.entities:,} entities and {tally.pairs:,} pairs."
+    )
+    if tally.triples:
+        yield "  labels    " + ", ".join(
+            f"{x} {count:,}" for x, count in tally.triples.most_common()
+        )
+    if tally.refused:
+        yield f"  left out  {tally.refused:,} of {tally.documents:,} documents, each named above"
+    for note, count in (+tally.notes).items():
+        yield f"  note      {count:,} {note}"

@@ -1,0 +1,74 @@
+"""From the types of a document's entities to those of the corpus that a model was trained on."""
+
+import logging
+from collections.abc import Collection, Iterable, Mapping
+
+from relex.corpus.preparing.spelling import plain
+from relex.errors import RelexError, brief
+
+logger = logging.getLogger(__name__)
+
+
+def parse_mapping(given: Iterable[str]) -> dict[str, str]:
+    """From `FOUND=KNOWN`, as typed after `--types`."""
+    mapping = {}
+    for text in (part for each in given for part in each.split(",") if part.strip()):
+        found, _, known = map(str.strip, text.partition("="))
+        if not (found and known):
+            raise RelexError(f"--types takes FOUND=KNOWN, as in PERSON=PER, not {brief(text)}.")
+        mapping[found] = known
+    return mapping
+
+
+class Types:
+    """`known` are the corpus's, and may be none. `are_needed` if the model reads them."""
+
+    def __init__(
+        self, known: Collection[str], mapping: Mapping[str, str], are_needed: bool
+    ) -> None:
+        self._known = sorted(known)
+        self._spellings = {plain(kind): kind for kind in known}
+        if known and (wrong := [to for to in mapping.values() if plain(to) not in self._spellings]):
+            raise RelexError(f"--types: the model has no type {wrong[0]!r}. {self._advice}")
+        own = dict(self._spellings)
+        self._spellings |= {plain(found): own.get(plain(to), to) for found, to in mapping.items()}
+        self._are_needed = are_needed
+        # A mapping says which entities matter, even for a model that reads no types.
+        self._is_closed = bool(mapping) or (are_needed and bool(known))
+        self._announced: set[str | None] = set()
+
+    @property
+    def _advice(self) -> str:
+        example = f"PERSON={self._known[0] if self._known else 'PER'}"
+        known = f"Its types are {brief(self._known, 300)}. " if self._known else ""
+        return f"{known}Say which is which, as in --types {example}."
+
+    def of(self, found: str | None) -> str | None:
+        """As the corpus spells it, or as it is."""
+        return found and self._spellings.get(plain(found), found)
+
+    def admits(self, found: str | None) -> bool:
+        if self._is_known(found):
+            return True
+        return not (self._is_closed or (self._are_needed and not found))
+
+    def announce(self, found: str | None) -> None:
+        """Once for each type that the model does not know."""
+        if found in self._announced or self._is_known(found):
+            return
+        self._announced.add(found)
+        kind = f"of the type {found!r}" if found else "without a type"
+        if not self.admits(found):
+            logger.warning("Entities %s are left out. To keep them, use --types.", kind)
+        elif found and self._known:
+            logger.warning("The model was trained on no entities %s. They are paired too.", kind)
+
+    def check_shares_one(self, found: Collection[str | None]) -> None:
+        if found and not any(map(self.admits, found)):
+            names = brief(sorted(each or "no type" for each in found), 300)
+            raise RelexError(
+                f"the model needs the entities' types, and knows none of {names}. {self._advice}"
+            )
+
+    def _is_known(self, found: str | None) -> bool:
+        return bool(found) and plain(str(found)) in self._spellings

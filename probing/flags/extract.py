@@ -1,0 +1,62 @@
+"""`relex extract`."""
+
+import argparse
+from pathlib import Path
+
+from probing.flags.sources import add_source_options, source_options
+from relex.files import check_not_an_input
+from relex.importing import import_users_module
+from relex.progress import printable, say
+
+SUMMARY = "Find the relations in documents, and write them as triples."
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser("extract", description=SUMMARY, help=SUMMARY)
+    add = parser.add_argument
+    add("source", metavar="RUN", help="a run, or any source of probe that gives labels")
+    add("files", metavar="FILE", nargs="+", type=Path,
+        help="a text file, or JSON Lines with text, and perhaps id and entities")  # fmt: skip
+    add("-o", "--output", type=Path, metavar="FILE", help="for the triples (default: print them)")
+    add("--entities", metavar="FINDER", help="for documents that list none: a spaCy pipeline, or "
+        "hf:MODEL for a token classifier")  # fmt: skip
+    add("--types", nargs="+", action="extend", default=[], metavar="FOUND=KNOWN",
+        help="the model's name for each type of entity; any other is left out")  # fmt: skip
+    add("--no-split", action="store_true", help="take each document as one sentence")
+    add("--data", type=Path, metavar="DIR", help="the model's prepared corpus, which says how to "
+        "pair entities (a run knows that itself)")  # fmt: skip
+    add("--annotate", metavar="PIPELINE", help="the spaCy pipeline for a model that reads tags or "
+        "trees (default: its corpus's)")  # fmt: skip
+    add("--overrides", default="", help="as for probe")
+    add("--device", help="as for probe")
+    add("--include-package", action="append", default=[], metavar="MODULE", help="as for probe")
+    add_source_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    # These bring torch, which `relex --help` can do without.
+    from probing.extraction import files
+    from probing.extraction.entities import open_finder
+    from probing.extraction.extractor import Extractor
+    from probing.extraction.models import open_trained
+    from probing.extraction.types import parse_mapping
+    from probing.workflow.options import Options
+    from relex.devices import using_device
+
+    files.check_inputs(args.files, has_finder=bool(args.entities))
+    if args.output:
+        corpus = args.data.glob("*.json") if args.data else ()
+        archives = (args.source, Path(args.source, "model.tar.gz"))
+        check_not_an_input(args.output, [*args.files, *corpus, *archives])
+    types = parse_mapping(args.types)
+    for module in args.include_package:
+        import_users_module(module)
+    with using_device(args.device):
+        finder = open_finder(args.entities) if args.entities else None
+        options = Options(overrides=args.overrides, **source_options(args))
+        trained = open_trained(args.source, args.data, options, args.annotate)
+        extractor = Extractor(trained, types, finder, splits_sentences=not args.no_split)
+        files.extract_files(extractor, args.files, args.output)
+    for line in filter(None, (*files.summary(extractor.tally), trained.source.after_asking())):
+        say(printable(line))
