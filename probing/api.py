@@ -69,7 +69,7 @@ def run(
     sources: object,
     data: GivenData | None = None,
     *,
-    output: PathLike | None = None,
+    output: PathLike | Output | None = None,
     suite: Suite | None = None,
     tasks: str | Sequence[str] | None = None,
     analyses: str | Sequence[str] | None = None,
@@ -249,5 +249,7 @@ def merge(
     return run(sources, output=output, force=force)
 
 
-def _output(folder: PathLike | None, force: bool, is_study: bool = False) -> Output | None:
+def _output(folder: PathLike | Output | None, force: bool, is_study: bool = False) -> Output | None:
+    if isinstance(folder, Output):  # a study's job gives its own
+        return folder
     return None if folder is None else Output(Path(folder).expanduser(), is_study, force)

@@ -181,7 +181,7 @@ class Subject:
         """On these rows of a split, or on all. Where it has their vectors, nothing is asked."""
         whole = self.corpus.splits[split]
         examples = whole if rows is None else [whole[row] for row in rows]
-        if self.model.model.predict is not None or not self.raw:
+        if self.model.model.predict is not None or split not in self.raw:
             return self.predict(examples)
         answers = self.classify(self.raw[split] if rows is None else self.raw[split][list(rows)])
         self.asker.tell(examples, answers)

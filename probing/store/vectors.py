@@ -61,9 +61,9 @@ def by_layer(by_split: Mapping[str, Mapping[Layer, np.ndarray]]) -> dict[Layer, 
     """The vectors of all splits, checked."""
     layers: dict[Layer, Vectors] = {}
     for layer in by_split["test"]:
-        layers[layer] = vectors = {split: by_split[split][layer] for split in SPLITS}
-        for split in SPLITS:
-            check_vectors(vectors[split], vectors["train"], f"the {split} vectors")
+        layers[layer] = vectors = {s: by_split[s][layer] for s in SPLITS if s in by_split}
+        for split, rows in vectors.items():
+            check_vectors(rows, vectors.get("train", rows), f"the {split} vectors")
     return layers
 
 

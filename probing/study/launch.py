@@ -97,6 +97,8 @@ def run_on_dask(
         if workers:
             # After a laptop's sleep, Dask would take its workers for dead, and wait for others.
             stack.enter_context(dask.config.set({"distributed.scheduler.worker-ttl": None}))
+            # Its profilers would sample this process all day, and the jobs run in others.
+            stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
             # The workers only wait for processes, so threads of this one will do.
             cluster = distributed.LocalCluster(
                 n_workers=workers,

@@ -60,9 +60,10 @@ def _train(job: Job, train: Trainer) -> None:
 def _probe(job: Job, stage: str, folder: str, corpus: str | None = None) -> Results:
     job.forget(stage)
     source, output = Path(job.folder, RUN), Path(job.folder, folder)
-    results = run({job.name: source}, corpus, output=output, force=True, **job.options)
+    destination = Output(output, force=True, keeps_vectors=False)
+    results = run({job.name: source}, corpus, output=destination, **job.options)
     print(results)
     # Hundreds of jobs' vectors would fill a disk, and the archive can make them again.
-    for bulk in (output / "vectors", Output(output).kept):
+    for bulk in (output / "vectors", destination.kept):
         shutil.rmtree(bulk, ignore_errors=True)
     return results

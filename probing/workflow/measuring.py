@@ -115,7 +115,8 @@ class Auditor:
         subject.raw, record.width = {"test": vectors}, vectors.shape[1]
         if source.model.predict is None and subject.gives_labels:
             self._say_score(subject)
-        for split in ("train", "dev"):
+        is_needed = self._context.targets or "encode" in self._needs or self._output.keeps_vectors
+        for split in ("train", "dev") if is_needed else ():
             by_split[split] = self._store.fetch(subject.name, source, folder, split)
         return by_layer(by_split)
 
