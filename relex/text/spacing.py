@@ -29,7 +29,8 @@ class Margin(NamedTuple):
     is_the_gap: bool = False
 
 
-TIGHT, PADDED = (Margin(""),) * 4, (Margin(" "),) * 4
+TIGHT: tuple[Margin, ...] = (Margin(""),) * 4
+PADDED: tuple[Margin, ...] = (Margin(" "),) * 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,11 @@ class Spacing:
         written = self.written[start:end]
         inner = self.gaps[start + 1 : start + len(written)]
         return Spacing(written, ("", *inner, "") if written else ("",), self.margins)
+
+    def place_of(self, start: int, end: int) -> tuple[int, int]:
+        """The characters of these tokens in `text`."""
+        first = sum(map(len, (*self.written[:start], *self.gaps[: start + 1])))
+        return first, first + len(self.part(start, end).text)
 
     def origins(self, indices: Sequence[int]) -> list["Origin | None"]:
         return [Origin(self, index) for index in indices]

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 from relex.corpus.formats.offsets import Survey
@@ -18,6 +19,7 @@ from relex.text.pairs import UNRELATED as UNRELATED
 Record = dict[str, Any]
 
 MAX_NESTING = 100
+_RECORDS_TRIED, _MOST_RECORDS_TRIED = 5, 200
 # A format is tried only if none of an earlier rank takes the file, so a user's own comes first.
 # A variant is a narrower form of a preset.
 OWN, VARIANT, PRESET, GENERAL = range(4)
@@ -88,13 +90,8 @@ class JsonFormat(Format):
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]: ...
 
     def recognises(self, text: str) -> bool:
-        # A few records, so that a faulty first one is reported as such.
-        for _, (_, record) in (
-            zip(range(5), self.records(text), strict=False) if is_json(text) else ()
-        ):
-            if isinstance(record, dict) and self.fits(record):
-                return True
-        return False
+        tried = telling(record for _, record in self.records(text)) if is_json(text) else ()
+        return any(isinstance(record, dict) and self.fits(record) for record in tried)
 
     def records(self, text: str) -> Iterator[tuple[str, Any]]:
         return json_records(text)
@@ -108,6 +105,19 @@ class JsonFormat(Format):
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*(\[\s*[\[{\]"]|[{\]]|$))')
 _GAP = re.compile(r"[\s,]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def telling(records: Iterable[Any]) -> Iterator[Any]:
+    """Several first records, so that a faulty one is reported as such.
+
+    An empty list shows nothing of its items, so a record that has one is not counted.
+    """
+    left = _RECORDS_TRIED
+    for record in islice(records, _MOST_RECORDS_TRIED):
+        yield record
+        left -= not (isinstance(record, dict) and [] in record.values())
+        if not left:
+            return
 
 
 def check_no_entities(xml: str) -> None:

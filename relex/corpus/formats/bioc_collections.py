@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
 from relex.corpus.formats.base import PRESET, Format, Record, check_no_entities, preset
 from relex.corpus.formats.concepts import among_mentions, of_concepts
+from relex.corpus.formats.role_orders import RoleOrders
 from relex.errors import RelexError, brief
 from relex.text.documents import Link, Mention, document_pairs, name_of, passages
 from relex.text.example import Example
@@ -30,25 +31,43 @@ class Bioc(Format):
         return bool(_XML.match(text[:5_000]) or _JSON.match(text[:5_000]))
 
     def records(self, text: str) -> Iterator[tuple[str, Record]]:
-        for number, document in enumerate(_collection(text).documents, start=1):
-            yield f"document {number}", {"id": document.id, "document": document}
+        documents = _collection(text).documents
+        relations = [r for each in documents for part in _parts(each) for r in part.relations]
+        has_nodes = any(relation.nodes for relation in relations)
+        for number, document in enumerate(documents, start=1):
+            record = {"id": document.id, "document": document, "has_nodes": has_nodes}
+            yield f"document {number}", record
 
     def examples(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
-        document = record["document"]
-        parts = [part for each in document.passages for part in (each, *each.sentences)]
+        document, orders = record["document"], self.settings.role_orders
+        parts = _parts(document)
         try:
-            text = _text_of(parts)
-            annotations = [each for part in (document, *parts) for each in part.annotations]
-            relations = [each for part in (document, *parts) for each in part.relations]
-            mentions = list(map(_mention, annotations))
-            if any(relation.nodes for relation in relations):
-                links = [link for each in relations for link in _of_nodes(each, notes)]
+            text = _text_of(parts[1:])
+            annotations = [each for part in parts for each in part.annotations]
+            if record["has_nodes"]:
+                mentions = [
+                    _mention(each)._replace(entity=(each.id, at))
+                    for at, each in enumerate(annotations)
+                ]
+                links = [
+                    link
+                    for part in parts
+                    for relation in part.relations
+                    for link in _of_nodes(relation, part, annotations, orders, notes)
+                ]
             else:
-                mentions, links = _by_concept(annotations, mentions, relations, notes)
+                relations = [each for part in parts for each in part.relations]
+                mentions, links = _by_concept(annotations, relations, orders, notes)
             found = passages(text, mentions, notes)
         except (TypeError, AttributeError) as error:  # the library checks no JSON value's type
             raise RelexError(f"a value is not of the type that BioC gives it: {error}.") from None
         return document_pairs(name_of(str(document.id or ""), text), found, links, notes)
+
+
+def _parts(item: Any) -> list[Any]:
+    """A document or a passage, and all the passages and sentences in it."""
+    inner = getattr(item, "passages", None) or getattr(item, "sentences", ())
+    return [item, *(part for each in inner for part in _parts(each))]
 
 
 def _collection(text: str) -> Any:
@@ -105,37 +124,59 @@ def _label(relation: Any) -> str:
     raise RelexError(f"the relation {brief(relation.id)} has no infon 'relation' or 'type'.")
 
 
-def _of_nodes(relation: Any, notes: Counter[str]) -> list[Link]:
-    """Where the roles are numbered, as Arg1 and Arg2 are, they give the order."""
+def _of_nodes(
+    relation: Any, part: Any, annotations: Sequence[Any], orders: RoleOrders, notes: Counter[str]
+) -> list[Link]:
+    """An id need only be unique in the part that holds the relation."""
+    nearby = {id(each) for inner in _parts(part) for each in inner.annotations}
+
+    def entity(node: Any) -> Hashable:
+        named = [at for at, each in enumerate(annotations) if each.id == node.refid]
+        found = [at for at in named if id(annotations[at]) in nearby] or named
+        if len(found) != 1:
+            raise RelexError(
+                f"the relation {brief(relation.id)} names the annotation {brief(node.refid)}, and "
+                f"{len(found)} have that id."
+            )
+        return node.refid, found[0]
+
     nodes = relation.nodes
-    if all(re.search(r"\d$", node.role or "") for node in nodes):
-        nodes = sorted(nodes, key=lambda node: node.role[-1])
-    if len(nodes) == 2:
-        return [Link(nodes[0].refid, nodes[1].refid, _label(relation))]
-    notes["relations without exactly two nodes (left out, and no negatives either)"] += 1
-    return [Link(one.refid, other.refid, None) for one, other in combinations(nodes, 2)]
+    if len(nodes) < 2:
+        raise RelexError(
+            f"the relation {brief(relation.id)} does not have a node for each of its arguments. "
+            "If this is from PubTator, export its PubTator format."
+        )
+    if len(nodes) > 2:
+        notes["relations with more than two nodes (left out, and no negatives either)"] += 1
+        return [Link(entity(one), entity(other), None) for one, other in combinations(nodes, 2)]
+    ends = [(node.role or "", entity(node)) for node in nodes]
+    return [_link(ends, _label(relation), orders)]
+
+
+def _link(ends: Sequence[tuple[str, Hashable]], label: str, orders: RoleOrders) -> Link:
+    """Each end has its role, which decides whether it is the head."""
+    (role, one), (other_role, other) = ends
+    is_in_order = orders.head(label, role, other_role) == role
+    return Link(one, other, label) if is_in_order else Link(other, one, label)
 
 
 def _by_concept(
-    annotations: Sequence[Any],
-    mentions: Sequence[Mention],
-    relations: Sequence[Any],
-    notes: Counter[str],
+    annotations: Sequence[Any], relations: Sequence[Any], orders: RoleOrders, notes: Counter[str]
 ) -> tuple[list[Mention], list[Link]]:
     links = []
     for relation in relations:
         infons = _infons(relation)
-        ends = [value for key, value in infons.items() if key not in (*_LABEL_KEYS, _NOVELTY)]
+        ends = [each for each in infons.items() if each[0] not in (*_LABEL_KEYS, _NOVELTY)]
         if len(ends) != 2:
             raise RelexError(
                 f"the relation {brief(relation.id)} has no nodes, and its infons do not name two "
                 f"concepts: {brief(infons, 200)}."
             )
-        links.append(Link(ends[0], ends[1], _label(relation)))
+        links.append(_link(ends, _label(relation), orders))
     related, named = {concept for link in links for concept in link[:2]}, []
-    for annotation, mention in zip(annotations, mentions, strict=True):
+    for annotation in annotations:
         infons = _infons(annotation)
         ids = next((infons[key] for key in _CONCEPT_KEYS if key in infons), "")
-        named += of_concepts(mention, ids, related, notes)
+        named += of_concepts(_mention(annotation), ids, related, notes)
     has_direction = not any(_NOVELTY in _infons(each) for each in relations)
     return named, among_mentions(links, named, has_direction, notes)

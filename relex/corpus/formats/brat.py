@@ -17,26 +17,6 @@ _ENTITY = re.compile(r"(T\d+)\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\
 _RELATION = re.compile(r"R\d+\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)")
 _EVENT = re.compile(r"(E\d+)\s+\S+:(T\d+)")
 _OTHER = re.compile(r"[#AMN*]\d*\s")
-_DECLARED = re.compile(r"^\s*(\S+)\s+([^\s:<]+):[^,\n]+,\s*([^\s:<]+):", re.MULTILINE)
-
-
-class RoleOrders:
-    """Which of a relation's two roles is the head. A line may give them in either order."""
-
-    def __init__(self) -> None:
-        self.files: set[str] = set()
-        self._heads: dict[tuple[str, frozenset[str]], str] = {}
-
-    def declare(self, file: str, conf: str) -> None:
-        self.files.add(file)
-        for label, head, tail in _DECLARED.findall(conf):
-            self._heads.setdefault((label, frozenset((head, tail))), head)
-
-    def head(self, label: str, one: str, other: str) -> str:
-        """Arg1, or else as annotation.conf has it, or else as the corpus first gave it."""
-        if {one, other} == {"Arg1", "Arg2"}:
-            return "Arg1"
-        return self._heads.setdefault((label, frozenset((one, other))), one)
 
 
 @preset("brat")
@@ -45,9 +25,6 @@ class Brat(Format):
 
     rank = PRESET
     implies_negatives = True
-
-    def __init__(self, role_orders: RoleOrders | None = None) -> None:
-        self._role_orders = role_orders or RoleOrders()
 
     def recognises(self, text: str) -> bool:
         return False
@@ -66,7 +43,7 @@ class Brat(Format):
                 mentions.append(Mention(entity[1], pieces, entity[2], entity[4]))
             elif relation := _RELATION.fullmatch(line):
                 label, one, head, other, tail = relation.groups()
-                if (role := self._role_orders.head(label, one, other)) != one:
+                if (role := self.settings.role_orders.head(label, one, other)) != one:
                     notes[f"{label} relations that name {role} last (it is the head)"] += 1
                     head, tail = tail, head
                 links.append(Link(head, tail, label))

@@ -35,7 +35,7 @@ def records(data: bytes) -> Iterator[tuple[str, Record | RelexError]]:
 def _record(doc: Any) -> Record:
     """`doc._.rel` maps the first tokens of two entities to a score for each label."""
     spans = {entity.start: [entity.start, entity.end - 1] for entity in doc.ents}
-    given, relations = doc.user_data.get(_RELATIONS), []
+    given, relations = doc.user_data.get(_RELATIONS, {}), []
     if not isinstance(given, dict):
         raise RelexError(f"doc._.rel must map pairs of entities to labels, not {brief(given)}.")
     for pair, scores in given.items():

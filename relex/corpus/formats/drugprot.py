@@ -18,9 +18,13 @@ _TABLES = ("entities", "relations")
 
 
 def other_tables(name: str) -> list[str]:
-    """The names of the two files that go with a file of abstracts, if this is one."""
+    """The names of the two files that go with a file of abstracts, if this is one.
+
+    A third, ChemProt's gold standard, repeats some of the relations.
+    """
     match = _ABSTRACTS.fullmatch(name)
-    return [f"{match[1]}{table}{match[2]}" for table in _TABLES] if match else []
+    tables = (*_TABLES, "gold_standard")
+    return [f"{match[1]}{table}{match[2]}" for table in tables] if match else []
 
 
 def documents(abstracts: str, entities: str, relations: str) -> Iterator[tuple[str, Record]]:
@@ -69,9 +73,18 @@ class DrugProt(Format):
         for name, kind, start, end, text, *_ in record["entities"]:
             place = (values.integer(start, "a start"), values.integer(end, "an end"))
             mentions.append(Mention(name.strip(), [place], kind.strip(), text))
-        links = list(map(_link, record["relations"]))
+        # A pair keeps its first label, which must be the one that ChemProt scores.
+        relations = sorted(record["relations"], key=_is_not_scored)
+        notes["relations that ChemProt's own task does not score (kept)"] += sum(
+            map(_is_not_scored, relations)
+        )
+        links = list(map(_link, relations))
         document = passages(PARAGRAPH.join(record["abstracts"][0][:2]), mentions, notes)
         return document_pairs(record["id"], document, links, notes)
+
+
+def _is_not_scored(cells: list[str]) -> bool:
+    return cells[1].strip() == "N"
 
 
 def _link(cells: list[str]) -> Link:

@@ -182,7 +182,7 @@ def with_roles(record: Record, fields: Mapping[str, str]) -> Record:
     if triples is not None:
         record = {key: value for key, value in record.items() if value is not triples}
         record[TRIPLES] = [with_roles(x, of_triples) if isinstance(x, dict) else x for x in triples]
-    roles = {plain_name(name): role for role, name in fields.items()}
+    roles = _types_of_arguments(fields) | {plain_name(name): role for role, name in fields.items()}
     given = {roles[plain_name(key)] for key in record if plain_name(key) in roles}
     taken = {name for role in given for name in _USUAL_NAMES.get(role, (role,))}
 
@@ -191,6 +191,18 @@ def with_roles(record: Record, fields: Mapping[str, str]) -> Record:
         return roles.get(name) or (f"own_{key}" if name in taken else key)
 
     return {renamed(key): value for key, value in record.items()}
+
+
+def _types_of_arguments(fields: Mapping[str, str]) -> dict[str, str]:
+    """Under `head=e2`, the field `e2_type` is the head's type."""
+    prefixes = {prefix for pair in _PREFIXES for prefix in pair}
+    return {
+        f"{prefix}_{name}": f"{argument}_type"
+        for role, given in fields.items()
+        if (argument := role.partition("_")[0]) in ARGUMENTS and f"{argument}_type" not in fields
+        if (prefix := plain_name(given).partition("_")[0]) in prefixes
+        for name in _PARTS["type"]
+    }
 
 
 def _followed(value: Any, path: list[str]) -> tuple[Any, list[str]]:

@@ -46,8 +46,6 @@ class Reader:
     settings: Settings = field(default_factory=Settings)
     # For each note, the first records that gave rise to it.
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # Shared by all of a corpus's brat files.
-    _role_orders: brat.RoleOrders = field(default_factory=brat.RoleOrders, init=False)
 
     def read(self, path: Path) -> list[Example]:
         return self._read_alone(path, self.open(path))
@@ -90,15 +88,17 @@ class Reader:
         text, annotations = (containers.text_of(each, self.encoding) for each in (text_file, file))
         folder = containers.folder_of(file)
         for conf in (each / brat.CONF for each in (folder, containers.folder_of(folder))):
-            if str(conf) not in self._role_orders.files and conf.is_file():
-                self._role_orders.declare(str(conf), containers.text_of(conf, self.encoding))
+            if str(conf) not in self.settings.role_orders.files and conf.is_file():
+                self.settings.role_orders.declare(
+                    str(conf), containers.text_of(conf, self.encoding)
+                )
         record = {"name": file.stem, "text": text, "annotations": annotations}
-        return Opened(brat.Brat(self._role_orders), lambda: iter([("the document", record)]))
+        return Opened(brat.Brat().using(self.settings), lambda: iter([("the document", record)]))
 
     def _open_drugprot(self, file: File, tables: list[File]) -> Opened:
         if not tables[1].is_file():
             raise RelexError(f"its relations, {tables[1].name}, are not beside it. Leave it out.")
-        texts = [containers.text_of(each, self.encoding) for each in (file, *tables)]
+        texts = [containers.text_of(each, self.encoding) for each in (file, *tables[:2])]
         return Opened(drugprot.DrugProt(), lambda: drugprot.documents(*texts))
 
     def open_records(self, records: containers.Records) -> Opened:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from relex.corpus.formats import FORMATS, Format, JsonFormat
-from relex.corpus.formats.base import is_json, json_records
+from relex.corpus.formats.base import is_json, json_records, telling
 from relex.corpus.formats.class_names import ClassNames, with_names
 from relex.corpus.formats.fields import has_field, roles_among, unknown_layout, with_roles
 from relex.corpus.formats.settings import Settings
@@ -19,8 +19,6 @@ from relex.text.marked import TAG, markers_in
 
 RecordSource = Callable[[], Iterator[tuple[str, Any]]]
 
-# Several, so that a faulty first record is reported as such.
-_RECORDS_TRIED = 5
 _XML_START = re.compile(r"\s*((?:<[?!][^>]*>\s*)*)<([\w:.-]{1,60})[\s>/]")
 _JSON_LINE = re.compile(r'^[ \t]*(\[\s{0,200})?\{\s*"', re.MULTILINE)
 
@@ -78,7 +76,7 @@ class Recogniser(NamedTuple):
     def open_records(self, given: RecordSource) -> Opened:
         """For the records of a table, or of JSON that only the general format could read."""
         records = self._adapted(given)
-        first = [record for _, record in islice(records(), _RECORDS_TRIED)]
+        first = list(telling(record for _, record in records()))
         if not first:
             raise UnknownLayout("the file holds no examples.")
         objects = [record for record in first if isinstance(record, dict)]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from relex.corpus.formats.role_orders import RoleOrders
 from relex.text.markers import Markers
 
 CHARACTERS, TOKENS = UNITS = ("characters", "tokens")
@@ -32,3 +33,4 @@ class Settings:
     counting: Counting | None = None
     # Whether most of the file's spans hold their names. Then the offsets decide for the others.
     names_agree: bool = False
+    role_orders: RoleOrders = field(default_factory=RoleOrders, compare=False)

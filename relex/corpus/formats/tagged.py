@@ -49,6 +49,8 @@ class Tagged(JsonFormat):
         if found := self._marked(record, roles):
             key, markers = found
             reading, used = marked.read_marked(_joined(record[key]), markers), [key]
+            if isinstance(record[key], list):  # tokens, which say nothing of their spacing
+                reading = reading._replace(spacing=None)
             if markers != marked.TAGS:
                 notes[f"examples with {marked.describe(markers)}"] += 1
         elif self.fits(record):

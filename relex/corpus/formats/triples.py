@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from relex.corpus.formats import values
 from relex.corpus.formats.arguments import located_together, sightings_of
 from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, Record, preset
-from relex.corpus.formats.fields import TRIPLES, roles_among, with_roles
+from relex.corpus.formats.fields import TRIPLES, Roles, roles_among, with_roles
 from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
 from relex.corpus.formats.settings import (
     CHARACTERS,
@@ -21,9 +21,11 @@ from relex.corpus.formats.settings import (
     Settings,
 )
 from relex.errors import RelexError, brief
+from relex.text.documents import Link, Mention, cut_into_passages, document_pairs, name_of
 from relex.text.example import Example, Span
 from relex.text.marked import TAG
 from relex.text.pairs import Sentence, pairs
+from relex.text.spacing import Spacing
 from relex.text.tokens import Tokenised
 
 _LISTS = (TRIPLES, "triples", "spo_list", "relationMentions", "relation_list")
@@ -42,6 +44,7 @@ class Triples(JsonFormat):
     # For a layout with names of its own: role -> path, as `--fields` takes them.
     paths: ClassVar[dict[str, str]] = {}
     usual_counting: Counting | None = None
+    has_several_sentences = False
 
     def fits(self, record: Record) -> bool:
         keys = roles_among(tuple(record)).keys
@@ -77,13 +80,42 @@ class Triples(JsonFormat):
             notes["entities that are in no triple (not paired)"] += max(
                 len(listed) - len(set(spans)), 0
             )
-        fields = {key: record[key] for key in (*roles.keys["document"], *roles.keys["split"])}
+        fields = _other_fields(record, roles)
+        if self.has_several_sentences and spacing:
+            name = name_of(roles.value(record, "id"), spacing.text)
+            return (
+                replace(each, fields={**each.fields, **fields})
+                for each in _by_sentence(name, sentence, spacing, notes)
+            )
         return pairs(sentence, roles.value(record, "id"), fields, notes)
 
     def _read(self, record: Record) -> tuple[list[Triple], list[Sighting]]:
-        triples = list(map(_triple, values.listed(values.required(record, *_LISTS), "the triples")))
+        if not (self.settings.fields or record.keys() & _LISTS):
+            raise RelexError(f"it has no list of triples, such as {_LISTS[1]!r}.")
+        listed = next((record[key] for key in _LISTS if record.get(key) is not None), [])
+        triples = list(map(_triple, values.listed(listed, "the triples")))
         arguments = [each for head, _, tail in triples for each in (head, tail)]
         return triples, sightings_of(record, arguments)
+
+
+def _other_fields(record: Record, roles: Roles) -> Record:
+    read = {*roles.keys["text"], *roles.keys["id"]}
+    return {
+        key: value
+        for key, value in values.others(record, read).items()
+        if not isinstance(value, list | dict | None)
+    }
+
+
+def _by_sentence(
+    name: str, whole: Sentence, spacing: Spacing, notes: Counter[str]
+) -> Iterator[Example]:
+    mentions = [
+        Mention(span, [spacing.place_of(*span)], kind)
+        for span, kind in dict(whole.entities).items()
+    ]
+    links = [Link(*relation) for relation in whole.relations]
+    return document_pairs(name, cut_into_passages(spacing.text, mentions, False), links, notes)
 
 
 def _triple(given: Any) -> Triple:
@@ -153,6 +185,7 @@ class Cmeie(Triples):
 class Rebel(Triples):
     rank = VARIANT
     usual_counting = Counting(CHARACTERS, EXCLUSIVE)
+    has_several_sentences = True
     paths: ClassVar = {
         "head": "triples.subject.surfaceform",
         "head_start": "triples.subject.boundaries.0",

@@ -183,7 +183,8 @@ def _with_folder_splits(found: list[Found]) -> list[Found]:
 def _without_tables(found: list[Found], given: Given) -> list[Found]:
     """DrugProt's entities and relations are read with their abstracts."""
     tables = {str(table): table for each in found for table in tables_beside(each.file)}
-    given.other_files |= {table.name: "read with its abstracts" for table in tables.values()}
+    present = (table for table in tables.values() if table.is_file())
+    given.other_files |= {table.name: "goes with its abstracts" for table in present}
     return [each for each in found if str(each.file) not in tables]
 
 

@@ -1,12 +1,14 @@
 """`relex.prepare`: a corpus from records in memory, by the steps of the command."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from relex.corpus.formats.base import json_records
+from relex.corpus.formats.settings import ENDS, UNITS
 from relex.corpus.formats.tacred import to_record
 from relex.corpus.prepared import SPLITS, Corpus, file_names
 from relex.corpus.preparing.preparation import Options, prepare
@@ -15,10 +17,12 @@ from relex.corpus.preparing.summary import summarise
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief, located
 from relex.files import PathLike, check_replaceable
+from relex.scoring import SCORERS
 from relex.text.example import Example
 
 _ONLY_FOR_FILES = {"sources", "encoding"}
-_LISTS = ("fields", "pair_types", "symmetric", "inverses")
+# Each with what joins the two halves of an item.
+_LISTS = {"fields": "=", "pair_types": ":", "symmetric": ",", "inverses": "="}
 
 
 def prepare_and_show(
@@ -61,11 +65,22 @@ def _options(keywords: dict[str, Any]) -> Options:
     if unknown := sorted(keywords.keys() - known):
         raise RelexError(f"no option {unknown[0]!r}. Choose from {', '.join(sorted(known))}.")
     given = {key: value for key, value in keywords.items() if value is not None}
-    for key in _LISTS:
+    for key, joiner in _LISTS.items():
         value = given.get(key, [])
-        if isinstance(value, Mapping):
-            value = [f"{one}={other}" for one, other in value.items()]
-        given[key] = [value] if isinstance(value, str) else list(value)
+        items = [value] if isinstance(value, str) else value
+        items = items.items() if isinstance(items, Mapping) else items
+        given[key] = [_text(each, joiner) for each in items]
+    for key, choices in (("ends", ENDS), ("offsets", UNITS), ("score", SCORERS)):
+        if key in given:
+            given[key] = str(given[key]).lower()
+            if given[key] not in choices:
+                raise RelexError(f"{key} is {' or '.join(choices)}, not {brief(keywords[key])}.")
+    for key in given.keys() & {"negative_label", "group", "markers", "annotate"}:
+        given[key] = _text(given[key], ",")
+    if "labels" in given and not isinstance(given["labels"], list | tuple):
+        given["labels"] = str(given["labels"])
+    if not 0 <= given.get("negatives_per_positive", 0) < math.inf:
+        raise RelexError("negatives_per_positive is a number from 0 up.")
     if resplit := given.pop("resplit", None):
         text = resplit if isinstance(resplit, str | bool) else "/".join(map(str, resplit))
         given["resplit"] = DEFAULT_SHARES if text is True else parse_shares(str(text))
@@ -73,6 +88,11 @@ def _options(keywords: dict[str, Any]) -> Options:
         given["conllu"] = Path(given["conllu"])
     given["patch"] = list(map(Path, given.get("patch", ())))
     return Options(**given)
+
+
+def _text(value: Any, joiner: str) -> str:
+    """As it would be typed after its flag."""
+    return joiner.join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _rows(part: Any) -> Iterator[Any]:

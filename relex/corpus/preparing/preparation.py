@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -72,7 +72,7 @@ class Options:
     markers: str | None = None
     offsets: str | None = None
     ends: str | None = None
-    labels: str | None = None
+    labels: str | Sequence[str] | None = None
     score: str | None = None
     group: str | None = None
     pair_types: list[str] = field(default_factory=list)
@@ -209,13 +209,17 @@ def _reader(options: Options, is_prepared: bool) -> Reader:
     )
 
 
-def _with_label_names(given: Given, asked: str | None, notes: Counter[str]) -> Splits:
+def _with_label_names(
+    given: Given, asked: str | Sequence[str] | None, notes: Counter[str]
+) -> Splits:
     """Numbered labels take the names that --labels, or a list beside the files, gives them."""
     names, source = given.side.label_names, given.side.label_file
     if asked == "semeval":
         names, source = {str(at): name for at, name in enumerate(SEMEVAL_LABELS)}, "SemEval's list"
-    elif asked:
+    elif isinstance(asked, str):
         names, source = label_names_in(Path(asked)), Path(asked).name
+    elif asked:
+        names, source = {str(at): str(name) for at, name in enumerate(asked)}, "the given list"
     labels = {str(example.label) for example in _pooled(given.splits)} if names else set()
     if not (asked or (labels and all(map(str.isdigit, labels - set(names.values()))))):
         return given.splits

@@ -6,6 +6,7 @@ import json
 import openpyxl
 import pytest
 
+import relex
 from relex.corpus.preparing.preparation import Options, prepare
 from relex.corpus.preparing.summary import summarise
 from relex.errors import RelexError
@@ -141,3 +142,95 @@ def test_any_other_file_is_named_with_the_lines_that_would_read_it(read, name, c
     with pytest.raises(RelexError, match=message) as refusal:
         read({name: content})
     assert "relex.prepare(records" in str(refusal.value)
+
+
+def bioc(*documents):
+    """A document is a list of passages, and a passage a text with its relations' nodes."""
+
+    def passage(text, relations, offset):
+        words = [(text.split()[at], text.index(text.split()[at])) for at in (0, 2)]
+        annotations = [
+            {
+                "id": f"T{n}",
+                "infons": {"type": "X"},
+                "text": word,
+                "locations": [{"offset": offset + at, "length": len(word)}],
+            }
+            for n, (word, at) in enumerate(words, start=1)
+        ]
+        listed = [
+            {
+                "id": "R",
+                "infons": {"type": "causes"},
+                "nodes": [{"refid": r, "role": role} for role, r in nodes],
+            }
+            for nodes in relations
+        ]
+        return {
+            "offset": offset,
+            "infons": {},
+            "text": text,
+            "sentences": [],
+            "annotations": annotations,
+            "relations": listed,
+        }
+
+    found = [
+        {
+            "id": str(n),
+            "infons": {},
+            "annotations": [],
+            "relations": [],
+            "passages": [passage(*each, 100 * at) for at, each in enumerate(passages)],
+        }
+        for n, passages in enumerate(documents)
+    ]
+    return {"a.json": lines([{"source": "", "date": "", "key": "", "infons": {}, "documents": found}])}  # fmt: skip
+
+
+def test_bioc_goes_by_roles_and_by_each_passages_own_ids(read):
+    cause, effect = ("Cause", "T1"), ("Effect", "T2")
+    first = [("Aspirin causes ulcers", [[cause, effect]]), ("Heparin misses fevers", [])]
+    found, told = read(bioc(first, [("Salt causes thirst", [[effect, cause]])], [("A and B", [])]))
+    assert [each[:2] for each in found if each[2] == "causes"] == [("Aspirin", "ulcers"), ("Salt", "thirst")]  # fmt: skip
+    assert "not comparable" not in told
+    with pytest.raises(RelexError, match="a node for each of its arguments"):
+        read(bioc([("Salt causes thirst", [[("0,1", "0")]])]))
+
+
+def test_an_arguments_type_moves_with_it():
+    record = {"text": "Ann founded Acme.", "e1": "Ann", "e1_type": "PER", "e2": "Acme", "e2_type": "ORG", "label": 0}  # fmt: skip
+    corpus = relex.prepare([record], fields={"head": "e2", "tail": "e1"}, test_only=True, negative_label=0)  # fmt: skip
+    (each,) = corpus.splits["test"]
+    assert (each.text_of(each.head), each.head_type, each.tail_type) == ("Acme", "ORG", "PER")
+    assert corpus.info.negative_label == "0"
+    named = relex.prepare([record], test_only=True, labels=["x"], pair_types=[("PER", "ORG")])
+    assert named.splits["test"][0].label == "x"
+    for wrong in ({"ends": True}, {"offsets": "bytes"}, {"negatives_per_positive": -1}):
+        with pytest.raises(RelexError, match=next(iter(wrong))):
+            relex.prepare([record], test_only=True, **wrong)
+
+
+def test_chemprots_scored_label_wins(read):
+    files = {
+        "c_abstracts.tsv": "1\tAbc stops Def\tNothing.\n",
+        "c_entities.tsv": "1\tT1\tCHEMICAL\t0\t3\tAbc\n1\tT2\tGENE-Y\t10\t13\tDef\n",
+        "c_relations.tsv": "1\tCPR:2\tN \tX\tArg1:T1\tArg2:T2\n1\tCPR:4\tY \tY\tArg1:T1\tArg2:T2\n",
+        "c_gold_standard.tsv": "1\tCPR:4\tArg1:T1\tArg2:T2\n",
+    }
+    found, told = read(files)
+    assert ("Abc", "Def", "CPR:4") in found and "1 relations that ChemProt" in told
+
+
+def test_rebel_is_read_by_sentence_whatever_its_first_records(read):
+    text = "Ann founded Acme. Bo lives in Rome."
+
+    def triple(*names):
+        parts = [{"surfaceform": n, "boundaries": [text.index(n), text.index(n) + len(n)]} for n in names]  # fmt: skip
+        return dict(zip(("subject", "predicate", "object"), parts, strict=True))
+
+    triples = [triple("Ann", "founded", "Acme"), triple("Bo", "lives", "Rome"), triple("Ann", "lives", "Rome")]  # fmt: skip
+    records = [{"text": "Nothing.", "triples": []}] * 6 + [{"text": text, "topic": "x", "triples": triples}]  # fmt: skip
+    found, told = read({"a.jsonl": lines(records)})
+    assert len(found) == 4 and {("Ann", "Acme", "founded"), ("Bo", "Rome", "lives")} <= set(found)
+    assert "1 relations that cross sentences" in told and "topic" in told
