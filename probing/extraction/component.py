@@ -60,7 +60,8 @@ class RelationComponent:
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 0) -> Iterator[Doc]:
         """Pairs of several documents share a batch. A refused document's relations are None."""
-        from probing.extraction.documents import Document, Entity
+        from probing.extraction.documents import Document
+        from probing.extraction.entities import entities_in
         from relex.devices import using_device
 
         waiting: deque[Doc] = deque()
@@ -68,8 +69,7 @@ class RelationComponent:
         def documents() -> Iterator[Document]:
             for doc in docs:
                 waiting.append(doc)
-                entities = [Entity(e.start_char, e.end_char, e.label_ or None) for e in doc.ents]
-                yield Document(brief(doc.text, 40), doc.text, entities)
+                yield Document(brief(doc.text, 40), doc.text, entities_in(doc))
 
         results = self._extractor.extract(documents())
         while True:

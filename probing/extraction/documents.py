@@ -1,12 +1,14 @@
 """The documents of text files and JSON Lines, one at a time."""
 
+import codecs
 import gzip
 import io
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from relex.corpus.formats import values
 from relex.corpus.formats.base import is_json, json_records
@@ -15,7 +17,7 @@ from relex.text.tokens import letters
 
 MAX_CHARACTERS = 10_000_000
 # JSON may spend six characters on one, and the entities take room too.
-_MAX_LINE = 10 * MAX_CHARACTERS
+_MAX_BYTES = 10 * MAX_CHARACTERS
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
@@ -43,48 +45,65 @@ def has_records(path: Path) -> bool:
     """Otherwise the file is one document of plain text."""
     if Path(path.name.lower().removesuffix(".gz")).suffix in _JSON_SUFFIXES:
         return True
-    with _opened(path) as file:
-        return is_json(file.read(100))
+    with located(path), _opened(path) as file:
+        return is_json(file.read(100).decode("utf-8-sig", errors="replace"))
 
 
 def read_documents(paths: Sequence[Path]) -> Iterator[Document | Refusal]:
+    """A fault that hides the rest of a file is an error, since nothing could count what is lost."""
     for path in paths:
+        is_plain = not has_records(path)
+        with located(path), _opened(path) as file:
+            if is_plain:
+                yield _plain_document(file.read(_MAX_BYTES), str(path))
+            else:
+                yield from _from_records(file, path)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    """As bytes, since offsets count line ends as they are."""
+    try:
+        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RelexError(f"it cannot be unpacked: {error}.") from None
+
+
+def _decoded(data: bytes) -> str:
+    if len(data) >= _MAX_BYTES:
+        raise RelexError(f"it has over {_MAX_BYTES:,} bytes, the limit. Split it.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeError:
+        raise RelexError("it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _plain_document(data: bytes, name: str) -> Document | Refusal:
+    try:
+        return _checked(Document(name, _decoded(data)))
+    except RelexError as error:
+        return Refusal(name, str(error))
+
+
+def _from_records(file: io.BufferedIOBase, path: Path) -> Iterator[Document | Refusal]:
+    has_begun = False
+    for number, line in enumerate(iter(partial(file.readline, _MAX_BYTES), b""), start=1):
+        start = line.removeprefix(codecs.BOM_UTF8).strip()
+        if not has_begun and (start.startswith(b"[") or start == b"{"):
+            # One JSON value over many lines, which cannot be read in parts.
+            whole = json_records(_decoded(line + file.read(_MAX_BYTES)))
+            yield from (_document(each, f"{path}:{at}") for at, (_, each) in enumerate(whole, 1))
+            return
+        has_begun = has_begun or bool(start)
+        if len(line) == _MAX_BYTES:
+            raise RelexError(f"line {number} has over {_MAX_BYTES:,} bytes, the limit.")
         try:
-            if has_records(path):
-                yield from _from_records(path)
-            else:
-                with _opened(path) as file:
-                    yield _checked(Document(str(path), file.read(MAX_CHARACTERS + 1)))
-        except UnicodeError:
-            yield Refusal(str(path), "it is not UTF-8 text from here on. Save it as UTF-8.")
-        except (RelexError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-            yield Refusal(str(path), str(error))
-
-
-def _opened(path: Path) -> IO[str]:
-    """Line ends stay as they are, since offsets count them."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else io.open
-    return opener(path, "rt", encoding="utf-8-sig", newline="")  # type: ignore[return-value]
-
-
-def _from_records(path: Path) -> Iterator[Document | Refusal]:
-    with _opened(path) as file:
-        has_begun = False
-        for number, line in enumerate(iter(partial(file.readline, _MAX_LINE), ""), start=1):
-            if not has_begun and (line.lstrip().startswith("[") or line.strip() == "{"):
-                # One JSON value over many lines, which cannot be read in parts.
-                for at, (_, record) in enumerate(json_records(line + file.read()), start=1):
-                    yield _document(record, f"{path}:{at}")
-                return
-            has_begun = has_begun or bool(line.strip())
-            if len(line) == _MAX_LINE:
-                raise RelexError(f"line {number} has over {_MAX_LINE:,} characters, the limit.")
-            try:
-                records = [record for _, record in json_records(line)]
-            except RelexError:
-                yield Refusal(f"{path}:{number}", "the line is not sound JSON.")
-            else:
-                yield from (_document(record, f"{path}:{number}") for record in records)
+            records = [record for _, record in json_records(_decoded(line))]
+        except RelexError as error:
+            yield Refusal(f"{path}:{number}", str(error))
+        else:
+            yield from (_document(record, f"{path}:{number}") for record in records)
 
 
 def _document(given: Any, place: str) -> Document | Refusal:

@@ -16,6 +16,7 @@ from relex.errors import RelexError, TooLong
 from relex.progress import printable
 from relex.text.documents import INSIDE_A_WORD, Mention, Passage, Placed, cut_into_passages, trimmed
 from relex.text.example import check_length
+from relex.text.markers import respaced
 from relex.text.pairs import check_pairs, entity_tags
 from relex.text.spacing import composed
 from relex.text.tokens import cuts_a_word
@@ -49,6 +50,7 @@ class Tally:
 
 class _Candidate(NamedTuple):
     example: Example
+    sentence: str
     document: Document
     # Where its triple goes.
     result: Extracted
@@ -119,19 +121,20 @@ class Extractor:
                 raise RelexError(
                     "it lists no entities. Give them, or name a finder with --entities."
                 )
-            given = self._finder(text)
-        found = dict.fromkeys(Entity(*trimmed(text, e.start, e.end), e.type) for e in given)
-        notes["entities that repeat another (left out)"] += len(given) - len(found)
-        kept = []
-        for entity in found:
-            self.tally.types.add(entity.type)
-            self.types.announce(entity.type)
-            if self.types.admits(entity.type):
-                kept.append(entity)
-                notes[INSIDE_A_WORD] += any(cuts_a_word(text, at) for at in entity[:2])
+            given = self._finder.in_document(text)
+        kept: dict[tuple[int, int], Entity] = {}
+        for start, end, kind in given:
+            place = trimmed(text, start, end)
+            self.tally.types.add(kind)
+            self.types.announce(kind)
+            if not self.types.admits(kind):
+                notes[f"entities of the type {kind} (left out)"] += 1
+            elif place in kept:
+                notes["entities that repeat another's place (the first is kept)"] += 1
             else:
-                notes[f"entities of the type {entity.type} (left out)"] += 1
-        return kept
+                kept[place] = Entity(*place, kind)
+                notes[INSIDE_A_WORD] += any(cuts_a_word(text, at) for at in place)
+        return list(kept.values())
 
     def _passages(self, document: Document, entities: Sequence[Entity]) -> list[Passage]:
         mentions = [
@@ -156,6 +159,7 @@ class Extractor:
             return
         tags = entity_tags(len(passage.tokens), [(each.span, each.type) for each in mentions])
         tokens = tuple(map(composed, passage.tokens))
+        sentence = passage.spacing.text.strip() if passage.spacing else ""
         for head, tail, is_allowed in pairing.pairs(mentions):
             if not is_allowed:
                 self.tally.notes["pairs of types that training never paired (not asked)"] += 1
@@ -170,7 +174,8 @@ class Extractor:
                 entity_tags=tags if pairing.tags_are_types else None,
                 spacing=passage.spacing,
             )
-            yield _Candidate(example, document, result, entity(head), entity(tail))
+            shown = respaced(example, pairing.spacing)
+            yield _Candidate(shown, sentence, document, result, entity(head), entity(tail))
 
     def _answer(self, candidates: Sequence[_Candidate]) -> None:
         """Add each relation to its document's result. A symmetric one comes once."""
@@ -227,7 +232,7 @@ def _triple(candidate: _Candidate, label: str, probability: float | None) -> Tri
 
     return {
         "document": candidate.document.id,
-        "sentence": candidate.example.text.strip(),
+        "sentence": candidate.sentence,
         "label": label,
         "probability": probability,
         "head": described(candidate.head),

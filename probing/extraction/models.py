@@ -71,13 +71,11 @@ def open_trained(
 def _training_of(
     source: Source, corpus: Corpus | None, labels: list[str]
 ) -> tuple[Pairing, str | None]:
+    pairing, negative = source.pairing(), source.negative_label
     if corpus:
-        pairing: Pairing | None = corpus.info.pairing(
-            corpus.splits["train"] or corpus.splits["test"]
-        )
-        negative = corpus.info.negative_label
-    else:
-        pairing, negative = source.pairing(), source.negative_label or usual_negative({*labels})
+        pairing = corpus.info.pairing(corpus.splits["train"] or corpus.splits["test"])
+        negative = negative or corpus.info.negative_label
+    negative = negative or usual_negative({*labels})
     if pairing is None:
         logger.warning(
             "Nothing says how the model's corpus paired its entities, so every ordered pair is "

@@ -67,7 +67,8 @@ class Types:
         if found and not any(map(self.admits, found)):
             names = brief(sorted(each or "no type" for each in found), 300)
             raise RelexError(
-                f"the model needs the entities' types, and knows none of {names}. {self._advice}"
+                f"every entity would be left out, since the model knows none of {names} as a type. "
+                f"{self._advice}"
             )
 
     def _is_known(self, found: str | None) -> bool:

@@ -89,6 +89,8 @@ class RelationVocabulary(Vocabulary):
         self.facts["corpus"] = asdict(corpus)
         info = CorpusInfo.beside(Path(corpus.folder)) or CorpusInfo(name=corpus.name)
         examples = [gold.example for gold in golds if gold.example]
+        if not any(each.spacing for each in examples):
+            self.facts.pop(KEEPS_SPACING, None)
         # A few edited ones stand for the labels that augmentation will bring.
         unedited = [each for each in examples if ORIGINAL not in each.fields]
         self.facts["pairing"] = info.pairing(unedited or examples)._asdict() if examples else None

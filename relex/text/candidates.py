@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from relex.text.documents import Placed
 from relex.text.example import Example
+from relex.text.markers import SPACINGS, usual_spacing
 
 
 class Pairing(NamedTuple):
@@ -21,6 +22,8 @@ class Pairing(NamedTuple):
     tags_are_types: bool = True
     # The spaCy pipeline that gave the tags and the trees.
     annotator: str | None = None
+    # How its sentences were written, as one of `SPACINGS`.
+    spacing: str = SPACINGS[0]
 
     @classmethod
     def of(
@@ -47,6 +50,7 @@ class Pairing(NamedTuple):
             sorted(symmetric),
             2 * sum(tagged) >= len(tagged),
             annotator,
+            usual_spacing(examples),
         )
 
     @property

@@ -1,7 +1,8 @@
 """The ways in which people mark a sentence's two arguments in its text."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -192,6 +193,20 @@ def respaced(example: Example, how: str) -> Example:
     """With no space inside its markers, with one, or with one between any two tokens."""
     if how == SPACINGS[0]:
         return example
-    spacing = Spacing.of_words(example.words) if how == "tokens" else example.as_written
-    spacing = replace(spacing, margins=TIGHT if how == "tight" else PADDED)
+    margins = TIGHT if how == "tight" else PADDED
+    if example.spacing and how != "tokens":
+        return replace(example, spacing=replace(example.spacing, margins=margins))
+    spacing = replace(Spacing.of_words(example.words), margins=margins)
     return replace(example, tokens=spacing.written, spacing=spacing)
+
+
+def usual_spacing(examples: Iterable[Example]) -> str:
+    """The one of `SPACINGS` that makes a new sentence look like most of these."""
+
+    def kind(spacing: Spacing | None) -> str:
+        if spacing is None:
+            return "tokens"
+        return {TIGHT: "tight", PADDED: "padded"}.get(spacing.margins or (), SPACINGS[0])
+
+    counts = Counter(kind(each.spacing) for each in examples)
+    return max(SPACINGS, key=counts.__getitem__)

@@ -1,13 +1,17 @@
 """Cutting a document into sentences, never inside an entity."""
 
 import bisect
+import math
 import re
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from statistics import median
 
 # Always ends a sentence, as after a title.
 PARAGRAPH = "\u2029"
 
+# A wrapped line falls short of the others by at most its next word.
+_NEARLY_FULL = 0.75
 _ABBREVIATIONS = frozenset(
     "al approx ca cf dr eq etc fig figs gen gov jr lt messrs mr mrs ms mt no nos prof rep resp "  # noqa: SIM905
     "rev sen sp spp sr st subsp vol vs viz jan feb aug sept oct nov dec inc corp co ltd".split()
@@ -24,16 +28,23 @@ def sentence_starts(text: str, entities: Iterable[tuple[int, int]]) -> list[int]
     ordered = sorted(entities)
     starts = [start for start, _ in ordered]
     reaches = list(accumulate((end for _, end in ordered), max))
-    found = [0]
+    found, width = [0], _wrapping_width(text)
     for match in _BREAK.finditer(text):
         earlier = bisect.bisect_left(starts, match.end())
         is_in_entity = earlier and reaches[earlier - 1] > match.start() + len(match[0].rstrip())
-        if match.end() < len(text) and not is_in_entity and _ends_a_sentence(text, match):
+        if match.end() < len(text) and not is_in_entity and _ends_a_sentence(text, match, width):
             found.append(match.end())
     return found
 
 
-def _ends_a_sentence(text: str, match: re.Match[str]) -> bool:
+def _wrapping_width(text: str) -> float:
+    """How long a line must be to have been wrapped, in a text that shows wrapping at all."""
+    lines = text.split("\n")
+    wrapped = [len(line) for line, after in pairwise(lines) if line and after[:1].islower()]
+    return _NEARLY_FULL * median(wrapped) if 5 * len(wrapped) >= len(lines) else math.inf
+
+
+def _ends_a_sentence(text: str, match: re.Match[str], width: float) -> bool:
     breaks = match[0].count("\n")
     if match["wide"] or PARAGRAPH in match[0] or breaks > 1:
         return True
@@ -41,7 +52,8 @@ def _ends_a_sentence(text: str, match: re.Match[str]) -> bool:
     # `mRNA` and `p53` may open a sentence. Any other small letter goes on with a wrapped line.
     goes_on = following[0].islower() and not any(c.isupper() or c.isdigit() for c in following)
     if not match["stop"]:
-        return not goes_on
+        line = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+        return not (goes_on or len(line) >= width or line.rstrip().endswith(","))
     if breaks or match["stop"] != ".":
         return bool(breaks) or not goes_on
     word = _LAST_WORD.findall(text[max(0, match.start() - 12) : match.start()])[0]

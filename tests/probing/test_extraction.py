@@ -15,9 +15,10 @@ from spacy.tokens import DocBin
 import probing
 import relex
 from probing.extraction import extractor
+from probing.extraction.token_classifier import TaggedPiece, entities_of
 from relex.errors import TooLong
 from relex.text.candidates import Pairing
-from relex.text.markers import tagged
+from relex.text.markers import CONVENTIONS
 from tests import helpers
 from tests.helpers import example, train, write_lines
 
@@ -97,7 +98,7 @@ def test_triples_have_their_documents_offsets(extract, asked, data, capsys):
     assert plain([second]) == [("Bo", "spouse", "Ann")]
     assert TEXT[second["tail"]["start"] :].startswith("Ann. It")
     # No head of the corpus is an ORG, and it has no LOC.
-    assert sorted(map(tagged, asked)) == [
+    assert sorted(CONVENTIONS["tags"].mark(each).text for each in asked) == [
         "Then <e1>Bo</e1> (a cook) married <e2>Ann</e2>.",
         "Then <e2>Bo</e2> (a cook) married <e1>Ann</e1>.",
         "😀 <e1>Ann</e1> founded <e2>Acme, Inc.</e2> in Oslo.",
@@ -137,10 +138,12 @@ def test_a_bad_document_is_named_and_the_rest_go_on(extract, asked, tmp_path, ca
         {"ID": "good", "Text": good["text"], "Entities": good["entities"] * 2},
     ]
     lines = "\r\n\r\n".join(['{"text": broken', *map(json.dumps, documents)])
-    (tmp_path / "in.jsonl.gz").write_bytes(gzip.compress(f"\ufeff{lines}".encode()))
+    (tmp_path / "in.jsonl.gz").write_bytes(
+        gzip.compress(f"\ufeff{lines}".encode().replace(b"No ent", b"\xe9"))
+    )
     found = extract("python:rules:model", (tmp_path / "in.jsonl.gz",))
     assert [each["document"] for each in found] == ["good"]
-    for name in ("in.jsonl.gz:1", "crowd", "range", "inclusive", "bare"):
+    for name in ("in.jsonl.gz:1", "crowd", "range", "inclusive", "in.jsonl.gz:9"):
         assert f"{name} is left out" in caplog.text
     said = capsys.readouterr().err
     assert "5 of 7 documents" in said and "2 pairs too long" in said and "2 entities that repeat" in said  # fmt: skip
@@ -221,6 +224,9 @@ def test_a_text_file_gets_its_entities_from_spacy(extract, asked, data, ruler, t
     (tmp_path / "a.txt").write_bytes(text.encode())
     with pytest.raises(SystemExit, match="Add --entities"):
         extract("python:rules:typed", (tmp_path / "a.txt",))
+    (tmp_path / "b.txt").write_text("café", encoding="utf-16")
+    with pytest.raises(SystemExit, match="Add --entities"):
+        extract("python:rules:typed", (tmp_path / "b.txt",))
     flags = ("--data", data, "--entities", tmp_path / "ruler")
     found = extract("python:rules:typed", (tmp_path / "a.txt",), *flags)
     assert plain(found) == [("Ann", "founded", "Acme, Inc."), ("Bo", "spouse", "Ann")] * 60
@@ -257,3 +263,28 @@ def test_the_spacy_component_gives_the_same(extract, asked, data, ruler, tmp_pat
     docs = list(spacy.load(tmp_path / "pipeline").pipe(["Nothing.", TEXT, "Ann " * 300]))
     assert [doc._.relations for doc in docs] == [[], expected, None]
     assert DocBin(docs=docs, store_user_data=True).to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        ("Ac/B-ORG me/O _Labs/E-ORG _Bo/I-ORG ,/O", ["Acme Labs", "Bo"]),
+        ("(/O Ann/U-PER )/O _Bo/B-PER _Li/L-PER _Al/S-PER ./O", ["Ann", "Bo Li", "Al"]),
+        ("Ann/PER _Lee/PER _Acme/ORG _un/O der/ORG", ["Ann Lee", "Acme"]),
+        ("Ann/B-PER _Bo/B-PER _Li/I-PER", ["Ann", "Bo Li"]),
+        ("拜/B-ORG 耳/I-ORG 收/O 华/B-ORG", ["拜耳", "华"]),
+    ],
+)
+def test_tags_of_any_scheme_give_whole_entities(pieces, expected):
+    text, tagged = "", []
+    for piece, tag in (each.split("/") for each in pieces.split()):
+        text += piece.replace("_", " ")
+        tagged.append(TaggedPiece(len(text) - len(piece.lstrip("_")), len(text), tag))
+    assert [text[each.start : each.end] for each in entities_of(text, tagged)] == expected
+
+
+def test_a_wrapped_line_ends_no_sentence(extract, asked):
+    text = "News\nIt was in the spring of the year in which\nthe long war ended that Ann founded\nAcme, Inc. there."
+    found = extract("python:rules:model", [{"text": text, "entities": entities(text)}])
+    assert plain(found) == [("Ann", "founded", "Acme, Inc.")]
+    assert found[0]["sentence"] == text.removeprefix("News\n")

@@ -82,6 +82,7 @@ def by_hand(embedder, text_ids, marker_ids, marker_positions):
 @torch.no_grad()
 def test_a_pairs_vector_is_that_of_the_pair_alone(run, corpus, examples):
     source = opened(run, corpus)
+    assert "keeps_spacing" not in source._model.vocab.facts
     together = source.encode(examples)
     assert len(np.unique(together.round(5), axis=0)) == len(examples)
     embedder = token_embedders(source._model)["pieces"]
@@ -185,14 +186,13 @@ def test_an_architecture_that_cannot_pack_is_refused(pretrained, tmp_path, kind,
             packing.first_position(loaded)
 
 
-def test_a_new_marker_model_reads_the_written_text_and_an_earlier_one_its_words(run):
-    predictor = relex.load(run)
+def test_a_marker_model_reads_the_written_text_only_if_it_was_trained_on_such(pretrained, tmp_path):
+    records = [{"text": f"<e1>A{n}</e1>(<e2>B</e2>)", "label": "ab"[n % 2]} for n in range(20)]
+    relex.prepare(records, tmp_path / "data")
+    predictor = relex.load(trained(tmp_path, "roberta", corpus=tmp_path / "data"))
     record = {"tokens": ["Ann", "(", "Acme", ")"], "head": [0, 1], "tail": [2, 3]}
-    record |= {"head_type": "PERSON", "tail_type": "ORGANIZATION"}
     written = record | {"text": "Ann(Acme)"}
-    is_byte_level = (
-        token_embedders(predictor._model)["pieces"].transformer.config.model_type != "bert"
-    )
-    assert (predictor.predict(written) != predictor.predict(record)) == is_byte_level
+    assert predictor.predict(written) != predictor.predict(record)
+    # As in an archive of an earlier release.
     del predictor._model.vocab.facts["keeps_spacing"]
     assert predictor.predict(written) == predictor.predict(record)

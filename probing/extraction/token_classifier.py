@@ -1,0 +1,90 @@
+"""Entities from a Hugging Face token classifier, under any scheme of tags and any tokenizer."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import torch
+
+from probing.extraction.documents import Entity
+from relex import checkpoints
+from relex.corpus.preparing.spelling import bare_tag
+from relex.devices import find_device
+from relex.errors import RelexError, located
+from relex.pretrained import accepted
+from relex.text.documents import trimmed
+from relex.text.tokens import cuts_a_word
+
+OUTSIDE = "O"
+
+
+class TaggedPiece(NamedTuple):
+    start: int
+    end: int
+    tag: str
+
+
+class TokenClassifier:
+    def __init__(self, name: str) -> None:
+        kind = checkpoints.library().AutoModelForTokenClassification
+        loaded = checkpoints.load_model(kind, name, torch.float32)
+        model, tokenizer = loaded.model, checkpoints.load_tokenizer(name)
+        with located(name), checkpoints.running():
+            if not tokenizer.is_fast:
+                raise RelexError("its tokenizer gives no character offsets.")
+            ids = tokenizer(checkpoints.SENTENCES[0], return_tensors="pt").input_ids
+            fault = checkpoints.tokenizer_fault(tokenizer, model)
+            if fault := fault or checkpoints.weights_fault(loaded, lambda: model(ids).logits):
+                raise RelexError(f"{fault}. Is it a token classifier?")
+        self._model, self._tokenizer = model.to(find_device()), tokenizer
+        self._limit = checkpoints.input_limit(tokenizer, model.config)
+        self.types = set(map(bare_tag, model.config.id2label.values())) - {OUTSIDE}
+
+    def __call__(self, text: str) -> Iterator[Entity]:
+        return entities_of(text, self._tagged(text))
+
+    @torch.no_grad()
+    def _tagged(self, text: str) -> list[TaggedPiece]:
+        """A long text is read in windows. A piece gets its tag where it is most central."""
+        windows = self._tokenizer(
+            text,
+            truncation=True,
+            max_length=self._limit,
+            stride=self._limit // 4,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+        )
+        names = [name for name in self._tokenizer.model_input_names if name in windows]
+        best: dict[tuple[int, int], tuple[int, str]] = {}
+        for number, offsets in enumerate(windows["offset_mapping"]):
+            inputs = {
+                n: torch.tensor([windows[n][number]], device=self._model.device) for n in names
+            }
+            tags = self._model(**accepted(self._model, inputs)).logits[0].argmax(dim=1).tolist()
+            # Several pieces may spell one character. The first speaks for it.
+            firsts = {trimmed(text, *offsets[at]): at for at in reversed(range(len(offsets)))}
+            for (start, end), at in firsts.items():
+                depth = min(at, len(offsets) - 1 - at)
+                if start < end and depth > best.get((start, end), (-1,))[0]:
+                    best[start, end] = depth, self._model.config.id2label[tags[at]]
+        return [TaggedPiece(*place, tag) for place, (_, tag) in sorted(best.items())]
+
+
+def entities_of(text: str, pieces: Iterable[TaggedPiece]) -> Iterator[Entity]:
+    """The first piece of a word decides for all of it. The tags may be IO, BIO, BIOES or BILOU."""
+    growing: Entity | None = None
+    is_complete = False
+    for start, end, tag in pieces:
+        if cuts_a_word(text, start):
+            growing = growing and growing._replace(end=end)
+            continue
+        kind = bare_tag(tag)
+        prefix = tag[0] if kind != tag else "I"
+        if growing and growing.type == kind and prefix in "IEL" and not is_complete:
+            growing = growing._replace(end=end)
+        else:
+            if growing:
+                yield growing
+            growing = None if tag == OUTSIDE else Entity(start, end, kind)
+        is_complete = prefix in "ELSU"
+    if growing:
+        yield growing
