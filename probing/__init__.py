@@ -59,6 +59,9 @@ redirect(
         "paper": "workflow.paper",
         "solver": "probes.solver",
         "width": "probes.width",
+        "workflow.earlier": "workflow.previous_results",
+        "workflow.recording": "workflow.result_records",
+        "workflow.showing": "workflow.shown_sentences",
     },
 )
 _OF_EDITS = (

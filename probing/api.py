@@ -17,7 +17,7 @@ from probing.tasks.suite import Suite
 from probing.workflow import gate
 from probing.workflow.data import GivenData, as_corpus
 from probing.workflow.explaining import explain_sentence
-from probing.workflow.options import Options, at_least, listed
+from probing.workflow.options import AuditOptions, at_least, listed
 from probing.workflow.running import run_sources, save
 from relex.corpus import Corpus, Example
 from relex.devices import using_device
@@ -115,7 +115,7 @@ def run(
     """
     for module in listed(include_package, str, "include_package"):
         import_users_module(module)
-    options = Options(
+    options = AuditOptions(
         suite=suite,
         tasks=tasks,
         analyses=analyses,
@@ -178,12 +178,12 @@ def check(
         for spec in parse_sources(source):
             if spec.is_results:
                 raise RelexError("results hold no model to check.")
-            opened = spec.open(Options(**options).for_source(spec.name, corpus))
+            opened = spec.open(AuditOptions(**options).for_source(spec.name, corpus))
             with located(spec.name):
                 check_source(opened, [test[row] for row in few(test)], plain)
 
 
-class Explanation(explanation.Explanation):
+class Explanation(explanation.ExplanationRecord):
     """The answer, the words' `effects` and the train `neighbours`, as attributes."""
 
     def __str__(self) -> str:
@@ -218,7 +218,7 @@ def explain(
     spec, *others = parse_sources(source)
     if others or spec.is_results:
         raise RelexError("explain takes one model, and no results.")
-    given, count = Options(**options), at_least(0, neighbours, "neighbours")
+    given, count = AuditOptions(**options), at_least(0, neighbours, "neighbours")
     given.check_source_names([spec.name])
     with using_device(device):
         found = explain_sentence(spec, sentence, data, given, count)

@@ -266,7 +266,7 @@ def _check_pooling(
     kinds = {type(part) for part in embedder.modules()}
     takes_first = isinstance(encoder, ClsPooler | BertPooler)
     if takes_first and FrozenTransformer in kinds and TunedTransformer not in kinds:
-        vocab.object_to(
+        vocab.refuse_or_warn(
             "cls_pooler and bert_pooler read the first word of bert(), which has no CLS state. "
             "Pool the words, as with encoders.cnn(), or fine-tune with markers()"
         )

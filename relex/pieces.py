@@ -28,7 +28,7 @@ class Pieces(NamedTuple):
         return inside[0], inside[-1]
 
 
-class Markers(NamedTuple):
+class MarkerIds(NamedTuple):
     """Ids of the pieces that open and close an argument."""
 
     opening: int
@@ -71,7 +71,7 @@ class PieceSplitter:
         words: Sequence[str | int],
         arguments: tuple[Span, Span],
         example_id: str,
-        markers: tuple[Markers, Markers] | None = None,
+        markers: tuple[MarkerIds, MarkerIds] | None = None,
         gaps: Sequence[str] | None = None,
     ) -> Pieces:
         """A word given as a number is that one piece.

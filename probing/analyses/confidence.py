@@ -42,7 +42,7 @@ def streams(plan: Plan) -> Iterator[Iterable[Request]]:
 
 
 def findings(subject: Subject) -> Iterator[Finding | Note | Outcome]:
-    probabilities, labels = subject.answers.probabilities, subject.model.model.labels
+    probabilities, labels = subject.answers.probabilities, subject.model.labels
     if probabilities is None or labels is None:
         yield Note.detail("no threshold, calibration or suspect labels: it gives no probabilities")
         return
@@ -81,7 +81,7 @@ def _threshold(subject: Subject, rows: np.ndarray, on_test: Choices) -> Iterator
         yield Note.detail("no threshold: its answers on dev have no probabilities")
         return
     kept = np.flatnonzero(subject.is_answered(answers))
-    labels = subject.model.model.labels or ()
+    labels = subject.model.labels or ()
     on_dev = Choices.of(answers.probabilities[kept], labels, on_test.negative_label)
     gold = [str(dev[allowed[at]].label) for at in kept]
     threshold = on_dev.best_threshold(gold, subject.corpus.info.scoring)
@@ -99,7 +99,7 @@ def _calibration(
 ) -> tuple[np.ndarray, list[Point]]:
     """The draws of the expected calibration error, and each bin's confidence and accuracy."""
     answers: Answers = subject.answers.at(rows)
-    column = {label: at for at, label in enumerate(subject.model.model.labels or ())}
+    column = {label: at for at, label in enumerate(subject.model.labels or ())}
     chosen = [column.get(label, NO_LABEL) for label in answers.labels]
     confidence = np.asarray(answers.probabilities)[np.arange(len(rows)), chosen]
     is_right = np.array(answers.labels, object) == np.array(gold, object)

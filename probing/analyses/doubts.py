@@ -21,7 +21,7 @@ def doubts(subject: Subject) -> Iterator[Note]:
         kind = Note.awaited if subject.failures.are_awaited else Note.doubt
         yield kind(f"it gets no score: {reason}", RELATION)
         return
-    labels, negative = subject.model.model.labels, subject.corpus.info.negative_label
+    labels, negative = subject.model.labels, subject.corpus.info.negative_label
     unknown = None if labels is None else unknown_labels(Counter(gold), labels)
     found = [unknown, _failures(subject)]
     if not subject.failures.are_many:
@@ -39,7 +39,7 @@ def _failures(subject: Subject) -> str | None:
     if (is_answered := subject.is_answered(subject.answers)).any():
         score = subject.context.relation_score(subject.answers.labels, is_answered.tolist())
         text += f", and without them its F1 is {score.f1[0]:.1f}"
-    if subject.model.model.labels is None:
+    if subject.model.labels is None:
         text += ". If they are labels of the model, list its labels"
     return text
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from probing.analyses import reading
 from probing.analyses.planning import A_LATER_DRAW, Plan, Request
-from relex.edits.drawing import Attempt, Editor, Trial
+from relex.edits.drawing import Attempt, EditedExample, Editor
 from relex.edits.registry import SAME, Edit
 from relex.edits.reparsing import lost
 
@@ -89,7 +89,7 @@ def _requests(plan: Plan, editor: Editor, is_positive: bool, share: float) -> It
 
 
 def weights(
-    plan: Plan, editor: Editor, attempts: Sequence[Attempt], trials: Sequence[Trial]
+    plan: Plan, editor: Editor, attempts: Sequence[Attempt], trials: Sequence[EditedExample]
 ) -> np.ndarray:
     """For each trial, how many it stands for, so that positives and negatives count as in test."""
     sizes = _sizes(plan, editor)

@@ -14,15 +14,15 @@ from probing.results import metrics
 from probing.results.metrics import Metric
 from probing.results.outcome import Finding
 from relex.edits import EDITS
-from relex.edits.drawing import Trial
+from relex.edits.drawing import EditedExample
 from relex.edits.registry import NAMES, SAME
 
 
 class Answered(NamedTuple):
     """An edit's trials, and for each its weight and the model's answers. It may have no shams."""
 
-    trials: Sequence[Trial]
-    shams: Sequence[Trial]
+    trials: Sequence[EditedExample]
+    shams: Sequence[EditedExample]
     weights: np.ndarray
     before: Sequence[str]
     after: Sequence[str]

@@ -18,10 +18,10 @@ from probing.analyses.subject import Subject, sentence_of
 from probing.results import metrics, tables
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import BUILT_IN, EditRecord, Flip, Note, Sample
-from probing.sources.base import content_key
 from probing.sources.model import Answers
+from probing.sources.source import content_key
 from relex.corpus import Example
-from relex.edits.drawing import ORIGINAL, Editor, Trial
+from relex.edits.drawing import ORIGINAL, EditedExample, Editor
 from relex.edits.registry import INVERSE
 from relex.edits.relations import declared_inverses
 from relex.edits.reparsing import Reparser, lost
@@ -37,10 +37,10 @@ class _Planned(NamedTuple):
     """One edit's share of the budget. Its rows are those of the context's test split."""
 
     record: EditRecord
-    trials: list[Trial]
-    shams: list[Trial]
+    trials: list[EditedExample]
+    shams: list[EditedExample]
     # The trials and then the shams, each as the example that is asked for it.
-    questions: list[Trial]
+    questions: list[EditedExample]
     weights: np.ndarray
     sample: Sample | None
 
@@ -120,7 +120,7 @@ def _planned(context: Context, editor: Editor) -> _Planned:
     )
 
 
-def _losses(context: Context, questions: Sequence[Trial]) -> list[str]:
+def _losses(context: Context, questions: Sequence[EditedExample]) -> list[str]:
     test = context.corpus.splits["test"]
     return sorted({name for each in questions for name in lost(test[each.row], each.example)})
 
@@ -130,15 +130,15 @@ def _reparser(context: Context) -> Reparser:
 
 
 def _with_needed_parses(
-    context: Context, questions: list[Trial], reads: Callable[[str], bool]
-) -> list[Trial]:
+    context: Context, questions: list[EditedExample], reads: Callable[[str], bool]
+) -> list[EditedExample]:
     if not any(map(reads, _losses(context, questions))):
         return questions
     return context.shared(_reparser).restored(questions, context.corpus.splits["test"])
 
 
 def _why_not_ask(
-    context: Context, edit: _Planned, questions: list[Trial], reads: Callable[[str], bool]
+    context: Context, edit: _Planned, questions: list[EditedExample], reads: Callable[[str], bool]
 ) -> str | None:
     if edit.sample and edit.sample.used < FEWEST_EXAMPLES:
         return (
@@ -162,7 +162,7 @@ def _why_no_effect(subject: Subject, edit: _Planned, before: Answers, after: Ans
         return any(len({content_key(e, annotation, True) for e in pair}) > 1 for pair in pairs)
 
     changed = [] if changes([]) else [name for name in ANNOTATIONS if changes([name])]
-    declared = subject.model.model.reads
+    declared = subject.model.reads
     if not changed or set(changed) & set(declared or ()):
         return None
     if declared is not None:
@@ -192,7 +192,10 @@ def _answered(subject: Subject, edit: _Planned, before: Answers, after: Answers)
 
 
 def _record(
-    context: Context, editor: Editor, trials: Sequence[Trial], left_out: dict[str, list[str]]
+    context: Context,
+    editor: Editor,
+    trials: Sequence[EditedExample],
+    left_out: dict[str, list[str]],
 ) -> EditRecord:
     edit, ids = editor.edit, {example.id for example in context.corpus.splits["test"]}
     within = {why: [each for each in named if each in ids] for why, named in left_out.items()}
@@ -217,7 +220,7 @@ def _fingerprint(editor: Editor) -> str:
     return value_hash(editor.edit.expects, editor.edit.has_sham, editor.edit.keeps_meaning, made)
 
 
-def _new_to(examples: Sequence[Example], trials: Sequence[Trial]) -> str | None:
+def _new_to(examples: Sequence[Example], trials: Sequence[EditedExample]) -> str | None:
     """What the trials have, with their arguments in traded roles, and these examples lack."""
 
     def orders(examples: Iterable[Example]) -> set[bool]:
@@ -234,7 +237,7 @@ def _new_to(examples: Sequence[Example], trials: Sequence[Trial]) -> str | None:
     )
 
 
-def _of_corpus(context: Context, trials: Sequence[Trial]) -> str | None:
+def _of_corpus(context: Context, trials: Sequence[EditedExample]) -> str | None:
     lack = _new_to(context.whole.splits["train"] or context.whole.splits["test"], trials)
     return lack and f"this corpus {lack}"
 

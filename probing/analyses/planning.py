@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from probing.analyses.settings import ALL, Settings
-from probing.sources.base import Source, content_key
+from probing.sources.source import Source, content_key
 from relex.corpus import Corpus, Example
 from relex.edits.drawing import Orders
 from relex.edits.reparsing import PARSED

@@ -24,7 +24,7 @@ _AGAIN, _AFTER_A_FAILURE = 2, 3
 
 def request(annotation: Collection[str]) -> Request:
     most = len(annotation) * (_TRIED + 2 * _CONFIRMED + 1)
-    return Request(_TURN, reserved=most, is_for=lambda s: s.model.reads is None and s.may_vary)
+    return Request(_TURN, reserved=most, is_for=lambda s: s.reads is None and s.may_vary)
 
 
 def differ(subject: Subject, one: Answers, other: Answers) -> np.ndarray:
@@ -38,7 +38,7 @@ def differ(subject: Subject, one: Answers, other: Answers) -> np.ndarray:
 
 def reads(subject: Subject, annotation: str) -> bool:
     """As the model declares it. Otherwise, whether its answers depend on it, each time."""
-    if (declared := subject.model.model.reads) is not None:
+    if (declared := subject.model.reads) is not None:
         return annotation in declared
     test = subject.corpus.splits["test"]
     having = [example for example in test if example.has(annotation)]

@@ -17,8 +17,8 @@ from probing.probes.width import reduce_width
 from probing.results.metrics import Metric
 from probing.results.outcome import Finding
 from probing.results.records import Sentence
-from probing.sources.base import Source
 from probing.sources.model import Answers
+from probing.sources.source import Source
 from probing.stats.estimate import Estimate
 from probing.store.asking import Asker
 from relex.corpus import Corpus, Example
@@ -56,10 +56,11 @@ def _labels_of_corpus(context: Context) -> set[str]:
 
 @dataclass
 class Subject:
-    """One source at one layer, on one corpus.
+    """What an analysis is given: one source at one layer, on one corpus.
 
     A statistic is an array of *draws*: its value on test, then on each resample of the sentences.
-    All share the resamples, so the difference of two is paired.
+    All share the resamples, so the difference of two is paired. Append to the list `notes` whatever
+    the analysis could not do.
     """
 
     context: Context
@@ -81,6 +82,7 @@ class Subject:
 
     @property
     def corpus(self) -> Corpus:
+        """The corpus that is measured."""
         return self.context.corpus
 
     @property
@@ -128,7 +130,7 @@ class Subject:
     def _answers_fault(self) -> str | None:
         # Without a list of its labels, what is no label of the corpus may be one of its own.
         has_no_label = len(self.failures.texts) == self.failures.answers
-        is_sure = self.model.model.labels is not None or has_no_label
+        is_sure = self.model.labels is not None or has_no_label
         return f"on test, {self.failures}" if self.failures.are_many and is_sure else None
 
     @property
@@ -147,12 +149,12 @@ class Subject:
 
     @cached_property
     def _head_fault(self) -> str | None:
-        functions = self.model.model
-        if functions.head is None or not self.raw:
+        model = self.model
+        if not (model.has_head and self.raw):
             return NEEDS["head"]
-        if self.model.is_bound:  # a VectorSource says "no head" by classifying to None
-            return NEEDS["head"] if functions.head(np.array(self.raw["test"])) is None else None
-        if functions.predict is None:
+        if model.is_bound:  # a VectorSource says "no head" by classifying to None
+            return NEEDS["head"] if model.head(np.array(self.raw["test"])) is None else None
+        if not model.answers_directly:
             return None
         pairs = zip(self.classify(self.raw["test"]).labels, self.answers.labels, strict=True)
         share = 100 * fmean(one != other for one, other in pairs)
@@ -161,6 +163,7 @@ class Subject:
         return f"its head over encode disagrees with predict on {share:.0f}% of test"
 
     def predict(self, examples: Sequence[Example]) -> Answers:
+        """The model's `labels` for these examples, and its `probabilities` or None."""
         if self.source is None or not self.source.can_predict:
             raise RelexError(f'{NEEDS["predict"]}. Declare needs=["predict"].')
         return self.asker.ask(examples)
@@ -170,18 +173,19 @@ class Subject:
         return np.array(list(map(self.asker.is_label, answers.labels)), bool)
 
     def classify(self, vectors: np.ndarray) -> Answers:
+        """The answers of the model's head for these vectors."""
         return self.model.classify(vectors)
 
     @cached_property
     def answers(self) -> Answers:
-        """On test."""
+        """The model's answers on test."""
         return self.answers_on("test")
 
     def answers_on(self, split: str, rows: Sequence[int] | None = None) -> Answers:
         """On these rows of a split, or on all. Where it has their vectors, nothing is asked."""
         whole = self.corpus.splits[split]
         examples = whole if rows is None else [whole[row] for row in rows]
-        if self.model.model.predict is not None or split not in self.raw:
+        if self.model.answers_directly or split not in self.raw:
             return self.predict(examples)
         answers = self.classify(self.raw[split] if rows is None else self.raw[split][list(rows)])
         self.asker.tell(examples, answers)
@@ -189,6 +193,7 @@ class Subject:
 
     @cached_property
     def vectors(self) -> Vectors:
+        """For each split, an array with a row for each example."""
         settings = self.context.settings
         if settings.width is None:
             return self.raw

@@ -31,7 +31,7 @@ class _Head:
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self._column = {label: at for at, label in enumerate(subject.model.model.labels or ())}
+        self._column = {label: at for at, label in enumerate(subject.model.labels or ())}
         dev = subject.classify(subject.raw["dev"])
         self.temperature = None if dev.probabilities is None else self._fit(dev.probabilities)
 
@@ -81,7 +81,7 @@ class _Loss(NamedTuple):
     f1: np.ndarray
 
 
-class _Trial:
+class _SwapsOnTest:
     """One property's swaps on test, under any estimate of where its classes lie."""
 
     def __init__(self, subject: Subject, head: _Head, swaps: _Swaps) -> None:
@@ -157,7 +157,9 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
     relations = {split: relation_codes(subject.corpus, split) for split in ("train", "dev")}
     fits = {split: WithinRelation(subject.raw[split], relations[split]) for split in relations}
 
-    def losses(trial: _Trial, split: str, codes: Sequence[np.ndarray], size: int) -> list[_Loss]:
+    def losses(
+        trial: _SwapsOnTest, split: str, codes: Sequence[np.ndarray], size: int
+    ) -> list[_Loss]:
         return [trial.loss(fits[split].places(each, size)) for each in codes]
 
     incomplete, unsteady = [], []
@@ -172,7 +174,7 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
         if not len(swaps.rows):
             yield Note.untestable("no test example has a value that train can compare", task)
             continue
-        trial = _Trial(subject, head, swaps)
+        trial = _SwapsOnTest(subject, head, swaps)
         if left_out := context.size(task) - trial.size:
             incomplete.append(f"{left_out:,} for {task}")
         places = fits["train"].places(codes, classes)
@@ -189,7 +191,9 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
         dev_groups = fits["dev"].groups(dev_codes, classes)
         comparable = dev_groups[swaps.old] == dev_groups[swaps.new]
         if comparable.any():
-            on_dev = trial if comparable.all() else _Trial(subject, head, swaps.where(comparable))
+            on_dev = (
+                trial if comparable.all() else _SwapsOnTest(subject, head, swaps.where(comparable))
+            )
             dev_shuffles = shuffles_of(dev_codes, relations["dev"], seed)[:_DEV_SHUFFLES]
             found = losses(on_dev, "dev", [dev_codes, *dev_shuffles], classes)
             dev_drop = _beyond([each.probability for each in found], on_dev.size)

@@ -48,7 +48,7 @@ class _Case(NamedTuple):
     control: Example
 
 
-class _Trial(NamedTuple):
+class _CandidateTest(NamedTuple):
     candidate: Candidate
     # The rows of those that have a control.
     counter_examples: list[int]
@@ -126,7 +126,7 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     yield Outcome(triggers=tuple(each.record for each in tested))
 
 
-def _trials(subject: Subject) -> list[_Trial]:
+def _trials(subject: Subject) -> list[_CandidateTest]:
     """The candidates with enough cases. First come those that mislead most above the usual rate."""
     test, answers = subject.corpus.splits["test"], subject.answers.labels
     rows = np.flatnonzero(subject.is_answered(subject.answers)).tolist()
@@ -144,7 +144,7 @@ def _trials(subject: Subject) -> list[_Trial]:
     wrong = Counter(answers[row] for row in rows if answers[row] != test[row].label)
     sizes = Counter(test[row].label for row in rows)
 
-    def excess(trial: _Trial) -> float:
+    def excess(trial: _CandidateTest) -> float:
         label = trial.candidate.label
         expected = len(trial.counter_examples) * wrong[label] / (len(rows) - sizes[label])
         return (len(trial.misled) - expected) / expected**0.5
@@ -152,7 +152,9 @@ def _trials(subject: Subject) -> list[_Trial]:
     return sorted((t for t in trials if t.cases), key=lambda trial: -excess(trial))
 
 
-def _trial(subject: Subject, candidate: Candidate, rows: list[int], neutral: list[str]) -> _Trial:
+def _trial(
+    subject: Subject, candidate: Candidate, rows: list[int], neutral: list[str]
+) -> _CandidateTest:
     test, seed = subject.corpus.splits["test"], subject.context.settings.seed
     filler = next((word for word in neutral if word != candidate.word), "_")
     counter = [row for row in rows if test[row].label != candidate.label]
@@ -165,7 +167,7 @@ def _trial(subject: Subject, candidate: Candidate, rows: list[int], neutral: lis
             own, others = places[row]
             chosen = sorted(generators[row].sample(others, len(own)))
             cases.append(_Case(row, *(_replaced(test[row], at, filler) for at in (own, chosen))))
-    return _Trial(candidate, list(places), len(counter) - len(places), misled, cases)
+    return _CandidateTest(candidate, list(places), len(counter) - len(places), misled, cases)
 
 
 def _places(example: Example, candidate: Candidate, filler: str) -> tuple[list[int], ...]:
@@ -192,7 +194,7 @@ class _Tested(NamedTuple):
     counter_examples: list[int]
 
 
-def _tested(subject: Subject, trial: _Trial) -> _Tested | None:
+def _tested(subject: Subject, trial: _CandidateTest) -> _Tested | None:
     test, candidate = subject.corpus.splits["test"], trial.candidate
     without, control = (subject.predict([case[at] for case in trial.cases]) for at in (1, 2))  # type: ignore[misc]
     kept = np.flatnonzero(subject.is_answered(without) & subject.is_answered(control))

@@ -16,21 +16,43 @@ class Study(Subcommand):
         summary = "Train, evaluate and probe several configs under several seeds."
         subparser = parser.add_parser(self.name, description=summary, help=summary)
         add = subparser.add_argument
-        add("configs", nargs="*", type=Path, metavar="CONFIG",
-            help="with none, the results are drawn again from the finished jobs")  # fmt: skip
+        add(
+            "configs",
+            nargs="*",
+            type=Path,
+            metavar="CONFIG",
+            help="with none, the results are drawn again from the finished jobs",
+        )
         add("--seeds", type=count, default=1, metavar="N", help="train with seeds 1 to N")
         add_probe_options(subparser)
         add("--overrides", default="", help="changes to every config, as for train")
-        add("--sweep", action="append", default=[], metavar="KEY=A,B",
+        add(
+            "--sweep",
+            action="append",
+            default=[],
+            metavar="KEY=A,B",
             help="try these values of a config's key, and test only the best on dev; "
-            "give it again for a grid")  # fmt: skip
-        add("--test-data", nargs="+", type=Path, default=[], metavar="DIR",
-            help="also score and probe each model on these prepared corpora")  # fmt: skip
+            "give it again for a grid",
+        )
+        add(
+            "--test-data",
+            nargs="+",
+            type=Path,
+            default=[],
+            metavar="DIR",
+            help="also score and probe each model on these prepared corpora",
+        )
         add("--export", type=Path, metavar="DIR", help="write each finished job as a small file")
-        add("--merge", nargs="+", type=Path, default=[], metavar="PATH",
-            help="add exported jobs, as files or folders")  # fmt: skip
+        add(
+            "--merge",
+            nargs="+",
+            type=Path,
+            default=[],
+            metavar="PATH",
+            help="add exported jobs, as files or folders",
+        )
         add("--dry-run", action="store_true", help="check everything, and list the jobs")
-        add("--threads", type=count, metavar="N", help="for each job")
+        add("--threads", type=count, metavar="N", help="the threads of each job")
         add = subparser.add_mutually_exclusive_group().add_argument
         add("--workers", type=count, metavar="N", help="run N jobs at once on this machine")
         add("--scheduler", metavar="ADDRESS", help="a Dask cluster that shares this folder")
@@ -47,7 +69,7 @@ def _run(args: argparse.Namespace) -> None:
     from probing.study.running import Machines, check_folder, run_study
     from probing.study.sweep import parse_grid
     from probing.workflow import gate
-    from probing.workflow.options import Options
+    from probing.workflow.options import AuditOptions
     from relex import training
 
     output = Output(args.output, is_study=True, force=args.force)
@@ -56,7 +78,7 @@ def _run(args: argparse.Namespace) -> None:
         raise RelexError("--sweep, --test-data and --overrides need the configs that they are for.")
     points = None if args.fail_if_worse is None else gate.tolerated_points(args.fail_if_worse)
     merged = [job for path in args.merge for job in exports_in(path)]
-    options = Options(**{name: getattr(args, name) for name in SHARED})
+    options = AuditOptions(**{name: getattr(args, name) for name in SHARED})
     planned = plan(
         read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
         training.try_building,

@@ -14,7 +14,14 @@ from relex.corpus import Example
 from relex.corpus.parsing.annotation import with_parses
 from relex.errors import RelexError, TooLong
 from relex.progress import printable
-from relex.text.documents import INSIDE_A_WORD, Mention, Passage, Placed, cut_into_passages, trimmed
+from relex.text.documents import (
+    INSIDE_A_WORD,
+    Mention,
+    Passage,
+    PlacedMention,
+    cut_into_passages,
+    trimmed,
+)
 from relex.text.example import check_length
 from relex.text.markers import respaced
 from relex.text.pairs import check_pairs, entity_tags
@@ -151,7 +158,7 @@ class Extractor:
     def _candidates(
         self, passage: Passage, document: Document, result: Extracted
     ) -> Iterator[_Candidate]:
-        def entity(mention: Placed) -> Entity:
+        def entity(mention: PlacedMention) -> Entity:
             return document.entities[mention.entity]  # type: ignore[call-overload, index]
 
         pairing, mentions = self._trained.pairing, passage.mentions
@@ -221,7 +228,7 @@ class Extractor:
             elif answers.probabilities is None:
                 found.append((label, None))
             else:
-                column = list(trained.source.model.labels or ()).index(label)
+                column = list(trained.source.labels or ()).index(label)
                 found.append((label, float(answers.probabilities[row, column])))
         return found
 

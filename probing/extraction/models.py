@@ -3,11 +3,11 @@
 import logging
 from typing import NamedTuple
 
-from probing.sources.base import Source
 from probing.sources.built_in import ANSWERS, RUN
 from probing.sources.label_names import labels_of
 from probing.sources.naming import parse_sources
-from probing.workflow.options import Options
+from probing.sources.source import Source
+from probing.workflow.options import AuditOptions
 from relex.corpus import Corpus, CorpusInfo, Example, Span
 from relex.corpus.parsing.annotation import SpacyAnnotator, pipeline_of
 from relex.corpus.prepared import usual_negative
@@ -35,11 +35,11 @@ class Trained(NamedTuple):
 
     @property
     def reads_types(self) -> bool:
-        return "types" in (self.source.model.reads or ())
+        return "types" in (self.source.reads or ())
 
 
 def open_trained(
-    given: object, data: PathLike | None, options: Options, annotate: str | None
+    given: object, data: PathLike | None, options: AuditOptions, annotate: str | None
 ) -> Trained:
     """A run knows how it was trained. For any other source, the corpus `data` says so."""
     spec, *others = parse_sources(given)
@@ -61,7 +61,7 @@ def open_trained(
             raise RelexError("it gives no relation labels, so it cannot extract.")
         for note in source.notes:
             logger.warning("%s: %s.", spec.name, note)
-        labels = sorted({*(source.model.labels or ()), *labels_of(corpus or stand_in)})
+        labels = sorted({*(source.labels or ()), *labels_of(corpus or stand_in)})
         pairing, negative = _training_of(source, corpus, labels)
         return Trained(
             spec.name, source, pairing, labels, negative, _parser(source, pairing, annotate)
@@ -90,9 +90,9 @@ def _parser(source: Source, pairing: Pairing, annotate: str | None) -> SpacyAnno
     if annotate:
         return SpacyAnnotator(annotate)
     parsed = {"pos", "tree"} | (set() if pairing.tags_are_types else {"entities"})
-    if source.model.reads is None:  # it may read whatever its corpus had
+    if source.reads is None:  # it may read whatever its corpus had
         return pipeline_of(pairing.annotator)
-    if not (needed := sorted(parsed.intersection(source.model.reads))):
+    if not (needed := sorted(parsed.intersection(source.reads))):
         return None
     if parser := pipeline_of(pairing.annotator):
         return parser

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from probing.flags.sources import add_source_options, source_options
+from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
 from relex.files import check_not_an_input
 from relex.importing import import_users_module
 from relex.progress import printable, say
@@ -27,9 +27,15 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "pair entities (a run knows that itself)")  # fmt: skip
     add("--annotate", metavar="PIPELINE", help="the spaCy pipeline for a model that reads tags or "
         "trees (default: its corpus's)")  # fmt: skip
-    add("--overrides", default="", help="as for probe")
-    add("--device", help="as for probe")
-    add("--include-package", action="append", default=[], metavar="MODULE", help="as for probe")
+    add("--overrides", default="", help="changes to the archive's config")
+    add("--device", help=DEVICE_HELP)
+    add(
+        "--include-package",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import your own sources or model parts",
+    )
     add_source_options(parser)
     parser.set_defaults(run=run)
 
@@ -41,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     from probing.extraction.extractor import Extractor
     from probing.extraction.models import open_trained
     from probing.extraction.types import parse_mapping
-    from probing.workflow.options import Options
+    from probing.workflow.options import AuditOptions
     from relex.devices import using_device
 
     files.check_inputs(args.files, has_finder=bool(args.entities))
@@ -54,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         import_users_module(module)
     with using_device(args.device):
         finder = open_finder(args.entities) if args.entities else None
-        options = Options(overrides=args.overrides, **source_options(args))
+        options = AuditOptions(overrides=args.overrides, **source_options(args))
         trained = open_trained(args.source, args.data, options, args.annotate)
         extractor = Extractor(trained, types, finder, splits_sentences=not args.no_split)
         files.extract_files(extractor, args.files, args.output)

@@ -9,6 +9,10 @@ from typing import Any
 from probing.per_source import EVERY_OTHER, PER_SOURCE
 from relex.text.markers import CONVENTIONS
 
+DEVICE_HELP = (
+    "cpu, cuda, cuda:N or mps (default: the best there is); with mps, probes run on the CPU"
+)
+
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
@@ -16,19 +20,53 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         "Each is for all sources. As NAME=VALUE it is for one source, and can be given again.",
     )
     add = functools.partial(group.add_argument, action="append")
-    add("--markers", help=f"{', '.join(CONVENTIONS)}, or four strings between commas "
-        "(default: as the tokenizer or a trial on dev says; in questions.jsonl, tags)")  # fmt: skip
-    add("--spacing", help="of the marked text: file (the default), tight or padded inside the "
-        "markers, or tokens, which puts one space between any two")  # fmt: skip
-    add("--labels", metavar="FILE", help="a model's outputs in order, one name a line")
-    add("--base", metavar="MODEL", help="the checkpoint that it was tuned from, as its control")
-    add("--prompt", metavar="FILE", help="for prompt: and openai:; semeval is shipped (default: "
-        "one made from the labels and a few train examples)")  # fmt: skip
+    add(
+        "--markers",
+        help=f"how the model was shown the arguments: {', '.join(CONVENTIONS)}, or four strings "
+        "between commas (default: what its tokenizer or a trial on dev shows; in "
+        "questions.jsonl, tags)",
+    )
+    add(
+        "--spacing",
+        help="how the marked text is spaced. file (the default) keeps the corpus's own "
+        "spacing; tight and padded put no space, or one, inside each marker; tokens puts "
+        "one space between any two tokens",
+    )
+    add(
+        "--labels",
+        metavar="FILE",
+        help="the names of the model's outputs in order, one a line; needed if it has numbers, "
+        "LABEL_0, or other names than the corpus",
+    )
+    add(
+        "--base",
+        metavar="MODEL",
+        help="the checkpoint that the model was tuned from, which becomes its untrained "
+        "control; an adapter names its own",
+    )
+    add(
+        "--prompt",
+        metavar="FILE",
+        help="for prompt: and openai:, a prompt file, or semeval (default: a prompt that is "
+        "made from the labels and a few train examples)",
+    )
     add("--pooling", help="for hf:, mean (the default), or repeat, which suits a decoder")
-    add("--dtype", help="float32 (the default), bfloat16 or float16")
-    add("--batch-size", metavar="N", help="the most sentences at once")
+    add(
+        "--dtype",
+        help="the type of a Hugging Face model's weights: float32 (the default), bfloat16 or "
+        "float16",
+    )
+    add(
+        "--batch-size",
+        metavar="N",
+        help="the most sentences at once; for prompt:, the most wordings",
+    )
     add("--base-url", metavar="URL", help="the address of openai: (default: OPENAI_BASE_URL)")
-    add("--concurrency", metavar="N", help="the most calls to openai: at once (default: 4)")
+    add(
+        "--concurrency",
+        metavar="N",
+        help="the most calls to openai: at once (default: 4; at most 256)",
+    )
 
 
 def _by_source(values: list[str] | None) -> dict[str, str] | None:

@@ -29,7 +29,7 @@ def by_relation(view: View, name: str) -> list[RelationLine]:
     return lines
 
 
-class Matrix(NamedTuple):
+class ConfusionMatrix(NamedTuple):
     labels: list[str]
     # (gold, predicted) -> count
     counts: Counter[tuple[str, str]]
@@ -38,7 +38,7 @@ class Matrix(NamedTuple):
     hidden: int
 
 
-def confusion_matrix(view: View, name: str) -> Matrix:
+def confusion_matrix(view: View, name: str) -> ConfusionMatrix:
     """Of the commonest labels."""
     counts = Counter({(c.gold, c.predicted): c.count for c in view.sources[name].confusions})
     sizes: Counter[str] = Counter()
@@ -46,7 +46,7 @@ def confusion_matrix(view: View, name: str) -> Matrix:
         sizes.update(dict.fromkeys(pair, count))
     labels = sorted(label for label, _ in sizes.most_common(MOST_IN_A_MATRIX))
     worst = max((count for (gold, answer), count in counts.items() if gold != answer), default=1)
-    return Matrix(labels, counts, worst, len(sizes) - len(labels))
+    return ConfusionMatrix(labels, counts, worst, len(sizes) - len(labels))
 
 
 class SuspectLine(NamedTuple):

@@ -3,12 +3,12 @@
 from tabulate import tabulate
 
 from probing.report.page import templates
-from probing.results.explanation import Explanation, WordEffect
+from probing.results.explanation import ExplanationRecord, WordEffect
 
 _WORDS_SHOWN = 5
 
 
-def answer_line(found: Explanation) -> str:
+def answer_line(found: ExplanationRecord) -> str:
     if found.answer is None:
         return ""
     chances = {label: f"{label} ({100 * p:.1f}%)" for label, p in found.probabilities.items()}
@@ -19,12 +19,12 @@ def answer_line(found: Explanation) -> str:
     return text
 
 
-def moving_words(found: Explanation) -> list[WordEffect]:
+def moving_words(found: ExplanationRecord) -> list[WordEffect]:
     moving = (e for e in found.effects if (e.fall or 0) > 0 or e.answer_without != found.answer)
     return list(moving)[:_WORDS_SHOWN]
 
 
-def word_table(found: Explanation) -> tuple[list[str], list[list[str]]]:
+def word_table(found: ExplanationRecord) -> tuple[list[str], list[list[str]]]:
     header = ["Without", "It answers"] + [f"{found.answer} has"] * bool(found.probabilities)
     rows = [
         [each.word, each.answer_without]
@@ -34,7 +34,7 @@ def word_table(found: Explanation) -> tuple[list[str], list[list[str]]]:
     return header, rows
 
 
-def words_heading(found: Explanation) -> str:
+def words_heading(found: ExplanationRecord) -> str:
     if not found.effects:
         return ""
     if not moving_words(found):
@@ -42,12 +42,12 @@ def words_heading(found: Explanation) -> str:
     return "The words whose removal moves that answer most:"
 
 
-def neighbours_heading(found: Explanation) -> str:
+def neighbours_heading(found: ExplanationRecord) -> str:
     by = "the model's vectors" if found.is_by_vectors else "their words"
     return f"The nearest train examples, by {by}:" if found.neighbours else ""
 
 
-def as_text(found: Explanation) -> str:
+def as_text(found: ExplanationRecord) -> str:
     header, rows = word_table(found)
     table = tabulate(rows, header, "plain", disable_numparse=True) if rows else ""
     near = [f"{n.similarity:.2f}  {n.label} (id {n.id})\n      {n.text}" for n in found.neighbours]
@@ -56,7 +56,7 @@ def as_text(found: Explanation) -> str:
     return "\n\n".join(part.strip() for part in parts if part.strip())
 
 
-def as_html(found: Explanation) -> str:
+def as_html(found: ExplanationRecord) -> str:
     """Each word is shaded by how much the answer needs it."""
     falls = {
         each.position: float(each.answer_without != found.answer)

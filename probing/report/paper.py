@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from probing.report.narrator.wording import listed
-from probing.report.study_tables import Table, study_tables, with_interval
+from probing.report.study_tables import TextTable, study_tables, with_interval
 from probing.report.tables import latex_text
 from probing.report.view import DEV, View
 from probing.results import RELATION, Metric, Row, metrics
@@ -32,7 +32,7 @@ def _cell(row: Row | None) -> str:
     return with_interval(row.value, row.low, row.high) if row else ""
 
 
-def _tables(view: View) -> Iterator[Table]:
+def _tables(view: View) -> Iterator[TextTable]:
     corpus, intervals = view.results.corpus, view.interval_note()
     scores = {"Dev F1": metrics.DEV_F1, "Precision": metrics.PRECISION, "Recall": metrics.RECALL}
     scores = {title: m for title, m in (scores | {"F1": metrics.F1}).items() if view.has(m)}
@@ -45,7 +45,7 @@ def _tables(view: View) -> Iterator[Table]:
     ]
     header = ["", *scores] + [f"F1 minus {view.models[0]}'s (paired)"] * bool(leads)
     caption = " ".join([f"Scores on {corpus.title}.", *view.score_notes(), intervals])
-    yield Table("scores", caption, header, rows)
+    yield TextTable("scores", caption, header, rows)
     caption = "Points of F1 lost to each edit of the test split, beyond any sham."
     with_shares = {row.task for row in view.results.rows if row.metric == metrics.AS_EXPECTED.name}
     if shares := [edit for edit in view.results.edits if edit in with_shares]:
@@ -64,7 +64,7 @@ def _tables(view: View) -> Iterator[Table]:
     yield from study_tables(view.results)
 
 
-def _errors(view: View) -> Table:
+def _errors(view: View) -> TextTable:
     kinds = {kind.capitalize(): metrics.F1_LOST.at(kind) for kind in metrics.KINDS_OF_ERROR}
     more = {"Triggers": metrics.TRIGGER_COST, "No threshold": metrics.TUNED_GAIN}
     columns = {title: metric for title, metric in (kinds | more).items() if view.has(metric)}
@@ -74,10 +74,12 @@ def _errors(view: View) -> Table:
     ]
     caption = "Points of F1 lost to each cause of error on the test split. The causes overlap."
     caption = " ".join([caption, *view.score_notes()[1:], view.interval_note()])
-    return Table("errors", caption, ["", *columns], [row for row in rows if any(row[1:])])
+    return TextTable("errors", caption, ["", *columns], [row for row in rows if any(row[1:])])
 
 
-def _by_model(view: View, name: str, caption: str, tasks: Sequence[str], *shown: Metric) -> Table:
+def _by_model(
+    view: View, name: str, caption: str, tasks: Sequence[str], *shown: Metric
+) -> TextTable:
     """A cell is the first of these metrics that its task has. Models are the columns if few."""
 
     def row(model: str, task: str) -> Row | None:
@@ -89,10 +91,10 @@ def _by_model(view: View, name: str, caption: str, tasks: Sequence[str], *shown:
     grid += [[view.heading(task), *(_cell(row(model, task)) for model in models)] for task in tasks]
     if len(models) > max(len(tasks), _MOST_COLUMNS):
         grid = [list(column) for column in zip(*grid, strict=True)]
-    return Table(name, caption, grid[0], grid[1:] if models else [])
+    return TextTable(name, caption, grid[0], grid[1:] if models else [])
 
 
-def _latex(table: Table) -> str:
+def _latex(table: TextTable) -> str:
     def cell(text: str) -> str:
         if figures := re.fullmatch(r"(-?[\d.]+) (\[[-\d., ]+\])", text):
             value, interval = figures.groups()

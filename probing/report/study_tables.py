@@ -9,7 +9,7 @@ from tabulate import tabulate
 from probing.results import ResultSet
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     name: str
     caption: str
     header: list[str]
@@ -25,14 +25,14 @@ def with_interval(value: float, low: float | None, high: float | None) -> str:
     return f"{value:z.1f}" + ("" if low is None or high is None else f" [{low:z.1f}, {high:z.1f}]")
 
 
-def study_tables(results: ResultSet) -> Iterator[Table]:
+def study_tables(results: ResultSet) -> Iterator[TextTable]:
     if results.transfer:
         yield _transfer(results)
     if results.trials:
         yield _sweep(results)
 
 
-def _transfer(results: ResultSet) -> Table:
+def _transfer(results: ResultSet) -> TextTable:
     cells = {(each.source, each.tested_on): each for each in results.transfer}
     homes = {each.source: each.trained_on for each in results.transfer}
     corpora = list(dict.fromkeys([*homes.values(), *(corpus for _, corpus in cells)]))
@@ -43,10 +43,10 @@ def _transfer(results: ResultSet) -> Table:
             [source, home, *(with_interval(c.f1, c.low, c.high) if c else "" for c in found)]
         )
     caption = "F1 of each model on each corpus's test split, by that corpus's own score."
-    return Table("transfer", caption, ["Model", "Trained on", *corpora], rows)
+    return TextTable("transfer", caption, ["Model", "Trained on", *corpora], rows)
 
 
-def _sweep(results: ResultSet) -> Table:
+def _sweep(results: ResultSet) -> TextTable:
     rows = [
         [
             trial.config,
@@ -58,4 +58,4 @@ def _sweep(results: ResultSet) -> Table:
         for trial in sorted(results.trials, key=lambda each: (each.config, -each.dev_f1))
     ]
     caption = "F1 on dev for each setting. Only the best of a config is tested."
-    return Table("sweep", caption, ["Config", "Setting", "Seeds", "Dev F1", ""], rows)
+    return TextTable("sweep", caption, ["Config", "Setting", "Seeds", "Dev F1", ""], rows)

@@ -23,7 +23,7 @@ class Neighbour(BaseModel):
     similarity: float
 
 
-class Explanation(BaseModel):
+class ExplanationRecord(BaseModel):
     source: str
     # With <e1> and <e2> around the arguments.
     text: str

@@ -10,9 +10,10 @@ import numpy as np
 
 from probing.results import questions
 from probing.sources.answer_formats import Line, read_answers
-from probing.sources.base import Source, SourceOptions, content_key
 from probing.sources.label_names import LabelNames, labels_of, read_names
-from probing.sources.model import NO_ANSWER, Answers, Model
+from probing.sources.model import Answers
+from probing.sources.options import SourceOptions
+from probing.sources.source import Source, content_key
 from relex.corpus import Example
 from relex.edits.relations import inverses
 from relex.errors import RelexError, brief, located
@@ -34,6 +35,7 @@ def _content_id(example: Example) -> str:
 
 
 class AnswerFile(Source):
+    answers_directly = True
     keeps_answers = False
     may_vary = False
     likely_faults = "ids or an order that are not the test split's, or labels in another order"
@@ -57,12 +59,10 @@ class AnswerFile(Source):
                 self._add(_checked(lines, names), names)
         listed = {label for line in self._answers.values() for label in line.probabilities or ()}
         on_test = [self._answers.get(name) for name in self._test_ids]
-        model = Model(
-            predict=self._labels_of,
+        super().__init__(
             labels=sorted(names.labels | listed),
             fingerprint=value_hash(on_test),
         )
-        super().__init__(model)
         if all(line and line.label == e.label for line, e in zip(on_test, self._test, strict=True)):
             self.notes = [
                 "all its answers equal the gold labels. If the file holds those too, remove them, "
@@ -125,15 +125,11 @@ class AnswerFile(Source):
             return example.id
         return self._by_content.get(content, content)
 
-    def _labels_of(self, examples: Sequence[Example]) -> list[str]:
-        lines = map(self._answers.get, map(self.question_key, examples))
-        return [line.label if line else NO_ANSWER for line in lines]
-
     def answer(self, examples: Sequence[Example]) -> Iterator[tuple[Sequence[int], Answers]]:
         """For those that it has."""
         for row, example in enumerate(examples):
             if line := self._answers.get(self.question_key(example)):
-                given, labels = line.probabilities, self.model.labels or ()
+                given, labels = line.probabilities, self.labels or ()
                 chances = np.array([[given.get(each, 0) for each in labels]]) if given else None
                 yield [row], Answers([line.label], chances)
 

@@ -14,8 +14,8 @@ from relex.corpus.formats import delimited
 from relex.corpus.formats.base import json_records
 from relex.corpus.formats.containers import contents
 from relex.corpus.formats.fields import plain_name
-from relex.corpus.formats.settings import Settings
-from relex.corpus.formats.table import ROWS_SEARCHED
+from relex.corpus.formats.settings import ReadSettings
+from relex.corpus.guessing.headers import ROWS_SEARCHED
 from relex.errors import RelexError, brief, located
 
 _ID_NAMES = ("id", "example_id")
@@ -43,7 +43,7 @@ class Line(NamedTuple):
 
 def read_answers(path: Path, names: LabelNames, is_id: Callable[[str], bool]) -> list[Line]:
     with located(path):
-        found = contents(path, "utf-8-sig", Settings(), Counter())
+        found = contents(path, "utf-8-sig", ReadSettings(), Counter())
         if not isinstance(found, str):
             records = list(found)
         elif found.lstrip().startswith(("[", "{")):

@@ -13,9 +13,9 @@ from allennlp.data.token_indexers import SingleIdTokenIndexer
 from allennlp.models.archival import Archive
 
 from probing.results.records import Layer, Remedies, TrainedOn, UnknownWords
-from probing.sources.base import Block, Source, SourceOptions
-from probing.sources.model import Model
+from probing.sources.options import SourceOptions
 from probing.sources.pooling import pool_layers
+from probing.sources.source import Block, Source
 from relex.archives import load_run, stored_facts
 from relex.callbacks import precompute_features
 from relex.checkpoints import weights_hash
@@ -89,6 +89,7 @@ class TrainedModel(Source):
 
     # Frozen features are rounded to half precision.
     tolerance = 5e-3
+    has_vectors = has_head = True
     is_run_by_relex = True
     may_vary = False
     likely_faults = None
@@ -108,14 +109,11 @@ class TrainedModel(Source):
         if tuned := _tuned_transformer(archive.model):
             self._layers = options.chosen_layers(tuned[1].transformer.config.num_hidden_layers)
         self.layers = [*self._layers, None]
-        model = Model(
-            encode=self.encode,
-            head=self._head,
+        super().__init__(
             labels=archive.model.labels,
             reads=self._annotation_read(),
             fingerprint=value_hash(_content_hash(archive), is_reset, self._is_unmasked),
         )
-        super().__init__(model)
         self.negative_label = archive.model.vocab.corpus.negative_label
 
     def _annotation_read(self) -> list[str]:
@@ -201,7 +199,7 @@ class TrainedModel(Source):
         return pool_layers(embedder.layers(**pieces), self._layers, *places) | own
 
     @torch.no_grad()
-    def _head(self, vectors: np.ndarray) -> np.ndarray:
+    def head(self, vectors: np.ndarray) -> np.ndarray:
         logits = self._model.classify(torch.as_tensor(vectors, device=find_device()).float())
         # In double precision, so that no probability rounds to 0 and no two to a tie.
         return logits.cpu().double().softmax(dim=1).numpy()

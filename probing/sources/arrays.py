@@ -1,14 +1,14 @@
 """Vectors that another toolkit made, in memory or in .npy files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from probing.probes.linear import as_array
-from probing.sources.base import Source, SourceOptions
-from probing.sources.model import Model
+from probing.sources.options import SourceOptions
+from probing.sources.source import Block, Source
 from relex.corpus import SPLITS, Example
 from relex.errors import RelexError
 from relex.files import file_hash, read_json, value_hash
@@ -17,13 +17,14 @@ from relex.files import file_hash, read_json, value_hash
 class Arrays(Source):
     """For each split, a row for each example in corpus order."""
 
+    has_vectors = True
     is_dumped = False
     is_bound = True
 
     def __init__(
         self, vectors: Mapping[str, Any], options: SourceOptions, fingerprint: str | None = None
     ) -> None:
-        super().__init__(Model(encode=self.encode, fingerprint=fingerprint))
+        super().__init__(fingerprint=fingerprint)
         self._options = options
         if missing := [split for split in SPLITS if split not in vectors]:
             raise RelexError(f"arrays are given by split, and {missing[0]!r} is missing.")
@@ -32,6 +33,9 @@ class Arrays(Source):
             _check_size(rows, options, split, f"the {split} array")
         for split, kept in (options.sampled_rows or {}).items():
             self._vectors[split] = self._vectors[split][list(kept)]
+
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        yield range(len(examples)), {None: self.encode(examples)}
 
     def encode(self, examples: Sequence[Example]) -> np.ndarray:
         return self._vectors[self._options.split_of(examples)]

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from probing.sources.answer_file import AnswerFile
 from probing.sources.arrays import open_files
-from probing.sources.base import SOURCES, Source, SourceOptions, register_source
 from probing.sources.model import Model
+from probing.sources.options import SourceOptions
+from probing.sources.registry import SOURCES, register_source
+from probing.sources.source import Source
 from relex.errors import RelexError, brief
 from relex.importing import import_users_module
 

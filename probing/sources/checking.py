@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from probing.probes.linear import as_array
-from probing.sources.base import Source
 from probing.sources.model import Answers, as_answers
+from probing.sources.source import Source
 from relex.corpus import Example
 from relex.errors import RelexError
 
@@ -45,10 +45,10 @@ def batch_fault(source: Source, examples: Sequence[Example], vectors: np.ndarray
 def check_source(
     source: Source, examples: Sequence[Example], plain: Callable[[Example], Any] | None = None
 ) -> None:
-    model, tolerance = source.model, source.tolerance
+    tolerance = source.tolerance
     if source.is_bound:
         raise RelexError("it holds only this corpus's vectors, so there is nothing to ask it.")
-    vectors = source.encode(examples) if model.encode else None
+    vectors = source.encode(examples) if source.has_vectors else None
     if vectors is not None and (fault := batch_fault(source, examples, vectors)):
         raise RelexError(f"{fault}.")
     if not source.can_predict:
@@ -58,10 +58,14 @@ def check_source(
     answers = source.predict(examples)
     if _differ(Answers.joined([source.predict([each]) for each in examples]), answers, tolerance):
         raise RelexError(f"its answer for a sentence depends on the batch. {_CAUSES}.")
-    if model.head and vectors is not None and _differ(source.classify(vectors), answers, tolerance):
+    if (
+        source.has_head
+        and vectors is not None
+        and _differ(source.classify(vectors), answers, tolerance)
+    ):
         raise RelexError("head over encode does not give what predict gives.")
     if plain:
-        expected = as_answers(_stacked(plain, examples), len(examples), model.labels, "plain")
+        expected = as_answers(_stacked(plain, examples), len(examples), source.labels, "plain")
         if _differ(answers, expected, tolerance):
             raise RelexError("its answers are not those of the plain call.")
 

@@ -8,11 +8,11 @@ import torch
 
 from probing.results.records import Layer
 from probing.sources import classifier_loading as loading
-from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.checking import check_source, few
 from probing.sources.classifier_markers import Marking, choose_marking
-from probing.sources.model import Model
+from probing.sources.options import SourceOptions
 from probing.sources.pooling import pool_layers, span_masks
+from probing.sources.source import Block, Source
 from probing.sources.windows import fitted
 from relex import checkpoints
 from relex.corpus import Example
@@ -153,6 +153,7 @@ def open_classifier(location: str, options: SourceOptions) -> Source:
 class Classifier(Source):
     """Its vector is what enters its classification head."""
 
+    has_vectors = has_head = True
     is_run_by_relex = True
     may_vary = False
     may_read_fields = False
@@ -175,19 +176,14 @@ class Classifier(Source):
         # Until `prove` has shown that it is safe.
         self._pads = False
         reads = ["types"] if shown.markers.are_typed else []
-        super().__init__(
-            Model(
-                encode=self.encode,
-                head=self._network.head,
-                labels=labels,
-                fingerprint=fingerprint,
-                reads=reads,
-            )
-        )
+        super().__init__(labels=labels, fingerprint=fingerprint, reads=reads)
         self._labels, self._facts = labels, facts
         self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
         self._layers = self._choose_layers() if layers is None else layers
         self.layers = [*self._layers, None]
+
+    def head(self, vectors: np.ndarray) -> np.ndarray:
+        return self._network.head(vectors)
 
     def _choose_layers(self) -> list[int]:
         if self._options.layers is None:
@@ -210,7 +206,7 @@ class Classifier(Source):
             return None
         tokenizer = self._input.tokenizer
         model = loading.load_base(base, self._network.model, seed)
-        fingerprint = value_hash(self.model.fingerprint, checkpoints.fingerprint(model, tokenizer))
+        fingerprint = value_hash(self.fingerprint, checkpoints.fingerprint(model, tokenizer))
         twin = Classifier(
             _Network(model), self._input, self._options, self._labels, fingerprint, {}, self._layers
         )

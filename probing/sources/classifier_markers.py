@@ -80,11 +80,11 @@ class Choice(NamedTuple):
 
 
 # (a way of marking, examples) -> the probability that the model gives each example's label
-Trial = Callable[[Marking, Sequence[Example]], np.ndarray]
+Scorer = Callable[[Marking, Sequence[Example]], np.ndarray]
 
 
 def choose_marking(
-    given: str | None, tokenizer: Any, renamed: Mapping[str, str], corpus: Corpus, trial: Trial
+    given: str | None, tokenizer: Any, renamed: Mapping[str, str], corpus: Corpus, trial: Scorer
 ) -> Choice:
     """As given, or as the tokenizer says. Where that leaves a doubt, dev or train decides."""
     test = corpus.splits["test"]

@@ -8,11 +8,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any
 
-from probing.sources.base import Source, SourceOptions
 from probing.sources.chat_client import SERVER_ERROR, TOO_LONG, ChatClient, Message, Reply
 from probing.sources.label_names import LabelNames, bare
-from probing.sources.model import Answers, Model
+from probing.sources.model import Answers
+from probing.sources.options import SourceOptions
 from probing.sources.prompt_file import Prompt, made_prompt
+from probing.sources.source import Source
 from relex.corpus import Example
 from relex.errors import RelexError, brief
 from relex.files import value_hash
@@ -45,6 +46,7 @@ def open_endpoint(location: str, options: SourceOptions) -> Source:
 class Endpoint(Source):
     """It gives labels, and no probabilities."""
 
+    answers_directly = True
     may_give_probabilities = False
     likely_faults = "a prompt that does not explain the labels, or a model that is too small"
 
@@ -52,13 +54,8 @@ class Endpoint(Source):
         self._client, self._prompt, self._concurrency = client, prompt, concurrency
         self._names = LabelNames(prompt.labels)
         self._has_given_a_label = False
-        model = Model(
-            predict=lambda examples: self.predict(examples).labels,
-            labels=list(prompt.labels),
-            fingerprint=value_hash(client.address, client.model, prompt.model_dump()),
-            reads=prompt.reads,
-        )
-        super().__init__(model)
+        fingerprint = value_hash(client.address, client.model, prompt.model_dump())
+        super().__init__(labels=list(prompt.labels), fingerprint=fingerprint, reads=prompt.reads)
 
     def describe(self) -> dict[str, Any]:
         return {"address": self._client.address, "prompt": self._prompt.model_dump()}

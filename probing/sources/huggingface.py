@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from probing.sources.base import REPEAT, Block, Source, SourceOptions
-from probing.sources.model import Model
+from probing.sources.options import REPEAT, SourceOptions
 from probing.sources.pooling import pool_layers, span_masks
+from probing.sources.source import Block, Source
 from relex import checkpoints
 from relex.corpus import Example, Span
 from relex.devices import DTYPES, find_device
@@ -81,6 +81,7 @@ def _repeated(example: Example) -> Example:
 class HuggingFaceModel(Source):
     """The vector joins the mean states of the head, the tail and the sentence."""
 
+    has_vectors = True
     is_run_by_relex = True
     may_vary = False
 
@@ -92,7 +93,7 @@ class HuggingFaceModel(Source):
         random_seed: int | None = None,
     ) -> None:
         fingerprint = value_hash(pretrained.fingerprint, options.pooling, random_seed)
-        super().__init__(Model(encode=self.encode, fingerprint=fingerprint, reads=()))
+        super().__init__(fingerprint=fingerprint, reads=())
         self.layers = self._layers = layers
         self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
         self._pretrained, self._options = pretrained, options

@@ -13,9 +13,12 @@ from probing.results import ResultSet
 from probing.results.files import MAX_NAME_BYTES, UNSAFE_IN_NAME, check_name
 from probing.sources.answer_file import files_named
 from probing.sources.arrays import Arrays
-from probing.sources.base import SOURCES, Source, SourceOptions
 from probing.sources.built_in import ANSWERS, PYTHON, RUN
+from probing.sources.functions import Functions
 from probing.sources.model import Model
+from probing.sources.options import SourceOptions
+from probing.sources.registry import SOURCES
+from probing.sources.source import Source
 from probing.sources.vector_source import VectorSource, VectorSourceAdapter
 from relex.errors import RelexError, brief
 
@@ -41,7 +44,7 @@ class SourceSpec(NamedTuple):
         if isinstance(found, Source):
             return found
         if isinstance(found, Model):
-            return Source(replace(found, batch_size=options.batch_size or found.batch_size))
+            return Functions(replace(found, batch_size=options.batch_size or found.batch_size))
         if isinstance(found, VectorSource):
             return VectorSourceAdapter(found, options)
         if isinstance(found, Mapping):

@@ -5,15 +5,16 @@ from functools import cached_property
 from itertools import permutations
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
+from more_itertools import chunked
 
 from probing.results.records import Layer
-from probing.sources.base import Block, Source, SourceOptions
 from probing.sources.likelihood import Decoder, EncoderDecoder, Ids, UncachedDecoder, shared_length
-from probing.sources.model import Model
+from probing.sources.model import Answers, as_answers
+from probing.sources.options import SourceOptions
 from probing.sources.prompt_file import EXAMPLES, Prompt, made_prompt
+from probing.sources.source import Block, Source
 from relex import checkpoints
 from relex.corpus import Corpus, Example, Span
 from relex.devices import DTYPES, find_device
@@ -23,6 +24,7 @@ from relex.text.markers import CONVENTIONS
 
 # What opens a model's thought, and what closes it.
 _THOUGHTS = {"<think>": "</think>", "<thought>": "</thought>", "[THINK]": "[/THINK]"}
+_ANSWERS_STORED_AT_ONCE = 4
 _TAGS, _BRACKETS = CONVENTIONS["tags"].strings, CONVENTIONS["brackets"].strings
 
 
@@ -75,6 +77,7 @@ class Prompted(Source):
     """Its vector is the state before the answer. The answers follow from more than that, so it
     has no head."""
 
+    has_vectors = answers_directly = True
     is_run_by_relex = True
     may_vary = False
     may_read_fields = False
@@ -96,15 +99,7 @@ class Prompted(Source):
         fingerprint = value_hash(
             checkpoints.fingerprint(model, tokenizer), prompt.model_dump(), sample
         )
-        functions = Model(
-            predict=self._probabilities,
-            encode=self.encode,
-            labels=list(prompt.labels),
-            fingerprint=fingerprint,
-            reads=prompt.reads,
-            batch_size=4,
-        )
-        super().__init__(functions)
+        super().__init__(labels=list(prompt.labels), fingerprint=fingerprint, reads=prompt.reads)
         top = len(self._scorer.states(self._ids(sample))) - 1
         self._layers = options.chosen_layers(top)
         self.layers = [*self._layers, None]
@@ -197,9 +192,11 @@ class Prompted(Source):
             )
         return prompt, answers
 
-    def _probabilities(self, examples: Sequence[Example]) -> np.ndarray:
-        scores = torch.stack([self._scorer.scores(*self.pieces(example)) for example in examples])
-        return scores.cpu().double().softmax(dim=1).numpy()
+    def answer(self, examples: Sequence[Example]) -> Iterator[tuple[Sequence[int], Answers]]:
+        for rows in chunked(range(len(examples)), _ANSWERS_STORED_AT_ONCE):
+            scores = torch.stack([self._scorer.scores(*self.pieces(examples[at])) for at in rows])
+            chances = scores.cpu().double().softmax(dim=1).numpy()
+            yield rows, as_answers(chances, len(rows), self.labels, "the model")
 
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         for row, example in enumerate(examples):

@@ -8,8 +8,8 @@ import numpy as np
 
 from probing.probes.linear import as_array
 from probing.results.records import Layer
-from probing.sources.base import Block, Source, SourceOptions, in_order
-from probing.sources.model import Model
+from probing.sources.options import SourceOptions
+from probing.sources.source import Block, Source, in_order
 from relex.corpus import Example
 
 
@@ -66,14 +66,18 @@ class StreamedSource(VectorSource):
 
 
 class VectorSourceAdapter(Source):
+    has_vectors = True
     is_bound = True
 
     def __init__(self, source: VectorSource, options: SourceOptions) -> None:
         self._source, self._options = source, options
         self.layers, self.is_dumped = source.layers(), source.is_dumped
-        has_head = type(source).classify is not VectorSource.classify and self.layers[-1] is None
-        head = source.classify if has_head else None
-        super().__init__(Model(encode=self.encode, head=head, fingerprint=source.fingerprint()))
+        classifies = type(source).classify is not VectorSource.classify
+        self.has_head = classifies and self.layers[-1] is None
+        super().__init__(fingerprint=source.fingerprint())
+
+    def head(self, vectors: np.ndarray) -> Any:
+        return self._source.classify(vectors)
 
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         return self._source.blocks(self._options.split_of(examples))

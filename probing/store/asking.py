@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from probing.sources.base import Source
 from probing.sources.model import NO_ANSWER, Answers
+from probing.sources.source import Source
 from probing.store import keys
 from probing.store.answers import Answer, AnswerStore
 from relex.corpus import Example
@@ -32,7 +32,7 @@ class Asker:
     ) -> None:
         self._is_quiet = is_quiet
         self._name, self._source, self._budget = name, source, budget
-        self._labels = {*corpus_labels, *(source.model.labels or ())}
+        self._labels = {*corpus_labels, *(source.labels or ())}
         self._store = AnswerStore(keys.of_answers(source) if stores else None)
         self._known = self._store.read()
         # All that this command has needed, whether it was stored or not.
@@ -109,7 +109,7 @@ class Asker:
         given = [each.probabilities for each in answers if self.is_label(each.label)]
         if not given or any(row is None for row in given):
             return Answers(labels, None)
-        nothing = np.full(len(self._source.model.labels or ()), np.nan)
+        nothing = np.full(len(self._source.labels or ()), np.nan)
         rows = [nothing if each.probabilities is None else each.probabilities for each in answers]
         return Answers(labels, np.array(rows))
 

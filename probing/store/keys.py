@@ -11,7 +11,7 @@ from pathlib import Path
 
 from probing.results import ResultSet
 from probing.results.records import Layer
-from probing.sources.base import Source
+from probing.sources.source import Source
 from relex.corpus import Example
 from relex.files import file_hash, value_hash
 

@@ -38,7 +38,7 @@ class Output:
     def vectors(self, source: str) -> Path:
         return self.folder / "vectors" / source
 
-    def earlier(self) -> ResultSet | None:
+    def previous_results(self) -> ResultSet | None:
         """The results that stand here. Refuses a folder with a stranger's files in their place."""
         for path in (self.folder, *(self.folder / name for name in _FOLDERS)):
             if path.is_file():
@@ -60,7 +60,7 @@ class Output:
 
         `sources` will get tables here, and those that are `dumped` vectors.
         """
-        earlier = self.earlier()
+        earlier = self.previous_results()
         has_jobs = any(self.folder.glob("jobs/*/seed-*/state.json"))
         holds_study = has_jobs if earlier is None else earlier.failed_jobs is not None
         if holds_study != self.is_study and (earlier or has_jobs):
@@ -115,7 +115,7 @@ class Output:
     def check_questions(self) -> None:
         path = self.folder / questions.FILE
         if path.exists() and not questions.holds_only_questions(path):
-            raise self._stranger(path, was_edited=self.earlier() is not None)
+            raise self._stranger(path, was_edited=self.previous_results() is not None)
 
     def _stranger(self, path: Path, was_edited: bool = False) -> RelexError:
         how = "that was changed after relex wrote it" if was_edited else "that relex did not write"
@@ -150,7 +150,7 @@ class Output:
 
     def save(self, results: ResultSet) -> Path:
         """Returns the report's path. Call it under the lock."""
-        earlier = self.earlier()
+        earlier = self.previous_results()
         old_tables = list(files.table_files(earlier, self.folder)) if earlier else []
         if earlier and earlier.corpus.hash != results.corpus.hash and not self.force:
             logger.warning("%s held results on an earlier version of this corpus.", self.folder)

@@ -10,7 +10,7 @@ import numpy as np
 
 from probing.probes.linear import Vectors, as_array, check_vectors
 from probing.results.records import Layer
-from probing.sources.base import Source
+from probing.sources.source import Source
 from probing.store import keys
 from relex import cache_folder
 from relex.corpus import SPLITS, Corpus, Example

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from probing.analyses import DEFAULT
-from probing.workflow.options import Options
+from probing.workflow.options import AuditOptions
 from relex.files import check_format_version, read_json, value_hash, write_json
 
 FORMAT_VERSION = 1
@@ -25,7 +25,7 @@ _OUTPUTS = {
 }
 
 
-def job_options(options: Options) -> dict[str, Any]:
+def job_options(options: AuditOptions) -> dict[str, Any]:
     """Spelled in one way, so that the same options have the same hash."""
     settings, tasks = options.settings, options.task_names
     return {

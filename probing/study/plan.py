@@ -15,8 +15,8 @@ from probing.study.inputs import input_hasher
 from probing.study.jobs import SEED_KEYS, Job, job_options
 from probing.study.sweep import Settings, variant_name, with_settings
 from probing.tasks import label
-from probing.workflow.options import Options
-from probing.workflow.recording import empty_results
+from probing.workflow.options import AuditOptions
+from probing.workflow.result_records import empty_results
 from probing.workflow.sampling import select
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.prepared import corpus_hash
@@ -30,7 +30,7 @@ Config = dict[str, Any]
 Builder = Callable[[Config, Sequence[Example]], tuple[int, dict[str, str]]]
 
 
-class Plan(NamedTuple):
+class StudyPlan(NamedTuple):
     jobs: list[Job]
 
 
@@ -55,12 +55,12 @@ def plan(
     build: Builder,
     *,
     seeds: int,
-    options: Options,
+    options: AuditOptions,
     output: Path,
     packages: list[str],
     grid: Sequence[Settings] = ({},),
     test_data: Sequence[Path] = (),
-) -> Plan:
+) -> StudyPlan:
     variants = _variants(configs, grid)
     homes = {name: Path(each.config["train_data_path"]).parent for name, each in variants.items()}
     corpora = _corpora([*homes.values(), *test_data], options)
@@ -99,7 +99,7 @@ def plan(
 
     # Seed by seed, so that a study cut short has every config.
     jobs = [job(name, seed) for seed in range(1, seeds + 1) for name in variants]
-    return Plan(jobs)
+    return StudyPlan(jobs)
 
 
 class _Variant(NamedTuple):
@@ -127,7 +127,7 @@ class _Corpus(NamedTuple):
     hard_cases: list[Example]
 
 
-def _corpora(folders: Sequence[Path], options: Options) -> dict[Path, _Corpus]:
+def _corpora(folders: Sequence[Path], options: AuditOptions) -> dict[Path, _Corpus]:
     found: dict[Path, _Corpus] = {}
     for folder in dict.fromkeys(folders):
         corpus = Corpus.load(folder)

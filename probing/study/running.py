@@ -19,7 +19,7 @@ from probing.study.finished import Finished
 from probing.study.forecast import Forecast
 from probing.study.jobs import PROBE, SWEEP_FILE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
-from probing.study.plan import Plan
+from probing.study.plan import StudyPlan
 from probing.study.watch import watching
 from relex.corpus import CorpusInfo
 from relex.errors import RelexError
@@ -35,7 +35,7 @@ class Machines(NamedTuple):
 
 
 def run_study(
-    plan: Plan,
+    plan: StudyPlan,
     output: Output,
     machines: Machines,
     *,
@@ -61,7 +61,7 @@ def run_study(
             for finished in collected.jobs:
                 finished.export(export)
             print(f"Exported {len(collected.jobs)} jobs to {export}.")
-        earlier = output.earlier()
+        earlier = output.previous_results()
         shown = earlier.models if earlier else []
         leading = [*(job.name for job in plan.jobs), *shown, *(job.name for job in merged)]
         leading = [first, *leading] if first else leading
@@ -81,7 +81,7 @@ def run_study(
     return list(by_corpus.values())
 
 
-def check_folder(plan: Plan, output: Output) -> None:
+def check_folder(plan: StudyPlan, output: Output) -> None:
     """Another corpus may join the folder, but its jobs may not replace those that are there."""
     output.check()
     if again := [str(job) for job in plan.jobs if job.replaces_its_results]:

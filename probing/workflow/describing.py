@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from probing.analyses.context import Context
 from probing.results.records import Note, SourceRecord, TrainedOn
-from probing.sources.base import Source
 from probing.sources.naming import SourceSpec
+from probing.sources.source import Source
 from probing.workflow.paper import published
 from relex.errors import RelexError
 
@@ -18,7 +18,7 @@ def describe(spec: SourceSpec, source: Source, context: Context, corpus_hash: st
     facts = {
         "kind": spec.prefix,
         "location": spec.location,
-        "fingerprint": source.model.fingerprint,
+        "fingerprint": source.fingerprint,
         "identity": source.identity,
         "layers": list(source.layers),
         "notes": list(source.notes),

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from probing.results.explanation import Explanation, Neighbour, WordEffect
+from probing.results.explanation import ExplanationRecord, Neighbour, WordEffect
 from probing.sources.answer_file import AnswerFile
-from probing.sources.base import Source
 from probing.sources.built_in import RUN
 from probing.sources.label_names import labels_of
 from probing.sources.model import Answers
 from probing.sources.naming import SourceSpec
+from probing.sources.source import Source
 from probing.store.asking import Asker
 from probing.store.vectors import VectorStore
 from probing.workflow.data import find_data
-from probing.workflow.options import Options
+from probing.workflow.options import AuditOptions
 from relex.corpus import SPLITS, Corpus, CorpusInfo, Example
 from relex.corpus.formats.reading import record_example
 from relex.corpus.parsing.annotation import pipeline_of, with_parses
@@ -44,9 +44,9 @@ def explain_sentence(
     spec: SourceSpec,
     sentence: Sentence,
     data: PathLike | Corpus | None,
-    options: Options,
+    options: AuditOptions,
     neighbours: int,
-) -> Explanation:
+) -> ExplanationRecord:
     corpus = _corpus(spec, data)
     example = _example(sentence, corpus)
     if len(example.tokens) > MOST_WORDS:
@@ -61,7 +61,7 @@ def explain_sentence(
         if source.is_bound:
             raise RelexError("it holds only a corpus's vectors, so there is nothing to ask it.")
         example = _annotated(example, source, corpus)
-        found = Explanation(
+        found = ExplanationRecord(
             source=spec.name,
             text=tagged(example),
             words=list(example.words),
@@ -114,7 +114,7 @@ def _example(sentence: Sentence, corpus: Corpus | None) -> Example:
 
 
 def _annotated(example: Example, source: Source, corpus: Corpus) -> Example:
-    reads = source.model.reads
+    reads = source.reads
     if "types" in (reads or ()) and not example.has("types"):
         raise RelexError("it reads the arguments' types. Give them, as in --types PERSON,ORG.")
     in_corpus = [name for name in PARSED if corpus.splits["test"][0].has(name)]
@@ -131,7 +131,7 @@ def _annotated(example: Example, source: Source, corpus: Corpus) -> Example:
     )
 
 
-def _ask(found: Explanation, example: Example, source: Source, asker: Asker) -> None:
+def _ask(found: ExplanationRecord, example: Example, source: Source, asker: Asker) -> None:
     arguments = {*example.head.indices, *example.tail.indices}
     places = [at for at in range(len(example.tokens)) if at not in arguments]
     shorter = [derived(without_word(example, at), example, f"without-{at}") for at in places]
@@ -148,12 +148,12 @@ def _ask(found: Explanation, example: Example, source: Source, asker: Asker) -> 
         found.notes.append(f"It has no answer to {failures} of the {len(is_answered)} questions.")
     if is_answered[0]:
         found.answer = answers.labels[0]
-        effects = _effects(found, answers, places, source.model.labels or ())
+        effects = _effects(found, answers, places, source.labels or ())
         found.effects = [each for each in effects if is_answered[1 + places.index(each.position)]]
 
 
 def _effects(
-    found: Explanation, answers: Answers, places: Sequence[int], labels: Sequence[str]
+    found: ExplanationRecord, answers: Answers, places: Sequence[int], labels: Sequence[str]
 ) -> list[WordEffect]:
     """The largest fall first. In log-odds, since a sure model's probabilities all round to 1."""
     effects = [
@@ -174,11 +174,11 @@ def _effects(
 
 
 def _find_neighbours(
-    found: Explanation, example: Example, source: Source, corpus: Corpus, count: int
+    found: ExplanationRecord, example: Example, source: Source, corpus: Corpus, count: int
 ) -> None:
     """By its vectors, unless it is a prompted model, whose answers do not follow from them."""
-    train, functions = corpus.splits["train"], source.model
-    found.is_by_vectors = bool(functions.encode and (functions.head or not functions.predict))
+    train = corpus.splits["train"]
+    found.is_by_vectors = source.has_vectors and (source.has_head or not source.answers_directly)
     by = _by_vectors if found.is_by_vectors else _by_words
     similarities = by(example, source, corpus)
     for row in np.argsort(-similarities, kind="stable")[:count]:

@@ -17,10 +17,11 @@ from probing.results import ResultSet
 from probing.results.outcome import Outcome
 from probing.results.records import BASELINE, Layer, Note, SourceRecord
 from probing.sources.answer_file import AnswerFile
-from probing.sources.base import Source
 from probing.sources.checking import batch_fault, few
+from probing.sources.functions import Functions
 from probing.sources.model import Answers
 from probing.sources.naming import SourceSpec
+from probing.sources.source import Source
 from probing.store import keys
 from probing.store.asking import OverBudget
 from probing.store.output import Output
@@ -29,8 +30,8 @@ from probing.store.vectors import VectorStore, by_layer
 from probing.workflow.counting import Count, announce
 from probing.workflow.describing import describe, other_corpus, papers_figures
 from probing.workflow.kept import outcome_of, restore_probes
-from probing.workflow.recording import Recorder
-from probing.workflow.showing import sample_of
+from probing.workflow.result_records import Recorder
+from probing.workflow.shown_sentences import sample_of
 from relex.corpus import SPLITS, Example
 from relex.errors import RelexError, located
 from relex.progress import progress, say
@@ -80,9 +81,9 @@ class Auditor:
 
     def _measure(self, subject: Subject, record: SourceRecord) -> list[ResultSet]:
         source, name, seed = subject.model, subject.name, self._context.settings.seed
-        has_vectors = source.model.encode is not None and not self._context.corpus.is_test_only
+        has_vectors = source.has_vectors and not self._context.corpus.is_test_only
         twin = source.untrained(seed) if has_vectors and "untrained" in self._needs else None
-        if source.model.predict or (source.can_predict and not has_vectors):
+        if source.answers_directly or (source.can_predict and not has_vectors):
             self._say_score(subject)
         layers = self._vectors(subject, record) if has_vectors else {source.layers[-1]: {}}
 
@@ -113,7 +114,7 @@ class Auditor:
         if not source.is_bound:
             self._check_alone(subject, record, vectors, was_cached=self._store.passes == passes)
         subject.raw, record.width = {"test": vectors}, vectors.shape[1]
-        if source.model.predict is None and subject.gives_labels:
+        if not source.answers_directly and subject.gives_labels:
             self._say_score(subject)
         is_needed = self._context.targets or "encode" in self._needs or self._output.keeps_vectors
         for split in ("train", "dev") if is_needed else ():
@@ -132,9 +133,9 @@ class Auditor:
         source, test = subject.model, self._context.corpus.splits["test"]
         rows = few(test)
         fault = batch_fault(source, [test[row] for row in rows], vectors[rows])
-        if fault and was_cached and type(source) is Source:
+        if fault and was_cached and isinstance(source, Functions):
             raise RelexError(
-                f"the vectors kept under the fingerprint {source.model.fingerprint!r} are not "
+                f"the vectors kept under the fingerprint {source.fingerprint!r} are not "
                 "those that it gives now. Give it a fingerprint of its own, or none."
             )
         if fault:

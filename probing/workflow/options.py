@@ -14,7 +14,7 @@ from probing.per_source import EVERY_OTHER, PER_SOURCE
 from probing.probes.linear import DEFAULT_L2, checked_grid
 from probing.probes.width import REDUCTIONS
 from probing.results import ResultSet
-from probing.sources.base import POOLINGS, SourceOptions
+from probing.sources.options import POOLINGS, SourceOptions
 from probing.tasks.suite import INLINE, Suite
 from relex.corpus import Corpus
 from relex.devices import DTYPES
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class AuditOptions:
     """None is an option that was not given."""
 
     suite: Suite | None = None
@@ -57,12 +57,12 @@ class Options:
     base_url: Any = None
     concurrency: Any = None
 
-    def like(self, earlier: ResultSet) -> "Options":
-        """Options that were not given follow the results that the new ones will join."""
+    def like(self, earlier: ResultSet) -> "AuditOptions":
+        """AuditOptions that were not given follow the results that the new ones will join."""
         settings = earlier.settings
         if self.suite is None and settings.suite == INLINE:
             raise RelexError("those results had a suite that was given in Python. Give it again.")
-        inherited = Options(
+        inherited = AuditOptions(
             suite=settings.suite,
             tasks=None if self.suite else [*earlier.tasks, *earlier.skipped_tasks],
             analyses=[name for name in settings.analyses if name in (*DEFAULT, *ANALYSES)],
@@ -113,7 +113,7 @@ class Options:
             seed=0 if self.seed is None else at_least(0, self.seed, "seed"),
         )
 
-    def of_source(self, name: str) -> "Options":
+    def of_source(self, name: str) -> "AuditOptions":
         """With this source's own value in place of each mapping."""
         given = {option: getattr(self, option) for option in PER_SOURCE}
         own = {

@@ -14,18 +14,18 @@ from probing.analyses.subject import Subject
 from probing.results import ResultSet
 from probing.results.merging import check_comparable, is_same_model, join
 from probing.results.records import SourceRecord
-from probing.sources.base import Source
 from probing.sources.built_in import ANSWERS, BUILT_IN, CLASSIFIER, ENCODER, OPENAI, PROMPT, RUN
 from probing.sources.naming import SourceSpec
+from probing.sources.source import Source
 from probing.store.output import Output
 from probing.tasks import Labels, label, relation
 from probing.tasks.labelling import NO_TRAIN
 from probing.workflow.counting import Count, announce
 from probing.workflow.data import find_data
-from probing.workflow.earlier import read_earlier
 from probing.workflow.measuring import Auditor
-from probing.workflow.options import Options
-from probing.workflow.recording import empty_results
+from probing.workflow.options import AuditOptions
+from probing.workflow.previous_results import read_previous
+from probing.workflow.result_records import empty_results
 from probing.workflow.sampling import Selection, select
 from relex.corpus import Corpus
 from relex.devices import release_memory
@@ -60,7 +60,7 @@ class _Outline(NamedTuple):
 class _Opener:
     """Holds one source at a time, since many models would not fit in memory together."""
 
-    def __init__(self, options: Options, selection: Selection) -> None:
+    def __init__(self, options: AuditOptions, selection: Selection) -> None:
         self._options, self._selection = options, selection
         self._open: dict[str, Source] = {}
 
@@ -86,7 +86,7 @@ class _Opener:
             raise RelexError(f"{spec.name} gives only vectors, but {NO_TRAIN}.")
         record = SourceRecord(
             kind=spec.prefix,
-            fingerprint=source.model.fingerprint,
+            fingerprint=source.fingerprint,
             identity=source.identity,
             layers=list(source.layers),
         )
@@ -96,58 +96,90 @@ class _Opener:
 def run_sources(
     specs: Sequence[SourceSpec],
     data: PathLike | Corpus | None,
-    options: Options,
+    options: AuditOptions,
     output: Output | None,
     keeps_order: bool = False,
 ) -> ResultSet:
     """Earlier results come before new models, unless `keeps_order` lets the first source lead."""
     if output:
         output.check()
-    earlier = read_earlier([spec for spec in specs if spec.is_results])
+    previous = read_previous([spec for spec in specs if spec.is_results])
     fresh = [spec for spec in specs if not spec.is_results]
     if not fresh:
         _check_nothing_is_asked({"data": data, **vars(options)})
-        return save(join(earlier), output)
-    by_name = options.edits_by_name
-    if earlier:
-        options = options.like(earlier[0])
-    options.check_source_names([spec.name for spec in fresh])
-    settings, runs = options.settings, [spec.location for spec in fresh if spec.prefix == RUN]
-    whole, corpus_hash, folder = find_data(data, runs, earlier)
+        return save(join(previous), output)
+    audit = _plan_audit(fresh, previous, data, options)
+    if options.write_edits:
+        inputs = [audit.empty.corpus.folder, *(spec.location for spec in specs)]
+        _check_edits_folder(options.write_edits, output, inputs)
+    if options.dry_run:
+        return _dry_run(fresh, audit)
+    first = fresh[0].name if keeps_order and specs[0] is fresh[0] else None
+    return _measure(fresh, previous, audit, output, first)
+
+
+class _Audit(NamedTuple):
+    """All that is settled before any model is opened."""
+
+    options: AuditOptions
+    # The edits that this command named, and did not take over from previous results.
+    named_edits: tuple[str, ...]
+    selection: Selection
+    context: Context
+    # Results without a source, which the others are filled in from.
+    empty: ResultSet
+
+
+def _plan_audit(
+    specs: Sequence[SourceSpec],
+    previous: Sequence[ResultSet],
+    data: PathLike | Corpus | None,
+    given: AuditOptions,
+) -> _Audit:
+    options = given.like(previous[0]) if previous else given
+    options.check_source_names([spec.name for spec in specs])
+    settings, runs = options.settings, [spec.location for spec in specs if spec.prefix == RUN]
+    whole, corpus_hash, folder = find_data(data, runs, previous)
     selection = select(whole, settings)
-    _warn_of_unused(options, fresh)
-    labels = _labels(selection.corpus, options, fresh)
+    _warn_of_unused(options, specs)
+    labels = _labels(selection.corpus, options, specs)
     context = Context(selection.corpus, labels, settings, whole, selection.plan)
     empty = empty_results(context, corpus_hash, folder)
-    for results in earlier:
+    for results in previous:
         check_comparable(results, empty.model_copy(update={"edits": edit_records(context)}))
-    if options.write_edits:
-        _check_edits_folder(options.write_edits, output, [folder, *(s.location for s in specs)])
-    opener = _Opener(options, selection)
-    if options.dry_run:
-        return _dry_run(fresh, opener, context, empty)
+    return _Audit(options, given.edits_by_name, selection, context, empty)
 
+
+def _measure(
+    specs: Sequence[SourceSpec],
+    previous: Sequence[ResultSet],
+    audit: _Audit,
+    output: Output | None,
+    first: str | None,
+) -> ResultSet:
+    options, named_edits, selection, context, empty = audit
+    opener = _Opener(options, selection)
     # Open each before the long work, so that a mistake in the last costs no time.
-    outlines = {spec.name: opener.outline(spec) for spec in reversed(fresh)}
-    _check_outlines(outlines, earlier, options)
-    with _workspace(output, empty, outlines, [*context.baselines], earlier) as workspace:
-        if options.write_edits:
-            corpus, names = selection.plan.corpus, options.edit_names
-            write_edits(options.write_edits, corpus, corpus_hash, names, by_name, settings.seed)
+    outlines = {spec.name: opener.outline(spec) for spec in reversed(specs)}
+    _check_outlines(outlines, previous, options)
+    with _workspace(output, empty, outlines, [*context.baselines], previous) as workspace:
+        if folder := options.write_edits:
+            corpus, names, seed = selection.plan.corpus, options.edit_names, context.settings.seed
+            write_edits(folder, corpus, empty.corpus.hash, names, named_edits, seed)
         auditor = Auditor(context, empty, workspace)
-        parts = [auditor.baselines(), *earlier]
-        for spec in fresh:
+        parts = [auditor.baselines(), *previous]
+        for spec in specs:
             with located(spec.name):
                 parts += auditor.measure(spec, opener.open(spec))
         opener.close()
-        results = join(parts, fresh[0].name if keeps_order and specs[0] is fresh[0] else None)
+        results = join(parts, first)
         if output:
             output.save(results)
             auditor.forget_others()
     return results
 
 
-def only_write_edits(folder: Path, data: PathLike, options: Options) -> dict[str, int]:
+def only_write_edits(folder: Path, data: PathLike, options: AuditOptions) -> dict[str, int]:
     """Returns the size of each split."""
     corpus, corpus_hash, source = find_data(data, [], [])
     _check_edits_folder(folder, None, [source])
@@ -170,21 +202,20 @@ def _check_edits_folder(folder: Path, output: Output | None, inputs: list[str | 
     check_destination(folder, [path for path in (*inputs, output and output.folder) if path])
 
 
-def _dry_run(
-    specs: Sequence[SourceSpec], opener: _Opener, context: Context, empty: ResultSet
-) -> ResultSet:
+def _dry_run(specs: Sequence[SourceSpec], audit: _Audit) -> ResultSet:
     """Results without rows, whose sources have the counts of their questions."""
+    opener = _Opener(audit.options, audit.selection)
 
     def counted(spec: SourceSpec) -> SourceRecord:
         record = opener.outline(spec).record
-        subject = Subject(context, opener.open(spec), name=spec.name)
+        subject = Subject(audit.context, opener.open(spec), name=spec.name)
         if subject.model.can_predict:
             announce(subject, count := Count.of(subject))
             record.questions = count.by_analysis
         return record
 
     sources = {spec.name: counted(spec) for spec in specs}
-    return empty.model_copy(update={"sources": sources, "is_dry_run": True})
+    return audit.empty.model_copy(update={"sources": sources, "is_dry_run": True})
 
 
 @contextmanager
@@ -193,7 +224,7 @@ def _workspace(
     empty: ResultSet,
     outlines: dict[str, _Outline],
     baselines: Sequence[str],
-    earlier: Sequence[ResultSet],
+    previous: Sequence[ResultSet],
 ) -> Iterator[Output]:
     """The output folder under its lock, or else a temporary one."""
     if output is None:
@@ -201,7 +232,7 @@ def _workspace(
             yield Output(Path(scratch))
         return
     dumped = [name for name, outline in outlines.items() if outline.is_dumped]
-    names = [*outlines, *baselines, *(name for each in earlier for name in each.sources)]
+    names = [*outlines, *baselines, *(name for each in previous for name in each.sources)]
     output.check_inputs([path for each in outlines.values() for path in each.inputs], dumped)
     if any(outline.record.kind == ANSWERS for outline in outlines.values()):
         output.check_questions()
@@ -209,7 +240,7 @@ def _workspace(
         yield output
 
 
-def _labels(corpus: Corpus, options: Options, specs: Sequence[SourceSpec]) -> Labels:
+def _labels(corpus: Corpus, options: AuditOptions, specs: Sequence[SourceSpec]) -> Labels:
     """A bare encoder has no F1 of its own, so by default the relation is probed too."""
     labels = label(corpus, options.suite, options.task_names)
     if options.tasks is None and any(spec.prefix == ENCODER for spec in specs):
@@ -219,7 +250,7 @@ def _labels(corpus: Corpus, options: Options, specs: Sequence[SourceSpec]) -> La
     return labels
 
 
-def _warn_of_unused(options: Options, specs: Sequence[SourceSpec]) -> None:
+def _warn_of_unused(options: AuditOptions, specs: Sequence[SourceSpec]) -> None:
     for name, prefixes in _ONLY_FOR.items():
         given = [s for s in specs if getattr(options.of_source(s.name), name) is not None]
         if given and not any(s.prefix in prefixes or s.prefix not in BUILT_IN for s in given):
@@ -238,12 +269,12 @@ def save(results: ResultSet, output: Output | None) -> ResultSet:
 
 
 def _check_outlines(
-    outlines: dict[str, _Outline], earlier: Sequence[ResultSet], options: Options
+    outlines: dict[str, _Outline], previous: Sequence[ResultSet], options: AuditOptions
 ) -> None:
     if options.layer_numbers and all(each.record.layers == [None] for each in outlines.values()):
         logger.warning("--layers needs a transformer that is not frozen, and found none.")
     stored = {
-        name.casefold(): (name, each.sources[name]) for each in earlier for name in each.models
+        name.casefold(): (name, each.sources[name]) for each in previous for name in each.models
     }
     for name, outline in outlines.items():
         if name.casefold() not in stored:

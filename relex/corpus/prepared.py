@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relex.corpus.formats.reading import Reader
-from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.tacred import COUNTING, to_record
 from relex.corpus.preparing.spelling import plain
 from relex.errors import RelexError, located
@@ -83,12 +83,17 @@ class CorpusInfo:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A prepared corpus. `splits` maps "train", "dev" and "test" to lists of examples.
+
+    `info` has its `name`, its `score` and its `negative_label`.
+    """
+
     info: CorpusInfo
     splits: Splits
 
     @classmethod
     def load(cls, folder: PathLike) -> "Corpus":
-        """A folder without corpus.json, such as TACRED as released, is read too."""
+        """Read a prepared folder. It may lack corpus.json, as TACRED's release does."""
         folder = Path(folder)
         paths = {split: folder / f"{split}.json" for split in SPLITS}
         info = CorpusInfo.beside(folder)
@@ -107,6 +112,7 @@ class Corpus:
 
     @property
     def is_test_only(self) -> bool:
+        """Whether it has neither train nor dev."""
         return not (self.splits["train"] or self.splits["dev"])
 
     @property
@@ -114,6 +120,7 @@ class Corpus:
         return ("test",) if self.is_test_only else SPLITS
 
     def save(self, folder: Path) -> None:
+        """Write it to this folder, in place of whatever is there."""
         with atomic_path(folder) as draft:
             draft.mkdir()
             for split in self._saved_splits:
@@ -125,7 +132,7 @@ class Corpus:
             write_json(draft / INFO_FILE, {"format_version": FORMAT_VERSION, **info})
 
     def hash_when_saved(self) -> str:
-        """What `corpus_hash` would give for its folder."""
+        """The hash by which results know this corpus."""
         digests = []
         for split in self._saved_splits:
             digests.append(digest := hashlib.sha256())
@@ -153,7 +160,7 @@ def known_format(path: Path) -> str | None:
 
 def reader_of(path: Path, needs_labels: bool = True) -> Reader:
     name = known_format(path)
-    settings = Settings(counting=COUNTING if name else None)
+    settings = ReadSettings(counting=COUNTING if name else None)
     return Reader(name, needs_labels=needs_labels, settings=settings)
 
 

@@ -8,7 +8,7 @@ from allennlp.data import Token, TokenIndexer
 from relex.data.tokens import ROLES, ArgumentToken, Role, find_argument, warn_of_unseen
 from relex.data.vocabulary import KEEPS_SPACING, RelationVocabulary
 from relex.errors import RelexError
-from relex.pieces import NO_WORD, Markers
+from relex.pieces import NO_WORD, MarkerIds
 
 SYMBOLS = "symbols"
 _UNSEEN = "?"  # stands in for a type that training never saw
@@ -90,15 +90,15 @@ def _marker_names(role: Role) -> tuple[str, str]:
     return f"@@{description}:start@@", f"@@{description}:end@@"
 
 
-def _markers(role: Role, vocabulary: RelationVocabulary, example_id: str) -> Markers:
+def _markers(role: Role, vocabulary: RelationVocabulary, example_id: str) -> MarkerIds:
     known = vocabulary.get_token_to_index_vocabulary(SYMBOLS)
     for trained in (role, role._replace(type=None)):
         if _marker_names(trained)[0] in known:
-            return Markers(*(-known[name] for name in _marker_names(trained)))
+            return MarkerIds(*(-known[name] for name in _marker_names(trained)))
     if role.type is None:
         raise RelexError(
             f"example {example_id} has no argument types, and this model's markers are typed. "
             "Give head_type and tail_type."
         )
     warn_of_unseen(role)
-    return Markers(*(-known[name] for name in _marker_names(role._replace(type=_UNSEEN))))
+    return MarkerIds(*(-known[name] for name in _marker_names(role._replace(type=_UNSEEN))))

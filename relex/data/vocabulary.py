@@ -128,7 +128,7 @@ class RelationVocabulary(Vocabulary):
         """Of the weights that live outside the archive."""
         return {key: value for key, value in self.facts.items() if key.endswith(".fingerprint")}
 
-    def object_to(self, fault: str) -> None:
+    def refuse_or_warn(self, fault: str) -> None:
         """Refuse a new model. A trained one keeps its predictions, with a warning."""
         if not self.is_of_trained_model:
             raise RelexError(f"{fault}.")

@@ -89,9 +89,7 @@ def _invented(word: str, generator: Random) -> str:
     return new.capitalize() if word[:1].isupper() else new
 
 
-@register_edit(
-    "NewNames", relies_on="having met the names", keeps_meaning=False, keeps_evidence=True
-)
+@register_edit("NewNames", relies_on="familiar names", keeps_meaning=False, keeps_evidence=True)
 def _new_names(example: Example, generator: Random) -> Example:
     """Each word of the arguments becomes an invented one."""
     tokens = list(example.tokens)
@@ -125,7 +123,7 @@ def _types(example: Example, donor: Example) -> Example:
     return replace(example, head_type=donor.head_type, tail_type=donor.tail_type, entity_tags=tags)
 
 
-@register_edit("Distractor", relies_on="where the sentence ends", has_donor=True)
+@register_edit("Distractor", relies_on="the absence of a second sentence", has_donor=True)
 def _distractor(example: Example, donor: Example) -> Example:
     """An unrelated sentence is added at the end."""
     return followed_by(example, donor)

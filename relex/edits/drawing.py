@@ -24,7 +24,7 @@ _ENOUGH_TRIALS = 8000
 _TRIES = 10
 
 
-class Trial(NamedTuple):
+class EditedExample(NamedTuple):
     """A changed example, under an id of its own. Its label is the one that is expected."""
 
     row: int
@@ -38,16 +38,16 @@ class Attempt(NamedTuple):
 
     row: int
     draw: int
-    trial: Trial | None = None
-    sham: Trial | None = None
+    trial: EditedExample | None = None
+    sham: EditedExample | None = None
     failure: str | None = None
 
 
 @dataclass
 class Edited:
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[EditedExample] = field(default_factory=list)
     # One for each trial, or none.
-    shams: list[Trial] = field(default_factory=list)
+    shams: list[EditedExample] = field(default_factory=list)
     # reason -> ids
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -157,7 +157,7 @@ class Editor:
             return "the corpus has no label for what it should become"
         return None
 
-    def _trial(self, row: int, draw: int, is_sham: bool) -> Trial:
+    def _trial(self, row: int, draw: int, is_sham: bool) -> EditedExample:
         example, donor, variant = self._examples[row], None, "sham" if is_sham else "edit"
         generator = generator_for(example, self.name, self._seed, draw, variant)
         if self.edit.has_donor:
@@ -168,7 +168,9 @@ class Editor:
                 raise _LeftOut(f"over {MAX_TOKENS:,} tokens with its donor")
         changed = self._changed(example, donor or example, generator)
         labelled = replace(changed, label=self._expected(example))
-        return Trial(row, draw, derived(labelled, example, f"{self.name}/{variant}-{draw}"), donor)
+        return EditedExample(
+            row, draw, derived(labelled, example, f"{self.name}/{variant}-{draw}"), donor
+        )
 
     def _changed(self, example: Example, donor: Example, generator: Random) -> Example:
         for _ in range(_TRIES if self.edit.is_random else 1):

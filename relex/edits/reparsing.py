@@ -5,7 +5,7 @@ from functools import cached_property
 
 from relex.corpus import Corpus, Example
 from relex.corpus.parsing.annotation import Parse, SpacyAnnotator, Words, pipeline_of, with_parses
-from relex.edits.drawing import Trial
+from relex.edits.drawing import EditedExample
 
 PARSED = ("pos", "entities", "tree")
 
@@ -25,7 +25,9 @@ class Reparser:
     def _pipeline(self) -> SpacyAnnotator | None:
         return pipeline_of(self._info.origin.get("pipeline") or self._info.annotator)
 
-    def restored(self, trials: Sequence[Trial], originals: Sequence[Example]) -> list[Trial]:
+    def restored(
+        self, trials: Sequence[EditedExample], originals: Sequence[Example]
+    ) -> list[EditedExample]:
         """As they were, if that pipeline is not at hand."""
         broken = [at for at, t in enumerate(trials) if lost(originals[t.row], t.example)]
         result = list(trials)

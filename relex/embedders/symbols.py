@@ -28,7 +28,7 @@ def attach(vocab: RelationVocabulary, model_name: str, namespace: str) -> Pretra
     with located(model_name), running():
         fault = pretrained.fault or embedding_fault(pretrained)
     if fault:
-        vocab.object_to(f"{model_name} is not run as its checkpoint says: {fault}")
+        vocab.refuse_or_warn(f"{model_name} is not run as its checkpoint says: {fault}")
     vocab.facts.setdefault(f"{namespace}.revision", pretrained.revision)
     vocab.splitters[namespace] = pretrained.splitter
     return pretrained

@@ -34,7 +34,7 @@ class TunedTransformer(TokenEmbedder):
         self._bfloat16 = bfloat16
         pretrained = symbols.attach(vocab, model_name, namespace)
         if is_causal(pretrained):
-            vocab.object_to(
+            vocab.refuse_or_warn(
                 f"{model_name} is a decoder, so its state at the first marker has not seen the "
                 "second argument. Markers need an encoder"
             )

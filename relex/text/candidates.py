@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import permutations, product
 from typing import NamedTuple
 
-from relex.text.documents import Placed
+from relex.text.documents import PlacedMention
 from relex.text.example import Example
 from relex.text.markers import SPACINGS, usual_spacing
 
@@ -57,7 +57,9 @@ class Pairing(NamedTuple):
     def types(self) -> set[str]:
         return {kind for pair in self.type_pairs for kind in pair}
 
-    def pairs(self, mentions: Sequence[Placed]) -> Iterator[tuple[Placed, Placed, bool]]:
+    def pairs(
+        self, mentions: Sequence[PlacedMention]
+    ) -> Iterator[tuple[PlacedMention, PlacedMention, bool]]:
         """Each with whether its types go together. A type that the corpus lacks goes with any."""
         allowed, known = set(map(tuple, self.type_pairs)), self.types
         heads, tails = ({pair[role] for pair in allowed} for role in (0, 1))

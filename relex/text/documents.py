@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
-from relex.text.pairs import CROSSING, Sentence, pairs
+from relex.text.pairs import CROSSING, AnnotatedSentence, pairs
 from relex.text.sentences import sentence_starts
 from relex.text.spacing import Spacing
 from relex.text.tokens import cuts_a_word, letters, tokenised
@@ -51,7 +51,7 @@ class Link(NamedTuple):
     evidence: Collection[int] = ()
 
 
-class Placed(NamedTuple):
+class PlacedMention(NamedTuple):
     """A mention in the tokens of its sentence."""
 
     entity: Hashable
@@ -61,7 +61,7 @@ class Placed(NamedTuple):
 
 class Passage(NamedTuple):
     tokens: tuple[str, ...]
-    mentions: list[Placed]
+    mentions: list[PlacedMention]
     spacing: Spacing | None = None
 
 
@@ -107,7 +107,7 @@ def cut_into_passages(
         written = text[start:end] if is_one_sentence else text[start:end].rstrip()
         tokens, spans, spacing = tokenised(written, inner)
         placed = [
-            Placed(mentions[number].entity, span, mentions[number].type)
+            PlacedMention(mentions[number].entity, span, mentions[number].type)
             for number, span in zip(numbers, spans, strict=True)
         ]
         found.append(Passage(tokens, placed, spacing))
@@ -206,7 +206,7 @@ def document_pairs(
     for number, (tokens, mentions, spacing) in enumerate(document):
         paired = [(m.span, m.type) for m in mentions if firsts[m.entity][number] == m.span]
         tagged = [(m.span, m.type) for m in mentions]
-        sentence = Sentence(tokens, paired, relations[number], tagged, spacing)
+        sentence = AnnotatedSentence(tokens, paired, relations[number], tagged, spacing)
         yield from pairs(sentence, f"{name}:{number}", {DOCUMENT: name}, notes)
 
 

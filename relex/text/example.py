@@ -30,11 +30,11 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Example:
-    """`head` and `tail` may come in either order, touch or nest.
+    """A sentence with two arguments. `head` and `tail` are spans `[start, end)` of its tokens.
 
-    `fields` holds whatever else the record had, for tasks of the user's own. A span may be given as
-    a plain pair, and tokens and tags as lists. `spacing` is None for a sentence that came as
-    tokens. It follows the tokens when `dataclasses.replace` changes them.
+    The two may come in either order, touch or nest. A span may be given as a plain pair, and tokens
+    and tags as lists. `fields` holds whatever else the record had. `spacing` is None for a sentence
+    that came as tokens, and it follows the tokens when `dataclasses.replace` changes them.
     """
 
     id: str
@@ -128,12 +128,13 @@ class Example:
         return max(0, self.between.stop - self.between.start + 1)
 
     def text_of(self, span: Span) -> str:
+        """The text of these tokens, as it was written."""
         if self.spacing:
             return self.spacing.part(span.start, span.end).text
         return " ".join(as_words(self.tokens[span.start : span.end]))
 
     def has(self, annotation: str) -> bool:
-        """`annotation` is a key of `ANNOTATIONS`."""
+        """Whether it has this annotation: "types", "pos", "entities" or "tree"."""
         return all(getattr(self, name) is not None for name in ANNOTATIONS[annotation].attributes)
 
 

@@ -15,7 +15,7 @@ MAX_PAIRS = 50_000
 CROSSING = "relations that cross sentences (left out)"
 
 
-class Sentence(NamedTuple):
+class AnnotatedSentence(NamedTuple):
     """A pair whose label is None is neither a positive nor a negative, and gives no example."""
 
     tokens: tuple[str, ...]
@@ -43,7 +43,7 @@ def check_pairs(entities: int) -> None:
 
 
 def pairs(
-    sentence: Sentence, prefix: str | None, fields: Mapping[str, Any], notes: Counter[str]
+    sentence: AnnotatedSentence, prefix: str | None, fields: Mapping[str, Any], notes: Counter[str]
 ) -> Iterator[Example]:
     """A pair that no relation lists is a negative; a pair that several list takes the first."""
     types: dict[Span, str | None] = {}

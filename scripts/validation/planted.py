@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 import probing
-from probing.sources.base import Source
+from probing.sources.source import Source
 from relex.corpus import Corpus, Example
 
 SUITE = {"Cue": {"field": "cue", "classes": "all"}}
@@ -65,8 +65,8 @@ def with_unused_properties(
 
     model = probing.Model(
         encode=encode,
-        head=lambda vectors: source.model.head(vectors[:, : -sizes.sum()]),
-        labels=source.model.labels,
+        head=lambda vectors: source.head(vectors[:, : -sizes.sum()]),
+        labels=source.labels,
         batch_size=100_000,
     )
     splits = {split: list(map(with_fields, part)) for split, part in corpus.splits.items()}

@@ -18,7 +18,7 @@ from probing.probes.width import reduce_width
 from probing.report.view import View
 from probing.results import metrics
 from probing.sources import SourceOptions
-from probing.sources.base import Source
+from probing.sources.functions import Functions
 from probing.tasks import Labels, TaskLabels
 from probing.tasks.registry import Task
 from relex.corpus import SPLITS, Corpus, CorpusInfo
@@ -104,7 +104,7 @@ def view_of(source, folder):
 
 
 def with_head(context, vectors, head):
-    return Subject(context, Source(probing.Model(encode=len, head=head)), vectors)
+    return Subject(context, Functions(probing.Model(encode=len, head=head)), vectors)
 
 
 @pytest.mark.parametrize(("seed", "tie"), [(0, 0.3), (1, 0.6), (2, 0.9)])

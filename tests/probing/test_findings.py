@@ -22,10 +22,10 @@ def test_the_weakest_relation_is_the_one_most_surely_missed():
     counts = {"NA": (20, 20), "rare": (2, 0), "few": (7, 0), "many": (100, 60)}
     model, corpus = lookup(counts)
     results = probing.run({"m": model}, corpus, analyses="errors")
-    assert "most surely low is few: it finds 0 of its 7" in said(results)
+    assert "most clearly low for few: it finds 0 of its 7" in said(results)
     model, corpus = lookup(counts | {"many": (100, 10)})
     results = probing.run({"m": model}, corpus, analyses="errors")
-    assert "most surely low is many" in said(results)
+    assert "most clearly low for many" in said(results)
     results.sources["m"].seeds = [1, 2]
     assert "examples, under seed 1." in said(results)
 

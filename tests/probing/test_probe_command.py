@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from probing.analyses.subject import Subject
-from probing.sources.base import Source
 from probing.sources.naming import parse_sources
+from probing.sources.source import Source
 from probing.store import vectors as store
 from probing.workflow.measuring import Auditor
 from relex import load

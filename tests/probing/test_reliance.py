@@ -82,7 +82,7 @@ def test_models_with_known_answers(larger):
         found["bag", "Direction", "as_expected"],
         found["lookup", "Direction", "as_expected"],
     ) == (0, 100)
-    assert "it relies on the names (100) and having met the names (100)." in " ".join(
+    assert "It relies on the names (100) and familiar names (100)." in " ".join(
         str(results).split()
     )
 

@@ -45,7 +45,7 @@ def test_an_archive_with_such_a_fault_keeps_its_predictions_and_warns(
     pretrained, tmp_path, monkeypatch, caplog
 ):
     with monkeypatch.context() as released:
-        released.setattr(RelationVocabulary, "object_to", lambda *_: None)
+        released.setattr(RelationVocabulary, "refuse_or_warn", lambda *_: None)
         run = train(tmp_path, "bert('bert')", "seq2vec({type: 'cls_pooler'})")
         expected = relex.load(run).predict(TEXT)
     assert relex.load(run).predict(TEXT) == expected

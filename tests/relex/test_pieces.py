@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from relex.corpus import Span
 from relex.errors import RelexError
-from relex.pieces import NO_WORD, Markers
+from relex.pieces import NO_WORD, MarkerIds
 from relex.pretrained import load_pretrained, random_twin
 
 FIRST_TWO = (Span(0, 1), Span(1, 2))
-MARKERS = (Markers(-1, -2), Markers(-3, -4))
+MARKERS = (MarkerIds(-1, -2), MarkerIds(-3, -4))
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta"])

@@ -61,7 +61,10 @@ def reliance(view: View, name: str) -> Iterator[Statement]:
     edits, relied = view.results.edits, _drops(view, name, YES, of_weaknesses=False)
     if relied:
         things = listed([f"{edits[row.task].relies_on} ({row.value:.0f})" for row in relied])
-        text = f"By the points of F1 that edits cost, it relies on {things}. Less is not better."
+        text = (
+            f"It relies on {things}. Each number is the F1 that it loses when that part is "
+            "changed. A smaller number does not mean a better model."
+        )
         yield Statement(text, view.link(name, relied[0].task, outcome="broken"))
     elif run := [
         r.task for r in view.rows_of(name, metrics.EDIT_DROP) if not edits[r.task].tests_a_weakness

@@ -173,7 +173,7 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
         )
     error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
     if error and error.value >= _BADLY_CALIBRATED:
-        text = f"The probability of its answers is {points(error.value)} from their accuracy"
+        text = f"Its confidence differs from its accuracy by {points(error.value)}"
         yield Statement(f"{text}, on average.")
 
 
@@ -196,6 +196,4 @@ def _weakest_relation(view: View, name: str) -> Iterator[Statement]:
             f"it finds {hits[weakest]} of its {sizes[weakest]} examples{_of_one_seed(view, name)}"
         )
         address = view.link(name, RELATION, relation=weakest)
-        yield Statement(
-            f"The relation whose recall is most surely low is {weakest}: {found}.", address
-        )
+        yield Statement(f"Its recall is most clearly low for {weakest}: {found}.", address)

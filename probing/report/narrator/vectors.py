@@ -36,12 +36,15 @@ def _use(view: View, name: str) -> Iterator[str]:
         others = [str(tie.versus) for tie in ties if tie.task == row.task]
         if len(others) > _PROPERTIES_NAMED:
             others = [f"{len(others)} others"]
-        company = f"; it travels with {listed(others)}" if others else ""
+        company = f"; correlated with {listed(others)}" if others else ""
         used.append(f"{row.task} ({row.value:.1f}{company})")
     if len(found) > _PROPERTIES_NAMED:
         used.append(f"{len(found) - _PROPERTIES_NAMED} more")
     if used:
-        yield f"By the probability that a swap costs, it uses {listed(used)}."
+        yield (
+            f"It uses {listed(used)}. Each number is the probability, in points, that the right "
+            "label loses when that property is swapped."
+        )
     elif view.has(metrics.SWAP_DROP, name):
         yield "No swap shows that it uses a probed property."
     if unused := view.judged(name, metrics.SWAP_DROP, SMALL):

@@ -25,3 +25,4 @@ __all__ = ["FORMATS", "Format", "JsonFormat", "register"]
 
 _MOVED = ("documents", "marked", "pairs", "sentences")
 redirect(__name__, {name: name for name in _MOVED}, to="relex.text")
+redirect(__name__, {"recognising": "layouts"}, to="relex.corpus.guessing")

@@ -10,8 +10,8 @@ from relex.corpus.formats import values
 from relex.corpus.formats.base import Record
 from relex.corpus.formats.fields import roles_among
 from relex.corpus.formats.locating import Place, mentions, nearest
-from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting
-from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, TOKENS, Counting, Settings
+from relex.corpus.formats.offsets import MISNAMED, Argument, Occurrence
+from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, TOKENS, Counting, ReadSettings
 from relex.errors import RelexError, brief
 from relex.text.example import Span
 from relex.text.spacing import Spacing
@@ -20,7 +20,7 @@ from relex.text.tokens import Tokenised, letters, tokenised
 SLICES = Counting(TOKENS, EXCLUSIVE)
 
 
-def sightings_of(record: Record, arguments: Iterable[Argument]) -> list[Sighting]:
+def occurrences_of(record: Record, arguments: Iterable[Argument]) -> list[Occurrence]:
     keys, text, tokens = roles_among(tuple(record)).keys, None, None
     for key in (*keys["tokens"][:1], *keys["text"][:1]):
         value = record[key]
@@ -30,16 +30,16 @@ def sightings_of(record: Record, arguments: Iterable[Argument]) -> list[Sighting
             tokens = values.strings(value.split() if isinstance(value, str) else value, repr(key))
     if text is None and tokens is None:
         raise RelexError("it has no text.")
-    return [Sighting(argument, text, tokens) for argument in arguments]
+    return [Occurrence(argument, text, tokens) for argument in arguments]
 
 
 def located_together(
-    sightings: Sequence[Sighting], settings: Settings, notes: Counter[str]
+    occurrences: Sequence[Occurrence], settings: ReadSettings, notes: Counter[str]
 ) -> Tokenised:
     """The sentence's tokens, and a span for each argument. Heads and tails take turns."""
-    counting, given = settings.counting or SLICES, sightings[0].tokens
-    offsets = [_span(each, counting, settings.names_agree, notes) for each in sightings]
-    tokens, written = tuple(given or ()), sightings[0].text
+    counting, given = settings.counting or SLICES, occurrences[0].tokens
+    offsets = [_span(each, counting, settings.names_agree, notes) for each in occurrences]
+    tokens, written = tuple(given or ()), occurrences[0].text
     spacing = Spacing.found_in(written, tokens) if written and tokens else None
     if given is not None and counting.unit == TOKENS and all(offsets):
         return Tokenised(tokens, [Span(*each) for each in offsets if each], spacing)
@@ -51,13 +51,13 @@ def located_together(
     if not is_by_tokens:
         words = [match.span() for match in re.finditer(r"\S+", text)]
 
-    def options(sighting: Sighting, span: Place | None) -> list[Place]:
+    def options(occurrence: Occurrence, span: Place | None) -> list[Place]:
         """Where in the text's characters the argument may stand."""
         if span is None:
-            return mentions(text, sighting.argument.text or "", edges)
+            return mentions(text, occurrence.argument.text or "", edges)
         return [span if counting.unit == CHARACTERS else (words[span[0]][0], words[span[1] - 1][1])]
 
-    each = list(map(options, sightings, offsets))
+    each = list(map(options, occurrences, offsets))
     pairs = zip(each[::2], each[1::2], strict=True)
     places = [place for heads, tails in pairs for place in nearest(heads, tails, notes)]
     if not is_by_tokens:
@@ -67,26 +67,26 @@ def located_together(
 
 
 def _span(
-    sighting: Sighting, counting: Counting, names_agree: bool, notes: Counter[str]
+    occurrence: Occurrence, counting: Counting, names_agree: bool, notes: Counter[str]
 ) -> Place | None:
     """Of an argument that has offsets, in their unit."""
-    argument = sighting.argument
+    argument = occurrence.argument
     if argument.start is None:
         if argument.text is None:
             raise RelexError("an argument has neither text nor offsets.")
         return None
     if argument.end is None and argument.text is None:
         raise RelexError("an argument has a start, but neither an end nor its text.")
-    span, covered = sighting.span(counting), sighting.covered(counting)
+    span, covered = occurrence.span(counting), occurrence.covered(counting)
     offsets = f"{argument.start}" + ("" if argument.end is None else f" to {argument.end}")
     if span is None or covered is None:
-        size = len(sighting.sequence(counting.unit) or ())
+        size = len(occurrence.sequence(counting.unit) or ())
         raise RelexError(
             f"the span {offsets} ({counting}) is empty, or out of range in {size} {counting.unit}."
         )
     if argument.text is not None and letters(covered) != letters(argument.text):
         # The name may be a full one, beside a short form in the text.
-        is_whole = sighting._replace(argument=argument._replace(text=None)).fits(counting)
+        is_whole = occurrence._replace(argument=argument._replace(text=None)).fits(counting)
         if not (names_agree and argument.end is not None and is_whole):
             raise RelexError(
                 f"the span {offsets} ({counting}) holds {brief(covered)}, not "

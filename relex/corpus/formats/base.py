@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Self, TypeVar
 
 from relex.corpus.formats.offsets import Survey
-from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.settings import ReadSettings
 from relex.errors import RelexError, brief
 from relex.registry import Registry
 from relex.text.example import Example
@@ -33,10 +33,10 @@ class Format(ABC):
 
     implies_negatives = False
     rank = OWN
-    settings = Settings()
+    settings = ReadSettings()
 
-    def using(self, settings: Settings) -> Self:
-        if "settings" in vars(self) and not isinstance(self.settings, Settings):
+    def using(self, settings: ReadSettings) -> Self:
+        if "settings" in vars(self) and not isinstance(self.settings, ReadSettings):
             return self  # a user's format with an attribute of that name
         twin = copy.copy(self)
         twin.settings = settings

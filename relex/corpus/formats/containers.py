@@ -14,7 +14,8 @@ from typing import Any, cast
 
 from relex.corpus.formats import docbin, table
 from relex.corpus.formats.class_names import class_names, with_names
-from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.settings import ReadSettings
+from relex.corpus.guessing.headers import ROWS_SEARCHED, find_header
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, located
 from relex.files import decoded
@@ -41,7 +42,9 @@ _UNREAD = {
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 
 
-def contents(file: File, encoding: str, settings: Settings, notes: Counter[str]) -> str | Records:
+def contents(
+    file: File, encoding: str, settings: ReadSettings, notes: Counter[str]
+) -> str | Records:
     data = _unpacked(file)
     if data.startswith(_ZIP):
         return list(_workbook_records(data, settings, notes))
@@ -102,16 +105,17 @@ def as_folder(path: Path) -> zipfile.Path | None:
 
 
 def _workbook_records(
-    data: bytes, settings: Settings, notes: Counter[str]
+    data: bytes, settings: ReadSettings, notes: Counter[str]
 ) -> Iterator[tuple[str, Any]]:
     """A sheet whose name says a split gives its rows that split."""
     sheets = _sheets(data, notes)
     headers = {
-        name: table.find_header([*rows[: table.ROWS_SEARCHED]], settings)
-        for name, rows in sheets.items()
+        name: find_header([*rows[:ROWS_SEARCHED]], settings) for name, rows in sheets.items()
     }
     usable = {name: header for name, header in headers.items() if header}
-    evident = {name: header for name, header in usable.items() if header.surest or header.row < 0}
+    evident = {
+        name: header for name, header in usable.items() if header.names_a_label or header.row < 0
+    }
     for name, rows in sheets.items():
         header = (evident or usable).get(name)
         if header is None and split_named(name) is None:

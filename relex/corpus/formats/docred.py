@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, JsonFormat, Record, preset
 from relex.errors import RelexError
-from relex.text.documents import BY_ENTITY, Link, Passage, Placed, document_pairs, name_of
+from relex.text.documents import BY_ENTITY, Link, Passage, PlacedMention, document_pairs, name_of
 from relex.text.example import Example, Span
 
 
@@ -29,7 +29,9 @@ class DocRed(JsonFormat):
                 if not 0 <= number < len(document):
                     raise RelexError(f"a mention lies in sentence {number}, of {len(document)}.")
                 span = Span(*values.pair(values.required(mention, "pos"), "'pos'"))
-                document[number].mentions.append(Placed(entity, span, values.name(mention, "type")))
+                document[number].mentions.append(
+                    PlacedMention(entity, span, values.name(mention, "type"))
+                )
         links = [
             Link(
                 values.number(label, "h", "head"),

@@ -10,7 +10,7 @@ from relex.corpus.formats.fields import DOCUMENT
 from relex.errors import RelexError, brief
 from relex.text.documents import name_of
 from relex.text.example import Example, Span
-from relex.text.pairs import CROSSING, Sentence, pairs
+from relex.text.pairs import CROSSING, AnnotatedSentence, pairs
 from relex.text.pairs import MAX_PAIRS as MAX_PAIRS
 from relex.text.spacing import Spacing
 
@@ -44,7 +44,7 @@ class Entities(JsonFormat):
             yield from pairs(sentence, prefix, fields, notes)
 
 
-def _sentence(record: Record) -> Sentence:
+def _sentence(record: Record) -> AnnotatedSentence:
     tokens = values.strings(values.required(record, "sentence", "tokens"), "the sentence")
     relations = values.listed(record.get("relations") or [], "'relations'")
     if "entities" not in record:
@@ -60,7 +60,7 @@ def _sentence(record: Record) -> Sentence:
         if head not in spans or tail not in spans:
             raise RelexError(f"the relation {brief(relation)} names an entity that is not listed.")
         links.append((spans[head], spans[tail], label))
-    return Sentence(tokens, entities, links)
+    return AnnotatedSentence(tokens, entities, links)
 
 
 def _spert_values(item: Any, first: str, second: str) -> tuple[int, int, str]:
@@ -70,7 +70,7 @@ def _spert_values(item: Any, first: str, second: str) -> tuple[int, int, str]:
     return one, other, kind
 
 
-def _document(record: Record, notes: Counter[str]) -> list[Sentence]:
+def _document(record: Record, notes: Counter[str]) -> list[AnnotatedSentence]:
     """DyGIE: one list per sentence, with offsets that count through the document."""
     sentences, entities, relations = (
         values.listed(values.required(record, key), repr(key))
@@ -97,7 +97,9 @@ def _document(record: Record, notes: Counter[str]) -> list[Sentence]:
     return result
 
 
-def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: int) -> Sentence:
+def _from_rows(
+    tokens: tuple[str, ...], entities: Any, relations: Any, offset: int
+) -> AnnotatedSentence:
     """Rows of inclusive offsets followed by a name."""
 
     def parse(row: Any, span_count: int) -> tuple[Any, ...]:
@@ -107,7 +109,7 @@ def _from_rows(tokens: tuple[str, ...], entities: Any, relations: Any, offset: i
         at = [number - offset for number in values.integers(row[:width], "an offset")]
         return (*(Span(at[i], at[i + 1] + 1) for i in range(0, width, 2)), row[width].strip())
 
-    return Sentence(
+    return AnnotatedSentence(
         tokens,
         [parse(row, 1) for row in values.listed(entities, "'ner'")],
         [parse(row, 2) for row in values.listed(relations, "'relations'")],

@@ -8,7 +8,7 @@ from relex.corpus.formats import values
 from relex.corpus.formats.base import PRESET, Format, Record, preset
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
-from relex.text.pairs import Sentence, pairs
+from relex.text.pairs import AnnotatedSentence, pairs
 from relex.text.spacing import Spacing
 
 _COLUMNS = re.compile(r"^#\s*global\.columns\s*=(.*)", re.MULTILINE)
@@ -55,7 +55,9 @@ class Flair(Format):
         listed = filter(None, record["comments"].get("relations", "").split("|"))
         entities = _entities([row.get("ner", "O") for row in rows])
         spacing = Spacing.found_in(record["comments"].get("text", ""), tokens)
-        sentence = Sentence(tokens, entities, list(map(_relation, listed)), spacing=spacing)
+        sentence = AnnotatedSentence(
+            tokens, entities, list(map(_relation, listed)), spacing=spacing
+        )
         return pairs(sentence, record["id"], {}, notes)
 
 

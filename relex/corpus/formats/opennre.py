@@ -7,8 +7,9 @@ from typing import Any
 
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.formats.offsets import MISNAMED, Argument, Sighting, Survey, survey
+from relex.corpus.formats.offsets import MISNAMED, Argument, Occurrence, Survey
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.guessing.offsets import survey
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.spacing import Spacing
@@ -23,12 +24,12 @@ class OpenNre(JsonFormat):
         return all(isinstance(record.get(key), dict) and "pos" in record[key] for key in "ht")
 
     def survey(self, records: Iterable[Any]) -> Survey | None:
-        sightings: list[Sighting] = []
+        occurrences: list[Occurrence] = []
         for record in records:
             with suppress(RelexError):  # it is reported when it is converted
-                sightings += _sightings(record)
-        unit = CHARACTERS if sightings and sightings[0].tokens is None else TOKENS
-        return survey(sightings, self.settings, Counting(unit, EXCLUSIVE))
+                occurrences += _occurrences(record)
+        unit = CHARACTERS if occurrences and occurrences[0].tokens is None else TOKENS
+        return survey(occurrences, self.settings, Counting(unit, EXCLUSIVE))
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
         counting = self.settings.counting or Counting(TOKENS, EXCLUSIVE)
@@ -70,12 +71,12 @@ def _offsets(record: Record, key: str) -> tuple[int, int]:
     return values.pair(values.required(argument, "pos"), f"'{key}.pos'")
 
 
-def _sightings(record: Record) -> list[Sighting]:
+def _occurrences(record: Record) -> list[Occurrence]:
     sentence = values.required(record, "token", "tokens", "text")
     text = sentence if isinstance(sentence, str) else None
     tokens = None if isinstance(sentence, str) else values.strings(sentence, "'token'")
     offsets = {key: _offsets(record, key) for key in "ht"}
     return [
-        Sighting(Argument(values.name(record[key], "name"), *offsets[key]), text, tokens)
+        Occurrence(Argument(values.name(record[key], "name"), *offsets[key]), text, tokens)
         for key in "ht"
     ]

@@ -15,8 +15,8 @@ from relex.corpus.formats.class_names import ClassNames
 from relex.corpus.formats.containers import File
 from relex.corpus.formats.fields import roles_among
 from relex.corpus.formats.offsets import Survey
-from relex.corpus.formats.recognising import Opened, Recogniser
-from relex.corpus.formats.settings import INCLUSIVE, Counting, Settings
+from relex.corpus.formats.settings import INCLUSIVE, Counting, ReadSettings
+from relex.corpus.guessing.layouts import Opened, Recogniser
 from relex.errors import RelexError, brief, located
 from relex.text.example import Example
 
@@ -43,7 +43,7 @@ class Reader:
     unrelated_label: str = UNRELATED
     skipped: list[str] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
-    settings: Settings = field(default_factory=Settings)
+    settings: ReadSettings = field(default_factory=ReadSettings)
     # For each note, the first records that gave rise to it.
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -207,7 +207,7 @@ def record_example(record: Any) -> Example:
             # One record is too little to overrule what its layout says of offsets.
             if candidate.rank == GENERAL and (survey := candidate.survey([record])):
                 counting = survey.usual or _counting(survey, set())
-                candidate = candidate.using(Settings(counting=counting))
+                candidate = candidate.using(ReadSettings(counting=counting))
             examples = list(candidate.examples(record, Counter()))
             if len(examples) == 1:
                 return examples[0] if examples[0].id else replace(examples[0], id="1")

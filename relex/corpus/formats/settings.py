@@ -23,7 +23,7 @@ class Counting(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ReadSettings:
     # role -> the name of the field that has it
     fields: Mapping[str, str] = field(default_factory=dict)
     markers: Markers | None = None

@@ -11,9 +11,10 @@ from typing import Any
 
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, Record, register
-from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
+from relex.corpus.formats.offsets import Argument, Occurrence, Survey
 from relex.corpus.formats.opennre import MISNAMED
 from relex.corpus.formats.settings import EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.guessing.offsets import survey
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.spacing import TIGHT, Margin, Spacing
@@ -39,14 +40,14 @@ class Tacred(JsonFormat):
         return has_tokens and bool(record.keys() & {"subj_end", "obj_end"})
 
     def survey(self, records: Iterable[Any]) -> Survey | None:
-        sightings: list[Sighting] = []
+        occurrences: list[Occurrence] = []
         roots_below_zero = 0
         for record in records:
             with suppress(RelexError):  # it is reported when it is converted
-                sightings += _sightings(record)
+                occurrences += _occurrences(record)
                 roots_below_zero += ROOT in values.integers(record.get("stanford_head") or [], "")
-        found = survey(sightings, self.settings, COUNTING)
-        if found and not found.proved and 4 * roots_below_zero > len(sightings):
+        found = survey(occurrences, self.settings, COUNTING)
+        if found and not found.proved and 4 * roots_below_zero > len(occurrences):
             return found._replace(proved=Counting(TOKENS, EXCLUSIVE))
         return found
 
@@ -81,13 +82,13 @@ def _name(record: Record, role: str) -> str | None:
     return next((name for name in names if isinstance(name, str)), None)
 
 
-def _sightings(record: Record) -> list[Sighting]:
+def _occurrences(record: Record) -> list[Occurrence]:
     tokens = values.strings(values.required(record, "token", "tokens"), "'token'")
     arguments = [
         Argument(_name(record, role), *_span(record, role, Counting(TOKENS, EXCLUSIVE)))
         for role in ("subj", "obj")
     ]
-    return [Sighting(each, None, tokens, _layer(record, "stanford_ner")) for each in arguments]
+    return [Occurrence(each, None, tokens, _layer(record, "stanford_ner")) for each in arguments]
 
 
 def _span(record: Record, role: str, counting: Counting) -> Span:

@@ -9,11 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.arguments import SLICES, located_together, sightings_of
+from relex.corpus.formats.arguments import SLICES, located_together, occurrences_of
 from relex.corpus.formats.base import GENERAL, JsonFormat, Record, register
 from relex.corpus.formats.fields import ARGUMENTS, Roles, roles_among, unknown_layout
-from relex.corpus.formats.offsets import Sighting, Survey, survey
+from relex.corpus.formats.offsets import Occurrence, Survey
 from relex.corpus.formats.settings import INCLUSIVE, TOKENS, Counting
+from relex.corpus.guessing.offsets import survey
 from relex.errors import RelexError
 from relex.text import marked
 from relex.text.example import Example
@@ -33,16 +34,16 @@ class Tagged(JsonFormat):
         return (has_sentence and all(roles.parts)) or self._marked(record, roles) is not None
 
     def survey(self, records: Iterable[Any]) -> Survey | None:
-        sightings: list[Sighting] = []
+        occurrences: list[Occurrence] = []
         usual = None
         for record in records:
             with suppress(RelexError):  # it is reported when it is converted
                 roles = roles_among(tuple(record))
                 if all(roles.parts) and not self._marked(record, roles):
-                    found = _sightings(record, roles)
-                    sightings += [each for each in found if each.argument.start is not None]
+                    found = _occurrences(record, roles)
+                    occurrences += [each for each in found if each.argument.start is not None]
                     usual = usual or _usual_counting(record, roles)
-        return survey(sightings, self.settings, usual)
+        return survey(occurrences, self.settings, usual)
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterator[Example]:
         roles = roles_among(tuple(record))
@@ -54,9 +55,9 @@ class Tagged(JsonFormat):
             if markers != marked.TAGS:
                 notes[f"examples with {marked.describe(markers)}"] += 1
         elif self.fits(record):
-            sightings = _sightings(record, roles)
-            tokens, (head, tail), spacing = located_together(sightings, self.settings, notes)
-            reading = Reading(tokens, head, tail, spacing, *(e.argument.type for e in sightings))
+            occurrences = _occurrences(record, roles)
+            tokens, (head, tail), spacing = located_together(occurrences, self.settings, notes)
+            reading = Reading(tokens, head, tail, spacing, *(e.argument.type for e in occurrences))
             used = [*roles.keys["tokens"][:1], *(key for part in roles.parts for key, _ in part)]
             used += [] if roles.keys["tokens"] else roles.keys["text"][:1]
         else:
@@ -114,5 +115,5 @@ def _joined(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _sightings(record: Record, roles: Roles) -> list[Sighting]:
-    return sightings_of(record, roles.arguments(record))
+def _occurrences(record: Record, roles: Roles) -> list[Occurrence]:
+    return occurrences_of(record, roles.arguments(record))

@@ -8,23 +8,24 @@ from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
 from relex.corpus.formats import values
-from relex.corpus.formats.arguments import located_together, sightings_of
+from relex.corpus.formats.arguments import located_together, occurrences_of
 from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, Record, preset
 from relex.corpus.formats.fields import TRIPLES, Roles, roles_among, with_roles
-from relex.corpus.formats.offsets import Argument, Sighting, Survey, survey
+from relex.corpus.formats.offsets import Argument, Occurrence, Survey
 from relex.corpus.formats.settings import (
     CHARACTERS,
     EXCLUSIVE,
     INCLUSIVE,
     TOKENS,
     Counting,
-    Settings,
+    ReadSettings,
 )
+from relex.corpus.guessing.offsets import survey
 from relex.errors import RelexError, brief
 from relex.text.documents import Link, Mention, cut_into_passages, document_pairs, name_of
 from relex.text.example import Example, Span
 from relex.text.marked import TAG
-from relex.text.pairs import Sentence, pairs
+from relex.text.pairs import AnnotatedSentence, pairs
 from relex.text.spacing import Spacing
 from relex.text.tokens import Tokenised
 
@@ -53,28 +54,30 @@ class Triples(JsonFormat):
         return has_triples and bool(texts) and not TAG.search(texts[0])
 
     def survey(self, records: Iterable[Any]) -> Survey | None:
-        sightings: list[Sighting] = []
+        occurrences: list[Occurrence] = []
         for record in records:
             with suppress(RelexError):  # it is reported when it is converted
-                sightings += self._read(with_roles(record, self.paths))[1]
-        with_offsets = (each for each in sightings if each.argument.start is not None)
+                occurrences += self._read(with_roles(record, self.paths))[1]
+        with_offsets = (each for each in occurrences if each.argument.start is not None)
         return survey(with_offsets, self.settings, self.usual_counting)
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example]:
         record = with_roles(record, self.paths)
-        roles, (triples, sightings) = roles_among(tuple(record)), self._read(record)
+        roles, (triples, occurrences) = roles_among(tuple(record)), self._read(record)
         tokens, spans, spacing = Tokenised((), [])
         if triples:
             settings = replace(
                 self.settings, counting=self.settings.counting or self.usual_counting
             )
-            tokens, spans, spacing = located_together(_usable(sightings, settings), settings, notes)
-        kinds = [each.argument.type for each in sightings]
+            tokens, spans, spacing = located_together(
+                _usable(occurrences, settings), settings, notes
+            )
+        kinds = [each.argument.type for each in occurrences]
         labels = [triple.label for triple in triples]
         relations = [*zip(spans[::2], spans[1::2], labels, strict=True)]
         entities = list(zip(spans, kinds, strict=True))
-        unlabelled = _of_other_mentions(sightings, spans, notes)
-        sentence = Sentence(tokens, entities, [*relations, *unlabelled], spacing=spacing)
+        unlabelled = _of_other_mentions(occurrences, spans, notes)
+        sentence = AnnotatedSentence(tokens, entities, [*relations, *unlabelled], spacing=spacing)
         listed = record.get("entities") or record.get("ner")
         if isinstance(listed, list):
             notes["entities that are in no triple (not paired)"] += max(
@@ -89,13 +92,13 @@ class Triples(JsonFormat):
             )
         return pairs(sentence, roles.value(record, "id"), fields, notes)
 
-    def _read(self, record: Record) -> tuple[list[Triple], list[Sighting]]:
+    def _read(self, record: Record) -> tuple[list[Triple], list[Occurrence]]:
         if not (self.settings.fields or record.keys() & _LISTS):
             raise RelexError(f"it has no list of triples, such as {_LISTS[1]!r}.")
-        listed = next((record[key] for key in _LISTS if record.get(key) is not None), [])
+        listed: Any = next((record[key] for key in _LISTS if record.get(key) is not None), [])
         triples = list(map(_triple, values.listed(listed, "the triples")))
         arguments = [each for head, _, tail in triples for each in (head, tail)]
-        return triples, sightings_of(record, arguments)
+        return triples, occurrences_of(record, arguments)
 
 
 def _other_fields(record: Record, roles: Roles) -> Record:
@@ -108,7 +111,7 @@ def _other_fields(record: Record, roles: Roles) -> Record:
 
 
 def _by_sentence(
-    name: str, whole: Sentence, spacing: Spacing, notes: Counter[str]
+    name: str, whole: AnnotatedSentence, spacing: Spacing, notes: Counter[str]
 ) -> Iterator[Example]:
     mentions = [
         Mention(span, [spacing.place_of(*span)], kind)
@@ -129,23 +132,23 @@ def _triple(given: Any) -> Triple:
     raise RelexError(f"expected a triple such as [head, relation, tail], not {brief(given)}.")
 
 
-def _usable(sightings: list[Sighting], settings: Settings) -> list[Sighting]:
+def _usable(occurrences: list[Occurrence], settings: ReadSettings) -> list[Occurrence]:
     """Offsets may count another tokeniser's pieces. Unless most fit, the names decide."""
     if settings.names_agree:
-        return sightings
+        return occurrences
     return [
         each._replace(argument=each.argument._replace(start=None, end=None))
         if each.argument.text
         else each
-        for each in sightings
+        for each in occurrences
     ]
 
 
 def _of_other_mentions(
-    sightings: list[Sighting], spans: list[Span], notes: Counter[str]
+    occurrences: list[Occurrence], spans: list[Span], notes: Counter[str]
 ) -> Iterator[tuple[Span, Span, None]]:
     """A triple relates two names, so no other pair of their mentions is a negative."""
-    names = [each.argument.text or span for each, span in zip(sightings, spans, strict=True)]
+    names = [each.argument.text or span for each, span in zip(occurrences, spans, strict=True)]
     mentions: dict[object, set[Span]] = defaultdict(set)
     for name, span in zip(names, spans, strict=True):
         mentions[name].add(span)

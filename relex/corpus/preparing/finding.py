@@ -10,7 +10,7 @@ from typing import NamedTuple
 from relex.corpus.formats import brat
 from relex.corpus.formats.containers import File, Records, as_folder, folder_of
 from relex.corpus.formats.reading import Reader, tables_beside
-from relex.corpus.formats.recognising import EmptyFile, Opened, UnknownLayout
+from relex.corpus.guessing.layouts import EmptyFile, Opened, UnknownLayout
 from relex.corpus.prepared import INFO_FILE, Splits
 from relex.corpus.preparing.side_files import SideFiles
 from relex.corpus.split_names import split_named, splits_named

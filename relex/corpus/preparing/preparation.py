@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from relex.corpus.formats.base import UNRELATED
 from relex.corpus.formats.containers import Records
 from relex.corpus.formats.fields import parse_roles
 from relex.corpus.formats.reading import InvalidExample, Reader, collector_paused
-from relex.corpus.formats.recognising import EmptyFile, UnknownLayout
-from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.tacred import COUNTING
+from relex.corpus.guessing.layouts import EmptyFile, UnknownLayout
 from relex.corpus.parsing.annotation import SpacyAnnotator, with_parses
 from relex.corpus.parsing.conllu_parses import read_parses
 from relex.corpus.prepared import (
@@ -44,6 +45,9 @@ from relex.text.example import Example
 from relex.text.markers import Markers
 
 logger = logging.getLogger(__name__)
+
+# What corpus.json says of where a corpus came from.
+Origin = dict[str, Any]
 
 _IN_PYTHON = """A few lines of Python can read any layout. Make a record for each pair in your file:
   import relex
@@ -91,79 +95,135 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         given = _from_files(read, sources, reader)
     else:
         given, info = _from_memory(records, reader), CorpusInfo(name=name)
-    notes = reader.notes
-    splits = _with_label_names(given, options.labels, notes)
-    for patch in options.patch:
-        splits = correct(splits, patch, notes)
-    splits = spelled_alike(splits, notes)
+    notes, stored = reader.notes, earlier.origin if earlier else {}
+    splits = _corrected(given, options, notes)
     labels = {str(example.label) for example in _pooled(splits)}
     negative = _negative_label(labels, options.negative_label or info.negative_label)
-
-    declared = given.side.symmetric | set(earlier.origin.get(SYMMETRIC, []) if earlier else [])
-    symmetric = pairing.symmetric_labels(options.symmetric, declared, labels, negative)
-    inverses = pairing.inverse_pairs(options.inverses, labels, negative)
-    inverses = inverses or (earlier.origin.get(INVERSES, []) if earlier else [])
-    reversible = {
-        "a symmetric relation": symmetric,
-        "a relation with an inverse": {label for pair in inverses for label in pair},
-    }
-    is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
-    type_pairs = pairing.type_pairs(splits, options.pair_types, is_unordered)
-    splits = _paired(splits, type_pairs, reversible, is_unordered, negative, notes)
-
-    kept = [split for split in SPLITS if split in splits and not options.resplit]
-    is_test_only = options.test_only or kept == ["test"]
-    made = [] if is_test_only else [split for split in ("dev", "test") if split not in kept]
-    group = group_field(_pooled(splits), options.group)
-    warnings: list[str] = []
-    if is_test_only:
-        if options.test_only and kept not in (["train"], ["test"]):
-            raise RelexError("--test-only takes the files of one split, and no --resplit.")
-        splits = {"train": [], "dev": [], "test": _pooled(splits)}
-    else:
-        splits = _drawn(splits, options, group, warnings)
+    rules = _pair_rules(splits, options, given.side.symmetric, stored, negative)
+    splits = _paired(splits, rules, negative, notes)
+    splits, division, warnings = _divided(splits, options)
     if options.negatives_per_positive is not None:
         splits = _thinned(splits, negative, options, notes)
     splits, annotator = _annotated(splits, options)
 
     is_changed = options.patch or options.pair_types or options.negatives_per_positive is not None
-    is_as_released = "test" in kept and not (is_changed or reader.skipped)
-    is_as_released &= not earlier or earlier.origin.get("test_as_released", True)
-    score = true_score(asked_score := options.score or info.score, labels, negative)
-    if score != asked_score:
-        is_as_released, info = False, replace(info, suite="auto")
-    if score != asked_score or _are_semevals_without_direction(labels - {negative}):
+    is_as_released = (
+        division.keeps_test
+        and not (is_changed or reader.skipped)
+        and stored.get("test_as_released", True)
+    )
+    info = replace(info, score=options.score or info.score, negative_label=negative)
+    info, is_as_released = _truly_scored(info, splits, labels, is_as_released, warnings)
+    origin = _origin(given, options, reader, division, is_as_released, rules, stored)
+    if options.annotate and options.annotator:  # which hides the pipeline's own name
+        origin["pipeline"] = annotator
+    annotator = options.annotator or annotator or info.annotator or _given_annotation(splits)
+    corpus = Corpus(replace(info, annotator=annotator, origin=origin), splits)
+    origin[checks.WARNINGS] = warnings + checks.check(corpus)
+    return corpus
+
+
+class _PairRules(NamedTuple):
+    symmetric: set[str]
+    inverses: list[list[str]]
+    # Empty if any two types may be paired.
+    type_pairs: set[tuple[str, str]]
+    # Whether every relation is symmetric.
+    is_unordered: bool
+
+
+class _Division(NamedTuple):
+    """How the examples came to their splits."""
+
+    drawn: list[str]
+    # The field whose examples stay together.
+    group: str | None
+    keeps_test: bool
+
+
+def _corrected(given: Given, options: Options, notes: Counter[str]) -> Splits:
+    splits = _with_label_names(given, options.labels, notes)
+    for patch in options.patch:
+        splits = correct(splits, patch, notes)
+    return spelled_alike(splits, notes)
+
+
+def _pair_rules(
+    splits: Splits, options: Options, declared: set[str], stored: Origin, negative: str | None
+) -> _PairRules:
+    """From the options, from the files beside the corpus, and from an earlier preparation."""
+    labels = {str(example.label) for example in _pooled(splits)}
+    declared = declared | set(stored.get(SYMMETRIC, []))
+    is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
+    return _PairRules(
+        pairing.symmetric_labels(options.symmetric, declared, labels, negative),
+        pairing.inverse_pairs(options.inverses, labels, negative) or stored.get(INVERSES, []),
+        pairing.type_pairs(splits, options.pair_types, is_unordered),
+        is_unordered,
+    )
+
+
+def _divided(splits: Splits, options: Options) -> tuple[Splits, _Division, list[str]]:
+    """With the splits that the files lack, and any warnings about them."""
+    kept = [] if options.resplit else [split for split in SPLITS if split in splits]
+    group = group_field(_pooled(splits), options.group)
+    if options.test_only and kept not in (["train"], ["test"]):
+        raise RelexError("--test-only takes the files of one split, and no --resplit.")
+    if options.test_only or kept == ["test"]:
+        alone = {"train": [], "dev": [], "test": _pooled(splits)}
+        return alone, _Division([], group, "test" in kept), []
+    warnings: list[str] = []
+    drawn = [split for split in ("dev", "test") if split not in kept]
+    splits = _drawn(splits, options, group, warnings)
+    return splits, _Division(drawn, group, "test" in kept), warnings
+
+
+def _truly_scored(
+    info: CorpusInfo, splits: Splits, labels: set[str], is_as_released: bool, warnings: list[str]
+) -> tuple[CorpusInfo, bool]:
+    """An official score keeps its name only for its own labels and test split."""
+    score = true_score(info.score, labels, info.negative_label)
+    if score != info.score or _are_semevals_without_direction(labels - {info.negative_label}):
         warnings.append(
             "The labels have no direction, as (e1,e2) would give, so the score is not SemEval's "
             "official one, and is not comparable with published ones."
         )
+    if score != info.score:
+        return replace(info, score=score, suite="auto"), False
     if score == "ddi" and not (is_as_released and len(splits["test"]) == DDI_TEST_PAIRS):
-        score = "micro"
+        return replace(info, score="micro"), is_as_released
+    return info, is_as_released
+
+
+def _origin(
+    given: Given,
+    options: Options,
+    reader: Reader,
+    division: _Division,
+    is_as_released: bool,
+    rules: _PairRules,
+    stored: Origin,
+) -> Origin:
     files = dict.fromkeys([*map(on_disk, given.files), *options.patch])
-    origin = {
+    type_pairs = sorted(map(list, rules.type_pairs or stored.get(TYPE_PAIRS, ())))
+    return {
         "files": [{"name": file.name, "sha256": file_hash(file)} for file in files],
         "other_files": given.other_files,
-        "made_splits": made,
-        "group": group,
+        "made_splits": division.drawn,
+        "group": division.group,
         "test_as_released": is_as_released,
         "seed": options.seed,
-        SYMMETRIC: sorted(symmetric),
-        INVERSES: inverses,
-        "notes": dict(+notes),
+        SYMMETRIC: sorted(rules.symmetric),
+        INVERSES: rules.inverses,
+        "notes": dict(+reader.notes),
         "places": dict(reader.places),
         "skipped": reader.skipped,
-    }
-    if type_pairs := type_pairs or (earlier.origin.get(TYPE_PAIRS, ()) if earlier else set()):
-        origin[TYPE_PAIRS] = sorted(map(list, type_pairs))
-    if options.annotate and options.annotator:  # which hides the pipeline's own name
-        origin["pipeline"] = annotator
-    annotator = options.annotator or annotator or info.annotator
-    if annotator is None and any(example.tree or example.pos_tags for example in _pooled(splits)):
-        annotator = "as given in the source files"
-    info = replace(info, score=score, negative_label=negative, annotator=annotator, origin=origin)
-    corpus = Corpus(info, splits)
-    origin[checks.WARNINGS] = warnings + checks.check(corpus)
-    return corpus
+    } | ({TYPE_PAIRS: type_pairs} if type_pairs else {})
+
+
+def _given_annotation(splits: Splits) -> str | None:
+    is_parsed = any(example.tree or example.pos_tags for example in _pooled(splits))
+    return "as given in the source files" if is_parsed else None
 
 
 def _from_files(
@@ -194,7 +254,7 @@ def _are_semevals_without_direction(positives: set[str]) -> bool:
 
 
 def _reader(options: Options, is_prepared: bool) -> Reader:
-    settings = Settings(
+    settings = ReadSettings(
         fields=parse_roles(options.fields),
         markers=Markers.parse(options.markers) if options.markers else None,
         unit=options.offsets,
@@ -205,7 +265,7 @@ def _reader(options: Options, is_prepared: bool) -> Reader:
         options.encoding,
         options.skip_invalid,
         unrelated_label=options.negative_label or UNRELATED,
-        settings=Settings(counting=COUNTING) if is_prepared else settings,
+        settings=ReadSettings(counting=COUNTING) if is_prepared else settings,
     )
 
 
@@ -236,23 +296,22 @@ def _with_label_names(
     }
 
 
-def _paired(
-    splits: Splits,
-    types: set[tuple[str, str]],
-    reversible: dict[str, set[str]],
-    is_unordered: bool,
-    negative: str | None,
-    notes: Counter[str],
-) -> Splits:
+def _paired(splits: Splits, rules: _PairRules, negative: str | None, notes: Counter[str]) -> Splits:
+    reversible = {
+        "a symmetric relation": rules.symmetric,
+        "a relation with an inverse": {label for pair in rules.inverses for label in pair},
+    }
     for what, labels in reversible.items():
         if labels:
             splits = {
                 split: pairing.without_reverses(part, labels, what, negative, notes)
                 for split, part in splits.items()
             }
-    if is_unordered:
+    if rules.is_unordered:
         splits = {split: pairing.in_text_order(part, notes) for split, part in splits.items()}
-    return pairing.of_types(splits, types, negative, notes) if types else splits
+    if rules.type_pairs:
+        splits = pairing.of_types(splits, rules.type_pairs, negative, notes)
+    return splits
 
 
 def _drawn(splits: Splits, options: Options, group: str | None, warnings: list[str]) -> Splits:

@@ -42,32 +42,44 @@ def fill_splits(
     groups: dict[str, list[Example]] = defaultdict(list)
     for key, example in zip(keys, pool, strict=True):
         groups[key].append(example)
-    limit = max(_LARGE_SENTENCE, len(pool) // (2 if group else 5))
-    size = sum(len(members) for members in groups.values() if len(members) <= limit)
-    room = {s: max(1, round(shares[s] * size)) for s in ("dev", "test") if not given.get(s)}
-    result = {split: [] if split in room or split == "train" else given[split] for split in SPLITS}
-    home: dict[str, str] = {}
-    in_train: set[str | None] = set()
-    # Ordered by content, so that the order of files and rows does not matter.
-    for key in sorted(groups, key=lambda key: hashlib.sha256(f"{seed}{key}".encode()).digest()):
-        labels = {example.label for example in groups[key]}
-        split = max(room, key=lambda name: room[name] / shares[name], default="train")
-        if group and (unserved := [name for name in room if name not in home.values()]):
-            split = unserved[0]
-        if room.get(split, 0) > 0 and labels <= in_train and len(groups[key]) <= limit:
-            room[split] -= len(groups[key])
-            home[key] = split
-        else:
-            in_train |= labels
+    lacking = {split: shares[split] for split in ("dev", "test") if not given.get(split)}
+    homes = _deal(groups, lacking, seed, are_documents=bool(group))
+    result = {s: [] if s in lacking or s == "train" else given[s] for s in SPLITS}
     for key, example in zip(keys, pool, strict=True):
-        result[home.get(key, "train")].append(example)
+        result[homes.get(key, "train")].append(example)
     if empty := [split for split in SPLITS if not result[split]]:
         units = f"values of {group}" if group else "distinct sentences"
+        labels = {example.label for example in pool}
         raise RelexError(
             f"nothing is left for the {empty[0]} split: there are {len(groups)} {units} "
-            f"to train on, with {len(in_train)} labels. Add examples, or pool them with --resplit."
+            f"to train on, with {len(labels)} labels. Add examples, or pool them with --resplit."
         )
     return result
+
+
+def _deal(
+    groups: dict[str, list[Example]], shares: dict[str, float], seed: int, are_documents: bool
+) -> dict[str, str]:
+    """The split of each group that leaves train. Each goes to the one that lacks the most."""
+    total = sum(map(len, groups.values()))
+    largest = max(_LARGE_SENTENCE, total // (2 if are_documents else 5))
+    movable = sum(len(members) for members in groups.values() if len(members) <= largest)
+    room = {split: max(1, round(share * movable)) for split, share in shares.items()}
+    homes: dict[str, str] = {}
+    labels_in_train: set[str | None] = set()
+    # Ordered by content, so that the order of files and rows does not matter.
+    for key in sorted(groups, key=lambda key: hashlib.sha256(f"{seed}{key}".encode()).digest()):
+        members = groups[key]
+        labels = {example.label for example in members}
+        split = max(room, key=lambda name: room[name] / shares[name], default="train")
+        if are_documents:  # of which there may be very few, so each split gets one first
+            split = next((name for name in room if name not in homes.values()), split)
+        if room.get(split, 0) > 0 and labels <= labels_in_train and len(members) <= largest:
+            room[split] -= len(members)
+            homes[key] = split
+        else:
+            labels_in_train |= labels
+    return homes
 
 
 def _group_keys(sentences: list[str], documents: list[object]) -> list[str]:

@@ -136,7 +136,7 @@ class Recorder:
 
     def _probabilities(self, row: int) -> str:
         """As JSON, in the form that answers:FILE reads."""
-        given, labels = self._subject.answers.probabilities, self._subject.model.model.labels
+        given, labels = self._subject.answers.probabilities, self._subject.model.labels
         if given is None or labels is None or np.isnan(given[row]).any():
             return ""
         rounded = (float(f"{each:.5g}") for each in given[row].tolist())

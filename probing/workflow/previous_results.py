@@ -10,7 +10,7 @@ from probing.sources.naming import SourceSpec, derived_name
 from relex.errors import RelexError
 
 
-def read_earlier(specs: Sequence[SourceSpec]) -> list[ResultSet]:
+def read_previous(specs: Sequence[SourceSpec]) -> list[ResultSet]:
     """Where two hold different models under one name, each name gains its folder's."""
     parts = [_named(spec) for spec in specs]
     models = [(name.casefold(), name, p.sources[name]) for p in parts for name in p.models]

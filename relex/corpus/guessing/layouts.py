@@ -11,7 +11,7 @@ from relex.corpus.formats import FORMATS, Format, JsonFormat
 from relex.corpus.formats.base import is_json, json_records, telling
 from relex.corpus.formats.class_names import ClassNames, with_names
 from relex.corpus.formats.fields import has_field, roles_among, unknown_layout, with_roles
-from relex.corpus.formats.settings import Settings
+from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.table import Table
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief
@@ -40,33 +40,40 @@ class Recogniser(NamedTuple):
     """`name` is the format that the user chose, if any."""
 
     name: str | None
-    settings: Settings
+    settings: ReadSettings
     class_names: ClassNames
 
     def open_text(self, text: str) -> Opened:
         if not text.strip():
             raise EmptyFile("the file holds no examples.")
         chosen = self._chosen() or self._among(lambda each: each.recognises(text), general=False)
-        if chosen is None and (root := _xml_root(text)):
+        return self._open_as(chosen, text) if chosen else self._open_by_container(text)
+
+    def _open_by_container(self, text: str) -> Opened:
+        """No format knows the text itself, so its records must show their layout."""
+        if root := _xml_root(text):
             raise UnknownLayout(
                 f"not a known format: it seems to be XML, with the root <{root}>, and is neither "
                 "BioC nor DDI 2013."
             )
-        if chosen is None and not is_json(text) and (below := _json_below_a_title(text)):
-            return self.open_text(below)
-        if chosen is None and is_json(text):
+        if is_json(text):
             return self.open_records(_unwrapped(text, self.settings) or partial(json_records, text))
+        if below := _json_below_a_title(text):
+            return self.open_text(below)
         table = FORMATS["table"].using(self.settings)
-        if chosen is None and table.recognises(text):
-            chosen = table
-        if chosen is None:
-            raise UnknownLayout(
-                "not a known format: it is neither JSON nor a table, and seems to be plain text. "
-                f"It begins with {brief(text.strip())}."
-            )
+        if table.recognises(text):
+            return self._open_as(table, text)
+        raise UnknownLayout(
+            "not a known format: it is neither JSON nor a table, and seems to be plain text. "
+            f"It begins with {brief(text.strip())}."
+        )
+
+    def _open_as(self, chosen: Format, text: str) -> Opened:
         if type(chosen) is Table:
             return self._replace(name=None).open_records(partial(chosen.records, text))
+        # A layout of JSON records that the user named may come in another container.
         if self.name and type(chosen).records is JsonFormat.records:
+            table = FORMATS["table"].using(self.settings)
             if not is_json(text) and table.recognises(text):
                 return self.open_records(partial(table.records, text))
             if self.name == "fewrel" and (unwrapped := _unwrapped(text, self.settings)):
@@ -171,7 +178,7 @@ def _json_below_a_title(text: str) -> str | None:
     return None if is_table_cell else "\n" * text.count("\n", 0, start.start()) + below
 
 
-def _unwrapped(text: str, settings: Settings) -> RecordSource | None:
+def _unwrapped(text: str, settings: ReadSettings) -> RecordSource | None:
     """The records of one object of lists: by split, by label as in FewRel, or under "data"."""
     first = [record for _, record in islice(json_records(text), 2)]
     if len(first) != 1 or not isinstance(whole := first[0], dict):

@@ -1,0 +1,63 @@
+"""The source of a user's `probing.Model`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from probing.sources.model import Answers, Model, as_answers, as_vectors
+from probing.sources.source import Block, Source
+from relex.corpus import Example
+
+_LOOKED_UP_BY_ID = (
+    "Each new sentence has an id of its own. If the model looks its answers up by id, give them "
+    "as answers:FILE."
+)
+
+
+class Functions(Source):
+    def __init__(self, model: Model) -> None:
+        super().__init__(labels=model.labels, fingerprint=model.fingerprint, reads=model.reads)
+        self._model = model
+        self.answers_directly = model.predict is not None
+        self.has_vectors, self.has_head = model.encode is not None, model.head is not None
+
+    def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
+        for rows, batch in self._batches(examples):
+            if self._model.encode is not None:
+                yield rows, {None: as_vectors(self._model.encode(batch), len(batch))}
+
+    def head(self, vectors: np.ndarray) -> Any:
+        return super().head(vectors) if self._model.head is None else self._model.head(vectors)
+
+    def answer(self, examples: Sequence[Example]) -> Iterator[tuple[Sequence[int], Answers]]:
+        if self._model.predict is None:
+            yield from super().answer(examples)
+            return
+        for rows, batch in self._batches(examples):
+            try:
+                output = self._model.predict(batch)
+            except KeyError as error:
+                if any(error.args == (each.id,) for each in batch):
+                    error.add_note(_LOOKED_UP_BY_ID)
+                raise
+            yield rows, as_answers(output, len(batch), self.labels, "predict")
+
+    def untrained(self, seed: int) -> Source | None:
+        twin = self._model.untrained
+        if twin is None:
+            return None
+        if isinstance(twin, Model):
+            return Functions(twin)
+        # The model's fingerprint says nothing of this function.
+        return Functions(Model(encode=twin, batch_size=self._model.batch_size))
+
+    @property
+    def name(self) -> str:
+        """Stored answers and vectors are kept under this one."""
+        return "Source"
+
+    def _batches(self, examples: Sequence[Example]) -> Iterator[tuple[range, Sequence[Example]]]:
+        for start in range(0, len(examples), self._model.batch_size):
+            batch = examples[start : start + self._model.batch_size]
+            yield range(start, start + len(batch)), batch

@@ -1,0 +1,116 @@
+"""A table's separator and header, below any title. A table without a header gets one."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from relex.corpus.formats import delimited
+from relex.corpus.formats.delimited import Row
+from relex.corpus.formats.fields import plain_name, roles_among, usual_names
+from relex.corpus.formats.settings import ReadSettings
+from relex.text.marked import markers_in
+
+ROWS_SEARCHED = 50
+_CHARACTERS_SEARCHED = 100_000
+
+
+class Header(NamedTuple):
+    """`row` is -1 in a table without one."""
+
+    row: int
+    columns: list[str]
+    names_a_label: bool = False
+
+
+def column_name(cell: str) -> str:
+    return "_".join(cell.lower().replace("-", " ").split())
+
+
+def find_separator(text: str, settings: ReadSettings) -> tuple[str, Header] | None:
+    """The first under which a header names a label, or else the one that fills the most rows."""
+    searched = text[:_CHARACTERS_SEARCHED]
+    start = searched.lstrip("\n")
+    found = []
+    for separator in delimited.SEPARATORS:
+        rows = list(delimited.rows(start, separator, ROWS_SEARCHED))
+        if (header := find_header(rows, settings)) is None:
+            continue
+        if header.row >= 0:
+            header = header._replace(row=header.row + len(searched) - len(start))
+        if header.names_a_label:
+            return separator, header
+        full = sum(isinstance(row, list) and len(row) >= len(header.columns) for row in rows)
+        found.append((full, separator, header))
+    return max(found, key=lambda each: each[0])[1:] if found else None
+
+
+def find_header(given: list[Row], settings: ReadSettings) -> Header | None:
+    """A row that names a label column; or else a full row above the examples; or else none."""
+    rows = {at: row for at, row in enumerate(given) if isinstance(row, list) and _filled(row) > 1}
+    marked = {at: row for at, row in rows.items() if _has_markers(row, settings)}
+    above = {at: row for at, row in rows.items() if not marked or at < min(marked)}
+    if (at := _row_that_names_a_label(above, bool(marked), settings)) is not None:
+        return Header(at, list(map(column_name, rows[at])), names_a_label=True)
+    if not rows:
+        return None
+    width = Counter(map(len, (marked or rows).values())).most_common(1)[0][0]
+    full = [at for at, row in above.items() if _filled(row) >= width - 1]
+    if not marked:
+        return Header(full[0], list(map(column_name, rows[full[0]]))) if full else None
+    examples = list(marked.values())
+    if full and not _is_like_its_column(rows[full[-1]], examples):
+        return Header(full[-1], list(map(column_name, rows[full[-1]])))
+    return Header(-1, _bare_columns(examples, width, settings))
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _has_markers(row: list[str], settings: ReadSettings) -> bool:
+    return any(markers_in(cell, settings.markers) for cell in row)
+
+
+def _row_that_names_a_label(
+    rows: dict[int, list[str]], are_above_markers: bool, settings: ReadSettings
+) -> int | None:
+    """Of several, the nearest to the marked sentences, or else the one with the most roles."""
+    labels = {*usual_names("label"), plain_name(settings.fields.get("label", "label"))}
+    naming = [at for at, row in rows.items() if labels & set(map(plain_name, row))]
+    if are_above_markers:
+        return max(naming, default=None)
+    return max(naming, key=lambda at: _roles_named(rows[at]), default=None)
+
+
+def _roles_named(row: list[str]) -> int:
+    roles = roles_among(tuple(row))
+    return sum(map(bool, roles.keys.values())) + sum(map(len, roles.parts))
+
+
+def _is_like_its_column(row: list[str], below: list[list[str]]) -> bool:
+    """A first example that lacks its markers is no header: its label comes again."""
+    return any(
+        cell.strip() and [cell] == other[at : at + 1]
+        for at, cell in enumerate(row)
+        for other in below
+    )
+
+
+def _bare_columns(rows: list[list[str]], width: int, settings: ReadSettings) -> list[str]:
+    """Columns are called 1, 2 and so on, but for the sentence, and an evident label and id."""
+    cells = [[row[at].strip() for row in rows if at < len(row)] for at in range(width)]
+    columns = [str(at + 1) for at in range(width)]
+    marks = [sum(bool(markers_in(cell, settings.markers)) for cell in each) for each in cells]
+    text = marks.index(max(marks))
+    rest = [at for at in range(width) if at != text and any(cells[at])]
+    found = {text: "text"}
+    unique = [at for at in rest if len(set(cells[at])) == len(cells[at])]
+    if len(rest) > 1 and unique and (unique[0] == 0 or len(unique) == 1):
+        found[unique[0]] = "id"
+        rest.remove(unique[0])
+    if len(rest) == 1:
+        found[rest[0]] = "label"
+    named = set(settings.fields.values())
+    return [
+        name if name in named or found.get(at) in settings.fields else found.get(at, name)
+        for at, name in enumerate(columns)
+    ]
