@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from probing.analyses import ANALYSES
-from probing.sources.base import SOURCES
+from probing.sources.registry import SOURCES
 from probing.tasks.registry import TASKS
 from relex.corpus import Corpus, CorpusInfo, sample
 from relex.corpus.formats import FORMATS

@@ -40,7 +40,7 @@ def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
     np.testing.assert_allclose(alone, source.encode(test)[:9], atol=tolerance)
     monkeypatch.setenv("RELEX_CACHE", str(tmp_path / "cache"))
     answers = relex.load(run).predict(list(map(to_record, test)))
-    on_cpu = [[each["probabilities"][label] for label in source.model.labels] for each in answers]
+    on_cpu = [[each["probabilities"][label] for label in source.labels] for each in answers]
     np.testing.assert_allclose(on_gpu, on_cpu, atol=tolerance)
 
 
@@ -53,6 +53,6 @@ def test_every_analysis_agrees_with_the_cpu(cnn_run, tmp_path, monkeypatch):
     ours, theirs = values(on_gpu), values(on_cpu)
     assert ours.keys() == theirs.keys()
     # A tie on dev can fall either way, and one test example is worth 1.7 points.
-    assert (
-        np.mean([ours[key] == pytest.approx(theirs[key], rel=0.01, abs=0.05) for key in ours]) > 0.9
-    )
+    is_close = [ours[key] == pytest.approx(theirs[key], rel=0.01, abs=0.05) for key in ours]
+    assert np.mean(is_close) > 0.9
+    assert ours == pytest.approx(theirs, rel=0.05, abs=3 * 1.7)

@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from relex.commands import init, inspect, prepare
 from tests.helpers import ROOT, allennlp, relex
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = {"relex": relex, "allennlp": allennlp}
 
 
 def test_the_reference_is_that_of_the_code():
@@ -63,18 +65,44 @@ def test_the_notebook_runs_and_tells_its_two_models_apart(tmp_path, monkeypatch)
     assert notebook.cells[-1].outputs[0].text == "True True\n"
 
 
-def test_the_guide_leads_from_a_finding_to_a_fix(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def project(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
-    # In this process, since a new one for each of the study's jobs is slow to start.
+    # In this process, since a new one for each of a study's jobs is slow to start.
     monkeypatch.setattr(launch, "run_job", lambda job, threads: work(job, training.train))
+
+
+@pytest.mark.draws
+def test_the_tutorial_and_the_quickstart_run(project, capsys):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    # The first block installs what is running now.
+    lines, printed = "".join(blocks[1:]).splitlines(), []
+    quickstart = re.findall(r"^\.venv/bin/(.*)", (ROOT / "scripts/quickstart").read_text(), re.M)
+    assert lines[:3] == quickstart
+    for line in lines:
+        program, *arguments = shlex.split(line)
+        if program in PROGRAMS:
+            PROGRAMS[program](*arguments)
+        else:
+            subprocess.run(line, shell=True, check=True)
+        printed.append(" ".join(capsys.readouterr().out.split()))
+    _, _, probed, with_shortcuts, explained, _, studied = printed
+    assert "Under Distractor" in probed and "It relies on the context" in probed
+    assert "from the names alone" in with_shortcuts and "nearest train examples" in explained
+    assert "Against sample_cnn_learned" in studied
+    assert "<svg" in Path("probes/sample/report.html").read_text()
+    assert Path("studies/sample/latex/scores.tex").exists()
+
+
+def test_the_guide_leads_from_a_finding_to_a_fix(project, capsys):
     guide, printed = (ROOT / "docs/fixing.md").read_text(), {}
     for kind, block in re.findall(r"```(sh|jsonnet)\n(.*?)```", guide, re.DOTALL):
         if kind == "jsonnet":
             Path("configs/after.jsonnet").write_text(block)
             continue
         for program, *arguments in map(shlex.split, block.splitlines()):
-            {"relex": relex, "allennlp": allennlp}[program](*arguments)
+            PROGRAMS[program](*arguments)
             printed[arguments[-1]] = " ".join(capsys.readouterr().out.split())
     assert "augment={ Distractor: 0.3 }," in printed["probes/before"]
     repaired = r"Repaired on edited sentences:[^:]*the F1 lost to Distractor"

@@ -22,7 +22,7 @@ from probing.study.work import work
 from relex import training
 from relex.corpus import word_vectors
 from relex.errors import RelexError
-from tests.helpers import allennlp, read_results, read_rows, write_config
+from tests.helpers import ROOT, allennlp, read_results, read_rows, write_config
 
 OPTIONS = ("--tasks", "ArgOrd,GRHead", "--threads", 1)
 LOOPBACK = {
@@ -272,7 +272,8 @@ def test_a_study_and_a_probe_keep_out_of_each_others_folders(serial, cnn_run, tm
 
 def test_a_scheduler_without_workers_or_gone_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "_SECONDS_BETWEEN_LOOKS", 0.05)
-    monkeypatch.setattr(launch, "run_job", lambda *_: time.sleep(1))
+    is_over = threading.Event()
+    monkeypatch.setattr(launch, "run_job", lambda *_: is_over.wait())
     with (
         dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
         distributed.LocalCluster(n_workers=0, processes=False, **LOOPBACK) as cluster,
@@ -285,8 +286,11 @@ def test_a_scheduler_without_workers_or_gone_is_named(tmp_path, monkeypatch):
             workers=None,
             scheduler=cluster.scheduler_address,
         )
-        with pytest.raises(RelexError, match="scheduler went away"):
-            list(outcomes)
+        try:
+            with pytest.raises(RelexError, match="scheduler went away"):
+                list(outcomes)
+        finally:
+            is_over.set()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path):
@@ -300,27 +304,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path
             "--host=127.0.0.1",
             "--memory-limit=0",
         ]
+        killing = {"KILL_ONCE": str(tmp_path / "killed"), "KILL_PARENT": "1"}
+        environment = os.environ | killing | {"PYTHONPATH": str(ROOT)}
         workers = [
-            subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in range(2)
+            subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL, env=environment)
+            for _ in range(2)
         ]
-        ended = threading.Event()
-
-        def kill_the_worker_of_a_job_that_has_a_checkpoint():
-            while not ended.is_set():
-                for checkpoint in output.glob("jobs/cnn/*/training/training_state_*.th"):
-                    seed = checkpoint.parents[1].name.removeprefix("seed-")
-                    (worker,) = (
-                        task.processing_on
-                        for key, task in list(cluster.scheduler.tasks.items())
-                        if key.startswith(f"cnn seed {seed}")
-                    )
-                    return os.kill(worker.pid, signal.SIGKILL)
-                time.sleep(0.005)
-            return None
-
         try:
             cluster.wait_for_workers(2, timeout=120)
-            threading.Thread(target=kill_the_worker_of_a_job_that_has_a_checkpoint).start()
             address = cluster.scheduler_address
             allennlp(
                 "study",
@@ -330,12 +321,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_numbers(serial, tmp_path
                 *OPTIONS,
                 "--scheduler",
                 address,
+                "--include-package",
+                "tests.kill_once",
                 "-o",
                 output,
             )
             assert [worker.poll() for worker in workers].count(-signal.SIGKILL) == 1
         finally:
-            ended.set()
             for worker in workers:
                 worker.kill()
                 worker.wait()

@@ -8,17 +8,18 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from relex.scoring import SCORERS
-from tests.helpers import SHARED, read_rows
+from tests.helpers import ROOT, read_rows
 
+# Gold and predicted labels, and what version 1.2 of SemEval's official scorer gives for them.
+CASES = ROOT / "tests/scorer"
 LABELS = st.sampled_from(["a", "b", "c", "NA"])
 
 
-@pytest.mark.shared("cases/scorer")
 def test_semeval_score_equals_the_official_scorer():
-    cases = read_rows(SHARED / "cases/scorer/expected.csv")
+    cases = read_rows(CASES / "expected.csv")
     assert len(cases) == 4
     for case in cases:
-        with (SHARED / f"cases/scorer/{case['case']}.tsv").open() as file:
+        with (CASES / f"{case['case']}.tsv").open() as file:
             pairs = Counter(map(tuple, list(csv.reader(file, delimiter="\t"))[1:]))
         for metric, value in SCORERS["semeval"](pairs, "Other")._asdict().items():
             assert value == pytest.approx(float(case[metric]), abs=0.01)

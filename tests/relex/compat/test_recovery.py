@@ -1,14 +1,14 @@
 import json
+import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 import torch
 from allennlp.training import Checkpointer, gradient_descent_trainer
 
-from tests.helpers import allennlp, write_config
+from tests.helpers import ROOT, allennlp, write_config
 
 SETTINGS = "epochs: 14, patience: 3, schedule: relex.schedules.plateau"
 
@@ -34,10 +34,9 @@ def check_recovery(unbroken, run):
 def test_a_killed_training_ends_with_the_same_weights(unbroken, tmp_path):
     run = tmp_path / "run"
     command = [sys.executable, "-m", "allennlp", "train", unbroken[0], "-s", run]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (run / "metrics_epoch_1.json").exists():
-            time.sleep(0.005)
-        process.kill()
+    command += ["--include-package", "tests.kill_once"]
+    environment = os.environ | {"KILL_ONCE": str(tmp_path / "killed"), "PYTHONPATH": str(ROOT)}
+    process = subprocess.run(command, stdout=subprocess.DEVNULL, env=environment, check=False)
     assert process.returncode == -signal.SIGKILL
     check_recovery(unbroken, run)
 
