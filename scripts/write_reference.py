@@ -3,7 +3,9 @@
 import argparse
 import inspect
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -11,13 +13,25 @@ from pydantic import BaseModel
 import probing
 import relex
 from probing.analyses import ANALYSES
+from probing.analyses.subject import Subject
 from probing.commands.study import Study
 from probing.flags import explain, extract, probe
 from probing.results import ResultSet, metrics, records
 from relex.commands import init, prepare
 from relex.commands import inspect as inspect_command
+from relex.corpus import Corpus, Example
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
+SUBJECT_MEMBERS = (
+    "corpus",
+    "answers",
+    "predict",
+    "vectors",
+    "classify",
+    "mean",
+    "accuracy",
+    "finding",
+)
 
 
 def cell(text: object) -> str:
@@ -29,15 +43,26 @@ def commands() -> Iterator[str]:
     for command in (init, prepare, inspect_command, probe, explain, extract):
         command.add_parser(parsers)
     Study().add_subparser(parsers)
+    # (flag, help) -> the command under which it was described first
+    described: dict[tuple[str, str], str] = {}
     for name, parser in parsers.choices.items():
-        yield f"### {'allennlp' if name == 'study' else 'relex'} {name}\n"
+        title = f"{'allennlp' if name in ('probe', 'study') else 'relex'} {name}"
+        yield f"### {title}\n"
         yield f"{parser.description[0].upper()}{parser.description[1:].rstrip('.')}.\n"
         yield "| Argument | |\n|---|---|"
+        repeated = defaultdict(list)
         for action in parser._actions[1:]:
             value = ",".join(action.choices or ()) or action.metavar or action.dest.upper()
             shown = " ".join([*action.option_strings[-1:], *[value] * (action.nargs != 0)])
-            yield f"| `{shown}` | {cell(action.help or '')} |"
+            first = described.setdefault((shown, action.help), title)
+            if first == title or not action.option_strings:
+                yield f"| `{shown}` | {cell(action.help or '')} |"
+            else:
+                repeated[first].append(f"`{action.option_strings[-1]}`")
         yield ""
+        for first, flags in repeated.items():
+            link = f"[{first}](#{first.replace(' ', '-')})"
+            yield f"It also takes these flags of {link}: {', '.join(flags)}.\n"
 
 
 def plain(annotation: str) -> str:
@@ -65,6 +90,26 @@ def api() -> Iterator[str]:
         if value is not probing.Results:
             yield f"```text\n{signature(name.rpartition('.')[2], value)}\n```\n"
         yield f"{inspect.getdoc(value) or ''}\n"
+
+
+def objects() -> Iterator[str]:
+    """What a user's function is given. Of a subject, only some members are public."""
+    for name, kind, shown in (
+        ("relex.corpus.Example", Example, None),
+        ("relex.corpus.Corpus", Corpus, None),
+        ("Subject", Subject, SUBJECT_MEMBERS),
+    ):
+        yield f"### {name}\n\n{inspect.getdoc(kind)}\n"
+        if shown is None:
+            types = (f"`{each.name}: {plain(str(each.type))}`" for each in fields(kind))
+            yield f"Its fields are {', '.join(types)}.\n"
+        yield "| Member | |\n|---|---|"
+        for member in shown or (each for each in vars(kind) if not each.startswith("_")):
+            value = getattr(kind, member, None)
+            if value and not inspect.ismemberdescriptor(value):
+                call = signature(member, value) if callable(value) else member
+                yield f"| `{call}` | {cell(inspect.getdoc(value))} |"
+        yield ""
 
 
 def declared_metrics() -> Iterator[str]:
@@ -98,10 +143,11 @@ def page() -> str:
             "# Reference\n",
             "`python scripts/write_reference.py` writes this page from the code.\n",
             "## Commands\n",
-            "`allennlp probe` is `relex probe`. `allennlp study` also takes `--include-package`.\n",
+            "Lists are separated by commas. `allennlp study` also takes `--include-package`.\n",
             *commands(),
             "## Python\n",
             *api(),
+            *objects(),
             "## Metrics\n",
             "The `metric` column of `results.csv`. [Measures](measures.md) gives their methods.\n",
             *declared_metrics(),

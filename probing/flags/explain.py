@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import probing
-from probing.flags.sources import add_source_options, source_options
+from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
 from relex.errors import RelexError
 
 SUMMARY = "Show why a model gives its answer to one sentence."
@@ -14,14 +14,20 @@ SUMMARY = "Show why a model gives its answer to one sentence."
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("explain", description=SUMMARY, help=SUMMARY)
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="as for probe")
+    add("source", metavar="SOURCE", help="a run, or any source of probe that gives labels")
     add("text", metavar="TEXT", help="a sentence with <e1> and <e2> marks, or an example's id")
     add("--data", type=Path, metavar="DIR", help="a prepared corpus (default: the run's own)")
     add("--types", metavar="HEAD,TAIL", help="the arguments' types, for a model that reads them")
     add("--neighbours", metavar="N", default=5, help="train examples to show (default: 5)")
     add("-o", "--output", type=Path, metavar="DIR", help="for answers:, where questions.jsonl goes")
-    add("--device", help="as for probe")
-    add("--include-package", action="append", default=[], metavar="MODULE", help="as for probe")
+    add("--device", help=DEVICE_HELP)
+    add(
+        "--include-package",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import your own sources or model parts",
+    )
     add_source_options(parser)
     parser.set_defaults(run=run)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import probing
 from probing.flags.shared import SHARED, add_probe_options
-from probing.flags.sources import add_source_options, source_options
+from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
 from relex.errors import RelexError
 from relex.importing import import_users_module
 
@@ -20,27 +20,62 @@ SUMMARY = "Show what relation models have learned, and what they rely on."
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("probe", description=SUMMARY, help=SUMMARY)
     add_flags(parser)
-    parser.add_argument("--include-package", action="append", default=[], metavar="MODULE",
-        help="import your own tasks, edits, analyses, sources or model parts")  # fmt: skip
+    parser.add_argument(
+        "--include-package",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import your own tasks, edits, analyses, sources or model parts",
+    )
     parser.set_defaults(check=check_paths, run=run)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="*", metavar="SOURCE",
+    add(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
         help="a run or archive, answers:FILE, openai:MODEL, classifier:MODEL, prompt:MODEL, "
         "hf:MODEL, vectors:DIR, python:MODULE:OBJECT or results:DIR; NAME=SOURCE "
-        "names it")  # fmt: skip
+        "names it",
+    )
     add_probe_options(parser, needs_output=False)
-    add("--data", type=Path, metavar="DIR", help="a prepared corpus (default: the run's own)")
-    add("--layers", metavar="A,B", help="transformer layers, 0 being the embeddings, or all")
-    add("--seed", help="for resamples, controls and shuffles (default: 0)")
-    add("--write-edits", type=Path, metavar="DIR",
-        help="write the edited sentences as a corpus; this alone needs no SOURCE")  # fmt: skip
-    add("--overrides", default="", help="changes to the archives' configs, as for evaluate")
+    add(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="the prepared corpus to test on (default: the one that the runs were trained on)",
+    )
+    add(
+        "--layers",
+        metavar="A,B",
+        help="also probe these layers of a transformer that is not frozen: all, or numbers, "
+        "where 0 is the embeddings",
+    )
+    add(
+        "--seed",
+        help="the seed of the samples, resamples, controls, donors and shuffles (default: 0)",
+    )
+    add(
+        "--write-edits",
+        type=Path,
+        metavar="DIR",
+        help="write the edited sentences as a corpus; with --data, this needs no SOURCE",
+    )
+    add(
+        "--overrides",
+        default="",
+        help="changes to the archives' configs, such as the path of a model that has moved",
+    )
     add("--dry-run", action="store_true", help="count the questions by analysis, and ask none")
-    add("--max-examples", metavar="N", help="a seeded sample of whole sentences from each split")
-    add("--device", help="cpu, cuda, cuda:N or mps (default: the best there is)")
+    add(
+        "--max-examples",
+        metavar="N",
+        help="use at most N examples of each split, in whole sentences drawn by --seed; the "
+        "report then leaves out the paper's figures",
+    )
+    add("--device", help=DEVICE_HELP)
     add_source_options(parser)
 
 
@@ -100,7 +135,7 @@ def _show(results: "ResultSet", output: Path) -> None:
 
 
 def _only_write_edits(args: argparse.Namespace, packages: list[str]) -> None:
-    from probing.workflow.options import Options  # these bring torch
+    from probing.workflow.options import AuditOptions  # these bring torch
     from probing.workflow.running import only_write_edits
 
     if args.dry_run or args.output or args.max_examples or args.fail_if_worse:
@@ -108,5 +143,5 @@ def _only_write_edits(args: argparse.Namespace, packages: list[str]) -> None:
     for module in packages:
         import_users_module(module)
     folder = args.write_edits.expanduser()
-    sizes = only_write_edits(folder, args.data, Options(edits=args.edits, seed=args.seed))
+    sizes = only_write_edits(folder, args.data, AuditOptions(edits=args.edits, seed=args.seed))
     print(f"Wrote {folder}: {', '.join(f'{size:,} {split}' for split, size in sizes.items())}.")

@@ -19,23 +19,50 @@ def add_probe_options(parser: argparse.ArgumentParser, needs_output: bool = True
     add(
         "--force",
         action="store_true",
-        help="replace results on another corpus; reuse no analysis",
+        help="replace results on another corpus in the output folder, and compute every "
+        "analysis again; a model's stored answers are still used",
     )
-    add("--suite", help="semeval, tacred, auto, or a Jsonnet file (default: the corpus's own)")
     add(
-        "--tasks", metavar="A,B", help="task names, patterns, all (the suite and patterns), or none"
+        "--suite",
+        help="the probing tasks and their classes: semeval, tacred, auto, or a Jsonnet file "
+        "(default: the corpus's own)",
     )
-    add("--analyses", metavar="A,B",
-        help="out of intervals, errors, triggers, edits, untrained, swap (the default six), "
-        "shortcuts, mdl, selectivity, erasure, slices; or all, or none")  # fmt: skip
-    add("--edits", metavar="A,B", help="such as Names,Context (default: all)")
-    add("--budget", metavar="N",
+    add(
+        "--tasks",
+        metavar="A,B",
+        help="the properties to probe, by name, as in ArgOrd,SentLen; or patterns; all, for "
+        "the suite and the patterns; or none (default: the suite)",
+    )
+    add(
+        "--analyses",
+        metavar="A,B",
+        help="any of intervals, errors, triggers, edits, untrained, swap, shortcuts, mdl, "
+        "selectivity, erasure and slices; or all, or none. The default is the first six. "
+        "Any of them brings intervals",
+    )
+    add("--edits", metavar="A,B", help="the edits to test, as in Names,Context (default: all)")
+    add(
+        "--budget",
+        metavar="N",
         help="the most sentences that a model is asked to predict, or all (default: those of "
-        "test and dev, and about 15,000 more)")  # fmt: skip
-    add("--l2", metavar="A,B", help="the penalties that dev chooses from (default: 1 to 0.0001)")
-    add("--width", type=count, metavar="N", help="reduce every source to N columns first")
+        "test and dev, and about 15,000 more)",
+    )
+    add(
+        "--l2",
+        metavar="A,B",
+        help="the probes' penalties, among which dev chooses (default: 1 to 0.0001)",
+    )
+    add(
+        "--width",
+        type=count,
+        metavar="N",
+        help="reduce every source's vectors to N columns before they are probed",
+    )
     add("--reduction", help="how --width reduces: pca (the default) or random")
     add("--unmasked", action="store_true", help="show masked models the real argument words")
-    add("--fail-if-worse", metavar="POINTS",
+    add(
+        "--fail-if-worse",
+        metavar="POINTS",
         help="exit with status 3 if a later model is clearly worse than the first by more than "
-        "this, in F1 or a weakness")  # fmt: skip
+        "this, in F1 or a weakness",
+    )

@@ -47,29 +47,39 @@ BASELINE_GAIN = Metric(
     unit=POINTS,
     question=READABLE,
     title="Gain over the baseline",
-    meaning="The probe's gain over the best baseline that does not itself define the task.",
+    meaning="The probe's accuracy minus that of the best baseline. A baseline that defines the "
+    "task itself, as the length does for SentLen, is left out.",
 )
 PRECISION = Metric(
-    "precision", unit=PERCENT, title="Precision", meaning="Precision, by the corpus's own score."
+    "precision",
+    unit=PERCENT,
+    title="Precision",
+    meaning="The precision of the relations, averaged as the corpus's score is.",
 )
 RECALL = Metric(
-    "recall", unit=PERCENT, title="Recall", meaning="Recall, by the corpus's own score."
+    "recall",
+    unit=PERCENT,
+    title="Recall",
+    meaning="The recall of the relations, averaged as the corpus's score is.",
 )
-F1 = Metric("f1", unit=PERCENT, title="F1", meaning="The corpus's own score of the relations.")
+F1 = Metric(
+    "f1", unit=PERCENT, title="F1", meaning="The F1 of the relations, by the corpus's own score."
+)
 DEV_F1 = Metric(
     "dev_f1",
     unit=PERCENT,
     title="F1 on dev",
-    meaning="In a study, at the epoch that was kept. Choose between models by this, not by test.",
+    meaning="In a study, the F1 on dev at the epoch that was kept. Choose between models by this "
+    "figure, and not by test.",
 )
 PROBE_F1 = Metric(
     "probe_f1",
     unit=PERCENT,
     title="The relation, read by a probe",
-    meaning="The corpus's own F1, of a linear probe for the relation itself.",
+    meaning="The F1 of a linear probe that is trained to predict the relation itself.",
 )
 
-_PAIRED = "This source's minus the other's, on the same resampled sentences."
+_PAIRED = "This source's score minus the other source's, on the same resampled sentences."
 ACCURACY_DIFFERENCE = Metric("accuracy_difference", unit=POINTS, meaning=_PAIRED)
 F1_DIFFERENCE = Metric("f1_difference", unit=POINTS, meaning=_PAIRED)
 _SPREAD = "The standard deviation over training seeds."
@@ -87,28 +97,29 @@ UNTRAINED_ACCURACY = Metric(
     "untrained_accuracy",
     unit=PERCENT,
     title="Untrained accuracy",
-    meaning="The same probe on the model before its first training step.",
+    meaning="The accuracy of the same probe on the model before its first training step.",
 )
 GAIN = Metric(
     "gain",
     unit=POINTS,
     question=TRAINED,
     title="Gain over the untrained model",
-    meaning="The probe's gain over the same model untrained.",
+    meaning="The probe's accuracy on the trained model minus that on the untrained one.",
 )
 
 CODELENGTH = Metric(
     "codelength",
     unit="bits",
     title="Description length",
-    meaning="Bits to send the train labels, with a probe that learns as it goes.",
+    meaning="The bits that are needed to encode the train labels with a probe that learns from "
+    "the labels before. Fewer bits mean that the property is easier to learn.",
 )
 COMPRESSION = Metric(
     "compression",
     unit="times",
     title="Compression",
-    meaning="Bits to send the train labels knowing only their shares, over the bits with a probe "
-    "that learns as it goes. 1 means that the vectors do not help.",
+    meaning="How many times shorter that code is than one that knows only how common each class "
+    "is. At 1, the vectors do not help.",
 )
 
 CONTROL_ACCURACY = Metric(
@@ -121,37 +132,43 @@ SELECTIVITY = Metric(
     "selectivity",
     unit=POINTS,
     title="Selectivity",
-    meaning="Accuracy minus accuracy on random labels fixed for each word. Near zero, the probe "
-    "may only be recognising words. Tasks with no such word have none.",
+    meaning="The probe's accuracy minus control_accuracy. Near zero, the probe may only be "
+    "recognising words. Only a task whose label belongs to one word has it.",
 )
 
 ERASED_ACCURACY = Metric(
     "erased_accuracy",
     unit=PERCENT,
     title="A fresh probe after erasure",
-    meaning="It should fall to the majority baseline.",
+    meaning="The accuracy of a new probe after the property was erased. It should equal the "
+    "majority baseline.",
 )
 F1_DROP = Metric(
     "f1_drop",
     unit=POINTS,
     title="F1 lost to erasure",
-    meaning="This overstates use: a property tied to the relation takes relation signal with it.",
+    meaning="The F1 that is lost when the property is erased from the vectors. It overstates use, "
+    "because erasing a property also erases what it shares with the relation.",
 )
 NULL_DROP = Metric(
     "null_drop",
     unit=POINTS,
     title="F1 lost to erasing the shuffles",
-    meaning="The mean loss from erasing the property's labels shuffled within each relation.",
+    meaning="The mean F1 that is lost when a random property is erased. That property has the "
+    "real one's values, shuffled within each relation.",
 )
 EXCESS_DROP = Metric(
     "excess_drop",
     unit=POINTS,
     title="F1 lost to erasure, beyond the shuffles",
-    meaning="The F1 lost by erasing the property, beyond what erasing its shuffles costs. The "
-    "shuffles often cost more even for a property that is used, so this gives no verdict.",
+    meaning="f1_drop minus null_drop. It is often negative even for a property that the model "
+    "uses, so it gets no verdict.",
 )
 
-_SLICED = "Slices differ in their mix of relations, so a gap is no proof of a cause."
+_SLICED = (
+    "The F1 on one slice of test. Slices differ in their mix of relations, so a gap between two "
+    "does not prove a cause."
+)
 F1_BY_TYPES = Metric("f1/types", unit=PERCENT, title="F1 by argument types", meaning=_SLICED)
 F1_BY_NAMES = Metric(
     "f1/names", unit=PERCENT, title="F1 by whether train has the arguments' names", meaning=_SLICED
@@ -163,22 +180,37 @@ EDIT_DROP = Metric(
     unit=POINTS,
     question=RELIES,
     title="F1 lost to an edit",
-    meaning="The sham's F1 minus the edit's. With no sham, the plain F1 stands in.",
+    meaning="The F1 on the edit's sham minus the F1 on the edit. For an edit without a sham, the "
+    "F1 on the original sentences takes the sham's place.",
 )
 EDIT_DROP_POSITIVES = Metric(
     "edit_drop_positives",
     unit=POINTS,
     title="F1 lost to an edit, on the positives",
-    meaning="The same on the examples that have a relation, whatever the share of negatives.",
+    meaning="edit_drop on only the examples that have a relation. It does not depend on the "
+    "corpus's share of negatives.",
 )
-EDITED_F1 = Metric("edited_f1", unit=PERCENT, title="F1 after an edit", meaning="Where it applies.")
-RAW_DROP = Metric("raw_drop", unit=POINTS, meaning="The plain F1 minus the edit's.")
-SHAM_DROP = Metric("sham_drop", unit=POINTS, meaning="The plain F1 minus the sham's.")
-CHANGED = Metric("changed_answers", unit=PERCENT, meaning="The answers that the edit changes.")
+EDITED_F1 = Metric(
+    "edited_f1", unit=PERCENT, title="F1 after an edit", meaning="The F1 on the edited sentences."
+)
+RAW_DROP = Metric(
+    "raw_drop",
+    unit=POINTS,
+    meaning="The F1 on the original sentences minus the F1 on the edited ones.",
+)
+SHAM_DROP = Metric(
+    "sham_drop", unit=POINTS, meaning="The F1 on the original sentences minus the F1 on the sham."
+)
+CHANGED = Metric(
+    "changed_answers",
+    unit=PERCENT,
+    meaning="The share of answers that the edit changes, for better or worse.",
+)
 AS_EXPECTED = Metric(
     "as_expected",
     unit=PERCENT,
-    meaning="Of the right answers, those that become the inverse, or no relation, as they should.",
+    meaning="Among the answers that were right, the share that the edit turns into the expected "
+    "label: the inverse, or no relation.",
 )
 NOT_AS_EXPECTED = Metric(
     "not_as_expected",
@@ -186,13 +218,15 @@ NOT_AS_EXPECTED = Metric(
     question=FAILS,
     meaning="100 minus as_expected. Its verdict says whether the model fails after the edit.",
 )
-_DISAGREEING = "Where names and context belong to different relations, the answers that side with"
+_DISAGREEING = (
+    "Where names and context point to different relations, the share of answers that follow"
+)
 FOLLOWS_NAMES = Metric("follows_names", unit=PERCENT, meaning=f"{_DISAGREEING} the names.")
 FOLLOWS_CONTEXT = Metric("follows_context", unit=PERCENT, meaning=f"{_DISAGREEING} the context.")
 FOLLOWS_NAMES_BY_CHANCE = Metric(
     "follows_names_by_chance",
     unit=PERCENT,
-    meaning="What follows_names would be if the same answers had met other donors.",
+    meaning="What follows_names would be if the answers had nothing to do with the names.",
 )
 
 
@@ -201,10 +235,16 @@ def _by_relation(metric: Metric, title: str, meaning: str) -> Metric:
     return Metric(name, unit=metric.unit, title=title, meaning=meaning)
 
 
-_RIGHT = "Among a relation's examples, the share answered rightly"
-EDIT_DROP_BY_RELATION = _by_relation(EDIT_DROP, "Drop", f"{_RIGHT}: the sham's minus the edit's.")
-RAW_DROP_BY_RELATION = _by_relation(RAW_DROP, "Raw drop", f"{_RIGHT}: plain minus the edit's.")
-SHAM_DROP_BY_RELATION = _by_relation(SHAM_DROP, "Sham's drop", f"{_RIGHT}: plain minus the sham's.")
+_RIGHT = "The recall of one label"
+EDIT_DROP_BY_RELATION = _by_relation(
+    EDIT_DROP, "Drop", f"{_RIGHT} on the sham minus that on the edit."
+)
+RAW_DROP_BY_RELATION = _by_relation(
+    RAW_DROP, "Raw drop", f"{_RIGHT} before the edit minus that after it."
+)
+SHAM_DROP_BY_RELATION = _by_relation(
+    SHAM_DROP, "Sham's drop", f"{_RIGHT} before the edit minus that on the sham."
+)
 CHANGED_BY_RELATION = _by_relation(CHANGED, "Changed answers", CHANGED.meaning)
 AS_EXPECTED_BY_RELATION = _by_relation(AS_EXPECTED, "Answers as expected", AS_EXPECTED.meaning)
 OF_EDITS = (
@@ -214,38 +254,42 @@ OF_EDITS = (
     FOLLOWS_NAMES_BY_CHANCE,
 )
 
-PRECISION_BY_RELATION = _by_relation(
-    PRECISION, "Precision", "Of a label's answers, the right ones."
-)
-RECALL_BY_RELATION = _by_relation(RECALL, "Recall", "Of a label's examples, those that it finds.")
-F1_BY_RELATION = _by_relation(F1, "F1", "The harmonic mean of a label's precision and recall.")
+PRECISION_BY_RELATION = _by_relation(PRECISION, "Precision", "The precision of one label.")
+RECALL_BY_RELATION = _by_relation(RECALL, "Recall", "The recall of one label.")
+F1_BY_RELATION = _by_relation(F1, "F1", "The F1 of one label.")
 KINDS_OF_ERROR = MISSED, INVENTED, CONFUSED, REVERSED = "missed", "invented", "confused", "reversed"
 F1_LOST = Metric(
     "f1_lost",
     unit=POINTS,
-    meaning="The F1 that it would gain if all errors of one kind were right: missed, invented, "
-    "confused or reversed.",
+    meaning="The F1 that the model would gain if all its errors of one kind were corrected. A "
+    "relation may be missed, invented, confused with another, or reversed.",
 )
 THRESHOLD = Metric(
     "threshold",
     unit="",
-    meaning="Chosen on dev. The answer is the negative label if that has at least this "
-    "probability, and otherwise the likeliest relation.",
+    meaning="The threshold with the best F1 on dev. The model then answers the negative label if "
+    "that has at least this probability, and otherwise its likeliest relation.",
 )
-TUNED_F1 = Metric("tuned_f1", unit=PERCENT, meaning="The F1 on test with that threshold.")
+TUNED_F1 = Metric(
+    "tuned_f1", unit=PERCENT, meaning="The F1 on test with the threshold that dev chose."
+)
 TUNED_GAIN = Metric("tuned_gain", unit=POINTS, question=GAINS, meaning="tuned_f1 minus f1.")
 CALIBRATION_ERROR = Metric(
     "calibration_error",
     unit=POINTS,
-    meaning="The mean gap between the probability of its answers and their accuracy, in 15 bins.",
+    meaning="How far the model's confidence is from its accuracy, on average over 15 bins of "
+    "equal width.",
 )
 F1_HARD = Metric("f1/hard", unit=PERCENT, meaning="Micro F1 on one hard slice of test.")
-F1_EASY = Metric("f1/easy", unit=PERCENT, meaning="Micro F1 on that slice's easy counterpart.")
+F1_EASY = Metric(
+    "f1/easy", unit=PERCENT, meaning="Micro F1 on the easy counterpart of a hard slice."
+)
 HARD_GAP = Metric("hard_gap", unit=POINTS, question=HARDER, meaning="f1/easy minus f1/hard.")
 HARD_COST = Metric(
     "hard_cost",
     unit=POINTS,
-    meaning="That gap, times the hard slice's share of the positive examples.",
+    meaning="hard_gap times the share of the positive examples that lie in the hard slice. It "
+    "estimates the F1 that the slice costs overall.",
 )
 OF_ERRORS = (
     *(PRECISION_BY_RELATION, RECALL_BY_RELATION, F1_BY_RELATION, F1_LOST, THRESHOLD, TUNED_F1),
@@ -256,14 +300,14 @@ TRIGGER_EFFECT = Metric(
     "trigger_effect",
     unit=POINTS,
     question=TRIGGER,
-    meaning="How many more wrong answers leave the label without the word than without another, "
-    "as a share of the test examples that have the word and another label.",
+    meaning="How many more wrong answers change when the word is replaced than when another word "
+    "is. It is a share of the test examples that have the word, but not its usual label.",
 )
 TRIGGER_COST = Metric(
     "trigger_cost",
     unit=POINTS,
-    meaning="The F1 that it would gain from the answers that become right without a trigger. "
-    "Under the task relation, that of all its triggers together.",
+    meaning="The F1 that the model would gain from the answers that become right without the "
+    "trigger. Under the task relation, it is that of all triggers together.",
 )
 OF_TRIGGERS = (TRIGGER_EFFECT, TRIGGER_COST)
 
@@ -275,7 +319,7 @@ MISLED = Metric(
 
 
 def _difference(name: str, figure: str) -> Metric:
-    meaning = f"This source's {figure} minus the first's, on the same resampled sentences."
+    meaning = f"This source's {figure} minus the first source's, on the same resampled sentences."
     return Metric(name, unit=POINTS, meaning=meaning)
 
 
@@ -283,9 +327,7 @@ def _difference(name: str, figure: str) -> Metric:
 DIFFERENCES = {
     F1_BY_RELATION: _difference("f1_difference/relation", "f1/relation"),
     F1_HARD: _difference("f1_difference/hard", "f1/hard"),
-    MISLED: _difference(
-        "misled_difference", "share of a trigger's counter-examples that mislead it"
-    ),
+    MISLED: _difference("misled_difference", "rate of errors on a trigger's counter-examples"),
     EDIT_DROP: _difference("edit_drop_difference", "edit_drop"),
     EDITED_F1: _difference("edited_f1_difference", "edited_f1"),
     AS_EXPECTED: _difference("as_expected_difference", "as_expected"),
@@ -296,40 +338,43 @@ SWAP_DROP = Metric(
     unit=POINTS,
     question=USED,
     title="Probability lost to the swap",
-    meaning="The gold label's probability that is lost when the vector is given another value of "
-    "the property, beyond the same swap with the property shuffled within each relation.",
+    meaning="The probability that the right label loses when the vector is moved to another value "
+    "of the property. The loss under a shuffled property is subtracted.",
 )
 SWAP_F1_DROP = Metric(
     "swap_f1_drop",
     unit=POINTS,
     title="F1 lost to the swap",
-    meaning="The F1 that the swap costs, beyond its shuffles.",
+    meaning="The same as swap_drop, but in F1.",
 )
 RANDOM_MOVE_DROP = Metric(
     "random_move_drop",
     unit=POINTS,
     title="Probability lost to a random move",
-    meaning="A move as long as the swap's, in a random direction. If it costs as much as the swap, "
-    "the head is fragile.",
+    meaning="The probability that the right label loses when the vector moves as far as in the "
+    "swap, but in a random direction. If this equals swap_drop, any move would disturb "
+    "the head.",
 )
 SWAP_DROP_DEV = Metric(
     "swap_drop_dev",
     unit=POINTS,
     title="The swap, fitted on dev",
-    meaning="It should agree with the fit on train, whose sentences the model has memorised.",
+    meaning="swap_drop when the moves are estimated on dev. It checks the estimate from train, "
+    "whose sentences the model has memorised.",
 )
 PROPERTY_CORRELATION = Metric(
     "property_correlation",
     unit="",
-    title="Properties that travel together",
-    meaning="The root of the share of a property's variance within relations that another "
-    "explains, where it is 0.2 or more. The swap of one moves the other too.",
+    title="Correlated properties",
+    meaning="How strongly two properties are correlated within a relation, from 0 to 1. It is "
+    "given from 0.2 up. Swapping one of the two also moves the other.",
 )
 TEMPERATURE = Metric(
     "temperature",
     unit="",
     title="The head's temperature",
-    meaning="Fitted on dev for the swap. Above 1, the model is too sure of itself.",
+    meaning="The softmax temperature that is fitted on dev for the swap. Above 1, the model is "
+    "too confident.",
 )
 OF_SWAP = (
     SWAP_DROP,
@@ -344,13 +389,14 @@ SHORTCUT_F1 = Metric(
     "shortcut_f1",
     unit=PERCENT,
     title="F1 from one part of the input",
-    meaning="A linear model on the names, the types, or the words between, alone.",
+    meaning="The F1 of a linear model that sees only the names, only the types, or only the words "
+    "between the arguments.",
 )
 SHORTCUT_GAP = Metric(
     "shortcut_gap",
     unit=POINTS,
     title="The model's lead over each shortcut",
-    meaning="Its F1 minus that linear model's.",
+    meaning="The model's F1 minus shortcut_f1.",
 )
 # The tasks of the next two.
 SENTENCES, PAIRS = "Sentences", "Pairs"
@@ -358,19 +404,21 @@ SEEN_SHARE = Metric(
     "seen_share",
     unit=PERCENT,
     title="Test examples that train holds",
-    meaning="Those whose sentence, or pair of names, is in the model's train split, ignoring case.",
+    meaning="The share of test examples whose sentence, or whose pair of names, is in the model's "
+    "train split. Letter case is ignored.",
 )
 UNSEEN_F1 = Metric(
     "unseen_f1",
     unit=PERCENT,
     title="F1 on the rest",
-    meaning="On the test examples whose sentence, or pair of names, is not in its train split.",
+    meaning="The F1 on the test examples whose sentence, or whose pair of names, is not in the "
+    "model's train split.",
 )
 UNSEEN_ACCURACY = Metric(
     "unseen_accuracy",
     unit=PERCENT,
     title="Probe accuracy on new sentences",
-    meaning="Without the test sentences that the probe's train split holds.",
+    meaning="A probe's accuracy on the test sentences that are not in its train split.",
 )
 OF_SHORTCUTS = (SHORTCUT_F1, SHORTCUT_GAP, SEEN_SHARE, UNSEEN_F1, UNSEEN_ACCURACY)
 

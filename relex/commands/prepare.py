@@ -27,51 +27,159 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=_run)
     add = parser.add_argument
     add("name", help="sample, semeval, tacred, ddi, crossre, glove, elmo, or a name of your own")
-    add("--from", dest="sources", nargs="+", action="extend", type=Path, default=[], metavar="PATH",
+    add(
+        "--from",
+        dest="sources",
+        nargs="+",
+        action="extend",
+        type=Path,
+        default=[],
+        metavar="PATH",
         help="files, folders, a zip file or hf:DATASET; semeval, ddi, glove and elmo are "
-        "downloaded without it")  # fmt: skip
-    add("-o", "--output", type=Path, metavar="DIR", help="default: data/NAME")
+        "downloaded without it",
+    )
+    add("-o", "--output", type=Path, metavar="DIR", help="the folder to write (default: data/NAME)")
     add("--force", action="store_true", help="replace what was prepared there before")
 
     add = parser.add_argument_group("reading").add_argument
     add("--format", help=f"{', '.join(FORMATS)}; by default it is recognised")
-    add("--fields", nargs="+", action="extend", default=[], metavar="ROLE=NAME",
-        help=f"which field or column has which role: {', '.join(ROLES)}")  # fmt: skip
-    add("--markers", help=f"how the text marks arguments: {', '.join(CONVENTIONS)}, or four "
-        'strings, as in "[E1],[/E1],[E2],[/E2]"')  # fmt: skip
+    add(
+        "--fields",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ROLE=NAME",
+        help=f"which field or column has which role: {', '.join(ROLES)}",
+    )
+    add(
+        "--markers",
+        help=f"how the text marks arguments: {', '.join(CONVENTIONS)}, or four "
+        'strings, as in "[E1],[/E1],[E2],[/E2]"',
+    )
     add("--offsets", choices=UNITS, help="what offsets count, if the files do not show it")
     add("--ends", choices=ENDS, help="whether an end offset is part of its argument")
-    add("--encoding", default=Options.encoding, help="default: UTF-8")
-    add("--skip-invalid", action="store_true", help="leave bad examples out, and list them")
-    add("--patch", nargs="+", action="extend", type=Path, default=[], metavar="FILE",
-        help="TACREV or Re-TACRED corrections")  # fmt: skip
-    add("--include-package", action="append", default=[], metavar="MODULE",
-        help="import a module that registers a format")  # fmt: skip
+    add(
+        "--encoding",
+        default=Options.encoding,
+        help="the files' encoding, such as cp1252 (default: UTF-8)",
+    )
+    add(
+        "--skip-invalid",
+        action="store_true",
+        help="leave out bad examples, and list them; otherwise the first one stops the command",
+    )
+    add(
+        "--patch",
+        nargs="+",
+        action="extend",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="TACREV's or Re-TACRED's corrections; a file's name must say which split it corrects",
+    )
+    add(
+        "--include-package",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import a module that registers a format",
+    )
 
     add = parser.add_argument_group("labels and splits").add_argument
-    add("--negative-label", metavar="LABEL", help="the label that F1 ignores")
-    add("--labels", metavar="FILE", help="names for numbered labels, one a line; or `semeval`")
-    add("--score", choices=("micro", "macro", "semeval"), help="which F1 (default: micro)")
-    add("--pair-types", nargs="+", action="extend", default=[], metavar="HEAD:TAIL",
-        help="keep only the pairs of these argument types")  # fmt: skip
-    add("--symmetric", nargs="+", action="extend", default=[], metavar="LABEL",
-        help="relations that hold in either order, or `all`")  # fmt: skip
-    add("--inverses", nargs="+", action="extend", default=[], metavar="ONE=OTHER",
-        help="labels that become each other when head and tail trade roles")  # fmt: skip
-    add("--group", metavar="FIELD", help="keep its examples in one split (default: the document)")
-    add("--negatives-per-positive", type=_ratio, metavar="N", help="subsample, in every split")
-    add("--resplit", nargs="?", const="70/10/20", type=_shares, metavar="TRAIN/DEV/TEST",
-        help="pool the given splits and draw new ones (default: 70/10/20)")  # fmt: skip
-    add("--test-only", action="store_true", help="make it a test set alone, for a trained model")
-    add("--seed", type=int, default=Options.seed, help="for splits and subsampling (default: 0)")
+    add(
+        "--negative-label",
+        metavar="LABEL",
+        help="the label that F1 ignores (default: one called no_relation, NA, none, negative "
+        "or unrelated, or else Other)",
+    )
+    add(
+        "--labels",
+        metavar="FILE",
+        help="names for numbered labels, one a line; or semeval, for that task's order",
+    )
+    add(
+        "--score",
+        choices=("micro", "macro", "semeval"),
+        help="micro F1 (the default), macro F1, or SemEval's official score",
+    )
+    add(
+        "--pair-types",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="HEAD:TAIL",
+        help="keep only the pairs of these argument types",
+    )
+    add(
+        "--symmetric",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="LABEL",
+        help="relations that hold in either order, or `all`",
+    )
+    add(
+        "--inverses",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ONE=OTHER",
+        help="labels that become each other when head and tail trade roles",
+    )
+    add(
+        "--group",
+        metavar="FIELD",
+        help="keep the examples that share this field in one split (default: the document)",
+    )
+    add(
+        "--negatives-per-positive",
+        type=_ratio,
+        metavar="N",
+        help="keep at most N negatives for each positive, in test too, which makes F1 higher "
+        "than on the full data",
+    )
+    add(
+        "--resplit",
+        nargs="?",
+        const="70/10/20",
+        type=_shares,
+        metavar="TRAIN/DEV/TEST",
+        help="pool the given splits and draw new ones (default: 70/10/20)",
+    )
+    add(
+        "--test-only",
+        action="store_true",
+        help="make all the examples a test set, for a model that is trained already",
+    )
+    add(
+        "--seed",
+        type=int,
+        default=Options.seed,
+        help="the seed of the splits and the subsampling (default: 0)",
+    )
 
     group = parser.add_argument_group("tags and trees")
-    group.add_argument("--annotator", metavar="NAME", help="who made them, for the report")
+    group.add_argument("--annotator", metavar="NAME", help="the name of the parser, for the report")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--annotate", metavar="MODEL", help="a spaCy pipeline, by name or folder")
-    add("--conllu", type=Path, metavar="FILE", help="another parser's output")
-    add("--write-sentences", type=Path, metavar="FILE",
-        help="only list the tokenised sentences, a line each, for that parser")  # fmt: skip
+    add(
+        "--annotate",
+        metavar="MODEL",
+        help="add tags, entities and one tree a sentence with this spaCy pipeline, by name or "
+        "folder; tokens, spans and given entity tags are kept",
+    )
+    add(
+        "--conllu",
+        type=Path,
+        metavar="FILE",
+        help="take tags and trees from another parser's output, matched by tokens; entity tags "
+        "come from NER= in the column MISC",
+    )
+    add(
+        "--write-sentences",
+        type=Path,
+        metavar="FILE",
+        help="only write the tokenised sentences, one a line, as input for that parser",
+    )
 
 
 def _ratio(text: str) -> float:
