@@ -61,30 +61,35 @@ def read_marked(text: str, markers: Markers) -> Reading:
     strings = markers.strings
     places: dict[int, int] = {}
     types: dict[int, str] = {}
-    removed = 0
-    # The text's own brackets can look like a marker, but they have no space on their inner side.
-    is_spaced = len(_pattern(markers, is_spaced=True).findall(text)) == len(strings)
-    pattern = _pattern(markers, is_spaced)
-    for match in pattern.finditer(text):
+    bare, read_to = "", 0
+    for match in _markers_found(text, markers):
         marker = strings[int(str(match.lastgroup)[1:])]
         # One string may both open and close, as `$` does.
         free = [at for at, each in enumerate(strings) if each == marker and at not in places]
         if not free:
             raise RelexError(f"{marker} occurs twice. Mark one pair of arguments in each example.")
-        places[free[0]] = match.start() - removed
-        removed += len(match[0])
+        bare += text[read_to : match.start()]
+        places[free[0]], read_to = len(bare), match.end()
         if TYPE in marker:
             types.setdefault(free[0] // 2, match[(match.lastindex or 0) + 1])
     if missing := [marker for at, marker in enumerate(strings) if at not in places]:
         sample = "{}Bayer{} bought {}Monsanto{}.".format(*strings)
         raise RelexError(f"the text lacks {' and '.join(missing)}. Mark it as in {sample!r}")
-    bare = pattern.sub("", text)
+    bare += text[read_to:]
     tokens, (head, tail), spacing = tokenised(
         bare, [(places[0], places[1]), (places[2], places[3])]
     )
     if spacing and head.indices and tail.indices:
         spacing = _with_margins(spacing, bare, places, (*head, *tail))
     return Reading(tokens, head, tail, spacing, types.get(0), types.get(1))
+
+
+def _markers_found(text: str, markers: Markers) -> list[re.Match[str]]:
+    """The text's own brackets can look like a marker, but have no space on their inner side."""
+    spaced = list(_pattern(markers, is_spaced=True).finditer(text))
+    if len(spaced) == len(markers.strings):
+        return spaced
+    return list(_pattern(markers).finditer(text))
 
 
 def _with_margins(
