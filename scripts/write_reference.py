@@ -22,16 +22,15 @@ from relex.commands import inspect as inspect_command
 from relex.corpus import Corpus, Example
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
-SUBJECT_MEMBERS = (
-    "corpus",
-    "answers",
-    "predict",
-    "vectors",
-    "classify",
-    "mean",
-    "accuracy",
-    "finding",
-)
+# What a user's function is given, and which of its members are public.
+OBJECTS = {
+    "relex.corpus.Example": (Example, ("words", "text", "text_of", "between", "distance", "has")),
+    "relex.corpus.Corpus": (Corpus, ("load", "is_test_only")),
+    "Subject": (
+        Subject,
+        ("corpus", "answers", "predict", "vectors", "classify", "mean", "accuracy", "finding"),
+    ),
+}
 
 
 def cell(text: object) -> str:
@@ -93,22 +92,16 @@ def api() -> Iterator[str]:
 
 
 def objects() -> Iterator[str]:
-    """What a user's function is given. Of a subject, only some members are public."""
-    for name, kind, shown in (
-        ("relex.corpus.Example", Example, None),
-        ("relex.corpus.Corpus", Corpus, None),
-        ("Subject", Subject, SUBJECT_MEMBERS),
-    ):
+    for name, (kind, members) in OBJECTS.items():
         yield f"### {name}\n\n{inspect.getdoc(kind)}\n"
-        if shown is None:
+        if kind is not Subject:
             types = (f"`{each.name}: {plain(str(each.type))}`" for each in fields(kind))
             yield f"Its fields are {', '.join(types)}.\n"
         yield "| Member | |\n|---|---|"
-        for member in shown or (each for each in vars(kind) if not each.startswith("_")):
-            value = getattr(kind, member, None)
-            if value and not inspect.ismemberdescriptor(value):
-                call = signature(member, value) if callable(value) else member
-                yield f"| `{call}` | {cell(inspect.getdoc(value))} |"
+        for member in members:
+            value = getattr(kind, member)
+            call = signature(member, value) if callable(value) else member
+            yield f"| `{call}` | {cell(inspect.getdoc(value))} |"
         yield ""
 
 

@@ -91,7 +91,7 @@ def test_the_tutorial_and_the_quickstart_run(project, capsys):
     assert "Under Distractor" in probed and "It relies on the context" in probed
     assert "from the names alone" in with_shortcuts and "nearest train examples" in explained
     assert "Against sample_cnn_learned" in studied
-    assert "<svg" in Path("probes/sample/report.html").read_text()
+    assert list(Path("probes/sample/figures").glob("*.svg"))
     assert Path("studies/sample/latex/scores.tex").exists()
 
 
