@@ -33,6 +33,10 @@ def _fewrel(arm: str) -> Pair:
     return Pair("a CNN on FewRel", "fewrel_cnn_glove", f"fewrel_cnn_glove_{arm}")
 
 
+def _minilm(arm: str) -> Pair:
+    return Pair("MiniLM on FewRel", "fewrel_markers_minilm", f"fewrel_markers_minilm_{arm}")
+
+
 SEMEVAL = Pair("a CNN on SemEval", "semeval_cnn_glove", "semeval_cnn_glove_augmented")
 DDI = Pair("a CNN on DDI", "ddi_cnn_glove_general", "ddi_cnn_glove_general_blinded")
 CROSSRE = Pair("a CNN on CrossRE", "crossre_ai_cnn_glove_no_threshold", "crossre_ai_cnn_glove")
@@ -54,7 +58,12 @@ _OF_DISTRACTOR = Remedies(augment={"Distractor": 0.3})
 _OF_DIRECTION = Remedies(augment={"Direction": 0.3, "Distractor": 0.3})
 TRIALS = [
     Trial(
-        WEAKNESS, "Distractor", "training on such sentences", _OF_DISTRACTOR, _fewrel("distractor")
+        WEAKNESS,
+        "Distractor",
+        "training on such sentences",
+        _OF_DISTRACTOR,
+        _fewrel("distractor"),
+        (_minilm("distractor"),),
     ),
     Trial(WEAKNESS, "Direction", "training on Direction and Distractor", _OF_DIRECTION, SEMEVAL),
     Trial(THRESHOLD, None, "a threshold", Remedies(threshold=True), CROSSRE),
@@ -64,15 +73,23 @@ TRIALS = [
         "one symbol for each entity",
         Remedies(blinding="entities"),
         DDI,
-        (_fewrel("blinded"),),
+        (_fewrel("blinded"), _minilm("blinded")),
     ),
-    Trial(SLICE, "misleading_names", "training on other names", None, _fewrel("names")),
+    Trial(
+        SLICE,
+        "misleading_names",
+        "training on other names",
+        None,
+        _fewrel("names"),
+        (_minilm("names"),),
+    ),
     Trial(
         TRIGGER,
         None,
         "more weight for the train sentences that contradict such words",
         None,
         _fewrel("trigger_weights"),
+        (_minilm("trigger_weights"),),
     ),
 ]
 
@@ -102,9 +119,9 @@ def _rounded(row: Row) -> Estimate:
 
 def _harms(pairs: tuple[Pair, ...]) -> Iterator[tuple[str, Estimate]]:
     for model, control, arm in pairs:
-        gain = _gain(next(iter(_views(control, arm).values())), arm)
-        if gain.high < 0:
-            yield model, _rounded(gain)
+        for corpus, view in _views(control, arm).items():
+            if (gain := _gain(view, arm)).high < 0:
+                yield model + ", tested on news" * (corpus == NEWS), _rounded(gain)
 
 
 def _tried() -> Iterator[Tried]:
