@@ -56,7 +56,8 @@ def try_building(config: Config, hard_cases: Sequence[Example]) -> Built:
     params["trainer"]["cuda_device"] = -1
     try:
         reader = DatasetReader.from_params(params["dataset_reader"].duplicate())
-        with tempfile.TemporaryDirectory() as folder:
+        # The few examples lack some of train's types.
+        with tempfile.TemporaryDirectory() as folder, expecting_unseen():
             training = TrainModel.from_params(params, serialization_dir=folder, local_rank=0)
     except (ValueError, ConfigurationError) as error:  # torch refuses settings with the first
         raise RelexError(str(error)) from None
@@ -68,7 +69,7 @@ def try_building(config: Config, hard_cases: Sequence[Example]) -> Built:
     for example in hard_cases:
         instance = reader.text_to_instance(example)
         reader.apply_token_indexers(instance)
-        with expecting_unseen():  # the few examples lack some types
+        with expecting_unseen():
             instance.index_fields(model.vocab)
     return Built(model.encoder.get_output_dim(), model.vocab.fingerprints)
 

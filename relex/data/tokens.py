@@ -63,7 +63,7 @@ def to_tokens(example: Example, others: Mapping[int, Role] | None = None) -> lis
 
 @contextmanager
 def expecting_unseen() -> Iterator[None]:
-    """For sentences that relex itself has edited, where a new type is no fault of the data."""
+    """For relex's own edits and trials, where a new type is no fault of the data."""
     was_disabled, logger.disabled = logger.disabled, True
     try:
         yield

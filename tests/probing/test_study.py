@@ -1,10 +1,11 @@
+import inspect
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-import time
+from dataclasses import replace
 
 import dask
 import distributed
@@ -192,6 +193,15 @@ def test_any_metric_of_the_model_can_pick_the_epoch(metric, tmp_path, capsys):
     assert statuses(capsys, chosen, "--seeds", 1, "-o", tmp_path / "out") == ["to train"]
 
 
+def test_the_check_of_a_config_does_not_warn_of_a_type_that_train_has(corpus, tmp_path, caplog):
+    train, dev = list(corpus.splits["train"]), list(corpus.splits["dev"])
+    train[-1], dev[0] = replace(train[-1], tail_type="RARE"), replace(dev[0], tail_type="RARE")
+    replace(corpus, splits=corpus.splits | {"train": train, "dev": dev}).save(tmp_path / "rare")
+    typed = config(tmp_path, settings="type_dim: 2", corpus=tmp_path / "rare")
+    training.try_building(training.read_config(typed, ""), [])
+    assert "was in train" not in caplog.text
+
+
 def test_one_failed_job_does_not_stop_the_rest(tmp_path):
     diverging = config(
         tmp_path, "diverging", "boe()", "optimizer: {type: 'sgd', lr: 1e18}, grad_norm: false"
@@ -249,15 +259,19 @@ def test_local_workers_outlast_a_pause(tmp_path, monkeypatch):
     def oversleep(jobs, client, *_):
         """After a sleep, Dask's next look finds no recent heartbeat."""
         scheduler = client.cluster.scheduler
-        for _ in range(50):
-            for worker in list(scheduler.workers.values()):
+
+        async def look():
+            for worker in scheduler.workers.values():
                 worker.last_seen -= 3600
-            time.sleep(0.01)
+            for check in list(scheduler.periodic_callbacks.values()):
+                if inspect.isawaitable(result := check.callback()):
+                    await result
+
+        client.sync(look)
         yield len(scheduler.workers)
 
     monkeypatch.setattr(launch, "_hand_out", oversleep)
-    with dask.config.set({"distributed.scheduler.worker-ttl": "20ms"}):
-        assert list(launch.run_on_dask([], print, 1, workers=1, scheduler=None)) == [1]
+    assert list(launch.run_on_dask([], print, 1, workers=1, scheduler=None)) == [1]
 
 
 def test_a_study_and_a_probe_keep_out_of_each_others_folders(serial, cnn_run, tmp_path):
