@@ -1,6 +1,6 @@
 """Does the classifier use a property? Give the vector another value of it, and classify again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -81,16 +81,41 @@ class _Loss(NamedTuple):
     f1: np.ndarray
 
 
+class _FittedSplit(NamedTuple):
+    relations: np.ndarray
+    fit: WithinRelation
+
+    @classmethod
+    def of(cls, subject: Subject, split: str) -> "_FittedSplit":
+        relations = relation_codes(subject.corpus, split)
+        return cls(relations, WithinRelation(subject.raw[split], relations))
+
+
 class _SwapsOnTest:
     """One property's swaps on test, under any estimate of where its classes lie."""
 
     def __init__(self, subject: Subject, head: _Head, swaps: _Swaps) -> None:
-        self._subject, self._head, self._swaps = subject, head, swaps
+        self._subject, self._head, self.swaps = subject, head, swaps
         self._resampled = subject.context.test.at(swaps.rows)
         self._gold = [str(subject.corpus.splits["test"][row].label) for row in swaps.rows]
         self._vectors = np.asarray(subject.raw["test"], np.float32)
         self.size = len(set(swaps.rows))
         self._intact = self._score(None)
+
+    def where(self, kept: np.ndarray) -> "_SwapsOnTest":
+        if kept.all():
+            return self
+        return _SwapsOnTest(self._subject, self._head, self.swaps.where(kept))
+
+    def drops(
+        self, places: np.ndarray, by_chance: Iterable[np.ndarray]
+    ) -> tuple[Estimate, Estimate]:
+        """In probability and in F1, beyond the drops under the places of shuffled classes."""
+        real, nulls = self.loss(places), list(map(self.loss, by_chance))
+        return (
+            Estimate.beyond(real.probability, np.array([e.probability for e in nulls]), self.size),
+            Estimate.beyond(real.f1, np.array([each.f1 for each in nulls]), self.size),
+        )
 
     def loss(self, places: np.ndarray, generator: np.random.Generator | None = None) -> _Loss:
         """With a `generator`, each move keeps its length and takes a random direction."""
@@ -102,7 +127,7 @@ class _SwapsOnTest:
     ) -> _Loss:
         parts, step = [], max(1, _VALUES_AT_ONCE // self._vectors.shape[1])
         for start in range(0, len(self._gold), step):
-            rows, old, new = (each[start : start + step] for each in self._swaps)
+            rows, old, new = (each[start : start + step] for each in self.swaps)
             vectors = self._vectors[rows]
             if places is not None:
                 moves = places[new] - places[old]
@@ -154,20 +179,13 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
     else:
         size = len(subject.raw["dev"])
         yield subject.finding(RELATION, metrics.TEMPERATURE, head.temperature, n=size)
-    relations = {split: relation_codes(subject.corpus, split) for split in ("train", "dev")}
-    fits = {split: WithinRelation(subject.raw[split], relations[split]) for split in relations}
-
-    def losses(
-        trial: _SwapsOnTest, split: str, codes: Sequence[np.ndarray], size: int
-    ) -> list[_Loss]:
-        return [trial.loss(fits[split].places(each, size)) for each in codes]
-
+    train, dev = _FittedSplit.of(subject, "train"), _FittedSplit.of(subject, "dev")
     incomplete, unsteady = [], []
     for task, targets in progress(context.targets.items(), "swapping"):
         generator, classes = np.random.default_rng(seed), targets.known + 1
         codes = _codes(targets, "train")
-        shuffles = shuffles_of(codes, relations["train"], seed)
-        swaps = _draw(targets, fits["train"].groups(codes, classes), generator)
+        shuffles = shuffles_of(codes, train.relations, seed)
+        swaps = _draw(targets, train.fit.groups(codes, classes), generator)
         if is_fixed(codes, shuffles):
             yield Note.untestable("the relation fixes it", task)
             continue
@@ -177,34 +195,48 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
         trial = _SwapsOnTest(subject, head, swaps)
         if left_out := context.size(task) - trial.size:
             incomplete.append(f"{left_out:,} for {task}")
-        places = fits["train"].places(codes, classes)
-        real, nulls = trial.loss(places), losses(trial, "train", shuffles, classes)
-        drop = _beyond([each.probability for each in (real, *nulls)], trial.size)
+        places = train.fit.places(codes, classes)
+        drop, f1_drop = trial.drops(places, (train.fit.places(each, classes) for each in shuffles))
         yield Finding(task, metrics.SWAP_DROP, drop)
-        yield Finding(
-            task, metrics.SWAP_F1_DROP, _beyond([e.f1 for e in (real, *nulls)], trial.size)
-        )
+        yield Finding(task, metrics.SWAP_F1_DROP, f1_drop)
         at_random = trial.loss(places, generator).probability
         yield subject.finding(task, metrics.RANDOM_MOVE_DROP, at_random, n=trial.size)
-
-        dev_codes = _codes(targets, "dev")
-        dev_groups = fits["dev"].groups(dev_codes, classes)
-        comparable = dev_groups[swaps.old] == dev_groups[swaps.new]
-        if comparable.any():
-            on_dev = (
-                trial if comparable.all() else _SwapsOnTest(subject, head, swaps.where(comparable))
-            )
-            dev_shuffles = shuffles_of(dev_codes, relations["dev"], seed)[:_DEV_SHUFFLES]
-            found = losses(on_dev, "dev", [dev_codes, *dev_shuffles], classes)
-            dev_drop = _beyond([each.probability for each in found], on_dev.size)
+        if (dev_drop := _drop_fitted_on_dev(trial, targets, dev, seed)) is not None:
             yield Finding(task, metrics.SWAP_DROP_DEV, dev_drop)
             if drop.is_apart_from(dev_drop):
                 unsteady.append(f"{task} ({dev_drop.value:.1f}, against {drop.value:.1f})")
+        yield from _correlations(subject, task, train.fit)
+    yield from _doubts(incomplete, unsteady)
 
-        for other, theirs in context.targets.items():
-            tie = fits["train"].correlation(codes, _codes(theirs, "train")) if other != task else 0
-            if tie >= _NAMED_CORRELATION:
-                yield subject.finding(task, metrics.PROPERTY_CORRELATION, tie, other, len(codes))
+
+def _drop_fitted_on_dev(
+    trial: _SwapsOnTest, targets: Targets, dev: _FittedSplit, seed: int
+) -> Estimate | None:
+    """The same swaps, as far as dev can compare their classes. It shows whether the fit matters."""
+    codes, classes = _codes(targets, "dev"), targets.known + 1
+    groups = dev.fit.groups(codes, classes)
+    is_comparable = groups[trial.swaps.old] == groups[trial.swaps.new]
+    if not is_comparable.any():
+        return None
+    shuffles = shuffles_of(codes, dev.relations, seed)[:_DEV_SHUFFLES]
+    by_chance = (dev.fit.places(each, classes) for each in shuffles)
+    drop, _ = trial.where(is_comparable).drops(dev.fit.places(codes, classes), by_chance)
+    return drop
+
+
+def _correlations(subject: Subject, task: str, fit: WithinRelation) -> Iterator[Finding]:
+    """With the other properties that a swap of this one may move too."""
+    targets = subject.context.targets
+    codes = _codes(targets[task], "train")
+    for other in (name for name in targets if name != task):
+        correlation = fit.correlation(codes, _codes(targets[other], "train"))
+        if correlation >= _NAMED_CORRELATION:
+            yield subject.finding(
+                task, metrics.PROPERTY_CORRELATION, correlation, other, len(codes)
+            )
+
+
+def _doubts(incomplete: Sequence[str], unsteady: Sequence[str]) -> Iterator[Note]:
     if incomplete:
         yield Note.detail(
             "the swap leaves out test examples whose value train cannot set against another: "
@@ -212,8 +244,3 @@ def analyse(subject: Subject) -> Iterator[Finding | Note]:
         )
     if unsteady:
         yield Note.detail(f"fitted on dev, the swap gives another drop for {', '.join(unsteady)}")
-
-
-def _beyond(draws: Sequence[np.ndarray], size: int) -> Estimate:
-    """The first are the property's, and the rest its shuffles'."""
-    return Estimate.beyond(draws[0], np.array(draws[1:]), size)
