@@ -42,33 +42,37 @@ def _train(module: Any) -> None:
 
     @wrap(module, "train_model_from_args")
     def _(train: Callable[..., None], args: Any) -> None:
-        if not _is_relex_config(module.Params, args):
+        if _is_relex_config(module.Params, args):
+            with relex_command():
+                _train_safely(module, train, args)
+        else:
             train(args)
+
+
+def _train_safely(module: Any, train: Callable[..., None], args: Any) -> None:
+    folder = Path(args.serialization_dir)
+    is_new = not folder.exists()
+    if any(folder.glob("*")) and not args.recover:
+        if not args.force:
+            raise RelexError(
+                f"{folder} is not empty. Choose another folder, or add --force to replace "
+                "it, or --recover to finish a training that was cut short."
+            )
+        config = module.Params.from_file(args.param_path, args.overrides)
+        _check_is_only_a_run(folder, [args.param_path, config.as_dict(quiet=True)])
+        _rehearse(train, args)
+        if args.dry_run:
             return
-        with relex_command():
-            folder = Path(args.serialization_dir)
-            is_new = not folder.exists()
-            if any(folder.glob("*")) and not args.recover:
-                if not args.force:
-                    raise RelexError(
-                        f"{folder} is not empty. Choose another folder, or add --force to replace "
-                        "it, or --recover to finish a training that was cut short."
-                    )
-                config = module.Params.from_file(args.param_path, args.overrides)
-                _check_is_only_a_run(folder, [args.param_path, config.as_dict(quiet=True)])
-                _rehearse(train, args)
-                if args.dry_run:
-                    return
-            try:
-                with naming(folder):
-                    train(args)
-            except (RelexError, module.ConfigurationError, OSError):
-                # Otherwise the corrected command would be refused: "already exists".
-                if is_new and not any(folder.glob("*.th")):
-                    shutil.rmtree(folder, ignore_errors=True)
-                raise
-            if not args.dry_run:
-                print(f"Saved {folder / 'model.tar.gz'}")
+    try:
+        with naming(folder):
+            train(args)
+    except (RelexError, module.ConfigurationError, OSError):
+        # Otherwise the corrected command would be refused: "already exists".
+        if is_new and not any(folder.glob("*.th")):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    if not args.dry_run:
+        print(f"Saved {folder / 'model.tar.gz'}")
 
 
 def _is_relex_config(params: Any, args: Any) -> bool:
