@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import probing
-from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
+from probing.flags.sources import add_include_package, add_source_options, source_options
 from relex.errors import RelexError
 
 SUMMARY = "Show why a model gives its answer to one sentence."
@@ -20,15 +20,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--types", metavar="HEAD,TAIL", help="the arguments' types, for a model that reads them")
     add("--neighbours", metavar="N", default=5, help="train examples to show (default: 5)")
     add("-o", "--output", type=Path, metavar="DIR", help="for answers:, where questions.jsonl goes")
-    add("--device", help=DEVICE_HELP)
-    add(
-        "--include-package",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import your own sources or model parts",
-    )
     add_source_options(parser)
+    add_include_package(parser)
     parser.set_defaults(run=run)
 
 

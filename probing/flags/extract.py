@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
+from probing.flags.sources import add_include_package, add_source_options, source_options
 from relex.files import check_not_an_input
 from relex.importing import import_users_module
 from relex.progress import printable, say
@@ -28,15 +28,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--annotate", metavar="PIPELINE", help="the spaCy pipeline for a model that reads tags or "
         "trees (default: its corpus's)")  # fmt: skip
     add("--overrides", default="", help="changes to the archive's config")
-    add("--device", help=DEVICE_HELP)
-    add(
-        "--include-package",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import your own sources or model parts",
-    )
     add_source_options(parser)
+    add_include_package(parser)
     parser.set_defaults(run=run)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import probing
 from probing.flags.shared import SHARED, add_probe_options
-from probing.flags.sources import DEVICE_HELP, add_source_options, source_options
+from probing.flags.sources import add_include_package, add_source_options, source_options
 from relex.errors import RelexError
 from relex.importing import import_users_module
 
@@ -20,13 +20,7 @@ SUMMARY = "Show what relation models have learned, and what they rely on."
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("probe", description=SUMMARY, help=SUMMARY)
     add_flags(parser)
-    parser.add_argument(
-        "--include-package",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import your own tasks, edits, analyses, sources or model parts",
-    )
+    add_include_package(parser)
     parser.set_defaults(check=check_paths, run=run)
 
 
@@ -75,7 +69,6 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         help="use at most N examples of each split, in whole sentences drawn by --seed; the "
         "report then leaves out the paper's figures",
     )
-    add("--device", help=DEVICE_HELP)
     add_source_options(parser)
 
 

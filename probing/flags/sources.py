@@ -1,4 +1,4 @@
-"""The flags that say how a source is run. `probe` and `explain` share them."""
+"""The flags that say how a source is run. `probe`, `explain` and `extract` share them."""
 
 import argparse
 import functools
@@ -9,12 +9,24 @@ from typing import Any
 from probing.per_source import EVERY_OTHER, PER_SOURCE
 from relex.text.markers import CONVENTIONS
 
-DEVICE_HELP = (
-    "cpu, cuda, cuda:N or mps (default: the best there is); with mps, probes run on the CPU"
-)
+
+def add_include_package(parser: argparse.ArgumentParser) -> None:
+    """`allennlp` adds this flag to its commands itself."""
+    parser.add_argument(
+        "--include-package",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import your own tasks, edits, analyses, sources or model parts",
+    )
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        help="cpu, cuda, cuda:N or mps (default: the best there is); with mps, probes run on "
+        "the CPU",
+    )
     group = parser.add_argument_group(
         "options of a source",
         "Each is for all sources. As NAME=VALUE it is for one source, and can be given again.",
