@@ -3,11 +3,9 @@
 import inspect
 import os
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
-from more_itertools import chunked
 
 from relex import checkpoints
 from relex.checkpoints import SENTENCES, agree, quiet, seeded, weights_hash
@@ -127,21 +125,19 @@ def hidden_states(model: Any, inputs: torch.Tensor, mask: torch.Tensor) -> tuple
     return output.hidden_states
 
 
-def by_length(lengths: Sequence[int], batch_size: int | None = None) -> Iterator[list[int]]:
-    """Indices in batches of similar length: of `batch_size`, or else of about equal pieces."""
+def by_length(
+    lengths: Sequence[int], batch_size: int | None = None, may_pad: bool = True
+) -> Iterator[list[int]]:
+    """Indices in batches of similar length: of `batch_size`, or else of about equal pieces.
+
+    Without `may_pad`, a batch has one length, since some architectures let padding in.
+    """
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and len(batch) >= (batch_size or _PIECES_PER_BATCH // lengths[index]):
+        is_full = len(batch) >= (batch_size or _PIECES_PER_BATCH // lengths[index])
+        if batch and (is_full or not (may_pad or lengths[index] == lengths[batch[0]])):
             yield batch
             batch = []
         batch.append(index)
     if batch:
         yield batch
-
-
-def of_equal_length(lengths: Sequence[int], batch_size: int | None) -> Iterator[list[int]]:
-    """Indices in batches that need no padding, which some architectures would let in."""
-    for length, group in groupby(
-        sorted(range(len(lengths)), key=lengths.__getitem__), lengths.__getitem__
-    ):
-        yield from chunked(group, batch_size or max(1, _PIECES_PER_BATCH // length))

@@ -20,7 +20,7 @@ from relex.devices import DTYPES, find_device
 from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.pieces import words_of_pieces
-from relex.pretrained import PADDING_TRIED, accepted, by_length, of_equal_length
+from relex.pretrained import PADDING_TRIED, accepted, by_length
 from relex.text.markers import Marked, respaced
 
 
@@ -177,7 +177,7 @@ class Classifier(Source):
         self._pads = False
         reads = ["types"] if shown.markers.are_typed else []
         super().__init__(labels=labels, fingerprint=fingerprint, reads=reads)
-        self._labels, self._facts = labels, facts
+        self._facts = facts
         self.tolerance = checkpoints.tolerance(DTYPES[options.dtype])
         self._layers = self._choose_layers() if layers is None else layers
         self.layers = [*self._layers, None]
@@ -207,8 +207,9 @@ class Classifier(Source):
         tokenizer = self._input.tokenizer
         model = loading.load_base(base, self._network.model, seed)
         fingerprint = value_hash(self.fingerprint, checkpoints.fingerprint(model, tokenizer))
+        labels = list(self.labels or ())
         twin = Classifier(
-            _Network(model), self._input, self._options, self._labels, fingerprint, {}, self._layers
+            _Network(model), self._input, self._options, labels, fingerprint, {}, self._layers
         )
         with checkpoints.running():
             twin.prove()
@@ -258,9 +259,7 @@ class Classifier(Source):
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         encoded = self._input.encode(examples, offsets=bool(self._layers))
         lengths = [len(pieces["input_ids"]) for _, pieces in encoded]
-        for rows in (by_length if self._pads else of_equal_length)(
-            lengths, self._options.batch_size
-        ):
+        for rows in by_length(lengths, self._options.batch_size, may_pad=self._pads):
             inputs = self._padded([encoded[row][1] for row in rows], lengths[rows[-1]])
             offsets = inputs.pop("offset_mapping", [])
             result = self._network.run(inputs, with_states=bool(self._layers))

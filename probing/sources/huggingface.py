@@ -24,7 +24,6 @@ from relex.pretrained import (
     by_length,
     is_causal,
     load_pretrained,
-    of_equal_length,
     plain_states,
     random_twin,
 )
@@ -148,9 +147,7 @@ class HuggingFaceModel(Source):
             rows_of[tuple(pieces.ids), tuple(pieces.words)].append(row)
         sentences = list(rows_of)
         lengths = [len(ids) for ids, _ in sentences]
-        for group in (by_length if self._pads else of_equal_length)(
-            lengths, self._options.batch_size
-        ):
+        for group in by_length(lengths, self._options.batch_size, may_pad=self._pads):
             batch = [sentences[index] for index in group]
             states = self._states([ids for ids, _ in batch])
             owners = [at for at, sentence in enumerate(batch) for _ in rows_of[sentence]]
