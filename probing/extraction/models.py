@@ -71,10 +71,13 @@ def open_trained(
 def _training_of(
     source: Source, corpus: Corpus | None, labels: list[str]
 ) -> tuple[Pairing, str | None]:
-    pairing, negative = source.pairing(), source.negative_label
+    pairing: Pairing | None
+    negative = source.negative_label
     if corpus:
         pairing = corpus.info.pairing(corpus.splits["train"] or corpus.splits["test"])
         negative = negative or corpus.info.negative_label
+    else:
+        pairing = source.pairing()
     negative = negative or usual_negative({*labels})
     if pairing is None:
         logger.warning(

@@ -62,10 +62,9 @@ class Marking:
 
     def lacking(self, examples: Sequence[Example]) -> tuple[list[str], int]:
         """The examples' typed markers that the tokenizer would cut up, and the number of all."""
-        typed = {(each.head_type, each.tail_type): each for each in examples}
         needed = {
             marker
-            for example in typed.values()
+            for example in _one_of_each_types(examples)
             for marker, pattern in zip(
                 self.markers.around(example), self.markers.strings, strict=True
             )
@@ -131,16 +130,21 @@ def _possible(
 ) -> list[Marking]:
     """Of two conventions that would show the model the same markers, the first."""
     has_types, vocabulary = all(each.has("types") for each in test), tokenizer.get_vocab()
-    typed = {(each.head_type, each.tail_type): each for each in test}.values()
-    found: dict[tuple, Marking] = {}
+    typed = _one_of_each_types(test)
+    names_by_markers: dict[tuple, str] = {}
     for name in names:
         markers = CONVENTIONS[name]
         has_pieces = all(each in vocabulary for each in filter(_UNUSED.fullmatch, markers.strings))
         if has_pieces and (has_types or not markers.are_typed):
             shown = tuple(marker for example in typed for marker in markers.around(example))
-            found.setdefault(shown, Marking(name, tokenizer, renamed))
-    whole = [each for each in found.values() if not (each.is_held and each.lacking(test)[0])]
-    return whole or list(found.values())
+            names_by_markers.setdefault(shown, name)
+    found = [Marking(name, tokenizer, renamed) for name in names_by_markers.values()]
+    return [each for each in found if not (each.is_held and each.lacking(typed)[0])] or found
+
+
+def _one_of_each_types(examples: Sequence[Example]) -> list[Example]:
+    """For each pair of a head's type and a tail's."""
+    return list({(each.head_type, each.tail_type): each for each in examples}.values())
 
 
 def _balanced_sample(examples: Sequence[Example]) -> list[Example]:
