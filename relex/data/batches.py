@@ -2,14 +2,16 @@
 
 import math
 import random
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
-from more_itertools import chunked, divide
+from more_itertools import constrained_batches
 
 from relex.compat.internals import forget_indices
 from relex.packing import MARKERS, packs_of
@@ -17,6 +19,8 @@ from relex.packing import MARKERS, packs_of
 Batch = dict[str, Any]
 
 _LENGTH_NOISE = 0.1
+# A longer pack counts as several, or a batch of long lists would fill a laptop's memory.
+_PIECES_THAT_COUNT_AS_ONE = 128
 
 
 class Indexed(NamedTuple):
@@ -41,7 +45,8 @@ class Batches(DataLoader):
     """Batches of similar length, padded with zeros. Registered as "relex".
 
     With `shuffle`, an epoch passes over a small split as often as it takes to give `min_batches`.
-    For packed markers, `batch_size` counts sentences, each with up to 64 of its pairs.
+    For packed markers, `batch_size` counts sentences, each with up to 64 of its pairs. One that has
+    over 128 pieces with its markers counts as two, and so on.
     """
 
     def __init__(
@@ -82,7 +87,7 @@ class Batches(DataLoader):
 
     def index_with(self, vocab: Vocabulary) -> None:
         self._indexed = [indexed(instance, vocab) for instance in self._instances]
-        self._batches_a_pass = math.ceil(len(_packs(self._indexed)) / self._batch_size)
+        self._batches_a_pass = len(_grouped(_by_length(self._indexed), self._batch_size))
 
     @property
     def _passes(self) -> int:
@@ -102,8 +107,7 @@ class Batches(DataLoader):
 
     def in_length_order(self, batch_size: int | None = None) -> Iterator[tuple[list[int], Batch]]:
         """Each batch, after the positions of its instances."""
-        packs = sorted(_packs(self._indexed), key=lambda pack: pack.length)
-        for group in chunked(packs, batch_size or self._batch_size):
+        for group in _grouped(_by_length(self._indexed), batch_size or self._batch_size):
             rows = [row for pack in group for row in pack.rows]
             yield rows, self._batch([self._indexed[row] for row in rows])
 
@@ -115,10 +119,10 @@ class Batches(DataLoader):
         packs.sort(
             key=lambda pack: pack.length * (1 + random.uniform(-_LENGTH_NOISE, _LENGTH_NOISE))
         )
-        groups = list(chunked(packs, self._batch_size))
+        groups = _grouped(packs, self._batch_size)
         if len(groups) != self._batches_a_pass:
-            # An edited pair leaves its sentence's pack, and an epoch must keep its number of steps.
-            groups = list(map(list, divide(min(self._batches_a_pass, len(packs)), packs)))
+            # Noise and edits change the packs' order and number, and an epoch must keep its steps.
+            groups = _divided(packs, self._batches_a_pass)
         random.shuffle(groups)
         return [[items[row] for pack in group for row in pack.rows] for group in groups]
 
@@ -138,6 +142,8 @@ def _length(instance: Instance, tensors: Batch) -> int:
 class _Pack(NamedTuple):
     rows: list[int]
     length: int
+    # Towards `batch_size`.
+    weight: int = 1
 
 
 def _packs(items: Sequence[Indexed]) -> list[_Pack]:
@@ -145,7 +151,31 @@ def _packs(items: Sequence[Indexed]) -> list[_Pack]:
     if not items or items[0].text is None:
         return [_Pack([row], each.length) for row, each in enumerate(items)]
     packs = packs_of([each.text for each in items])
-    return [_Pack(rows, items[rows[0]].length + MARKERS * len(rows)) for rows in packs]
+    lengths = [items[rows[0]].length + MARKERS * len(rows) for rows in packs]
+    return [
+        _Pack(rows, length, math.ceil(length / _PIECES_THAT_COUNT_AS_ONE))
+        for rows, length in zip(packs, lengths, strict=True)
+    ]
+
+
+def _by_length(items: Sequence[Indexed]) -> list[_Pack]:
+    return sorted(_packs(items), key=lambda pack: pack.length)
+
+
+def _grouped(packs: Sequence[_Pack], batch_size: int) -> list[Sequence[_Pack]]:
+    """In their order. A pack that is too heavy for a batch is one by itself."""
+    return list(constrained_batches(packs, batch_size, get_len=lambda p: p.weight, strict=False))
+
+
+def _divided(packs: Sequence[_Pack], count: int) -> list[Sequence[_Pack]]:
+    """In their order, as that many groups of about equal weight. None is empty."""
+    count = min(count, len(packs))
+    totals = list(accumulate(pack.weight for pack in packs))
+    ends = [0]
+    for number in range(1, count + 1):
+        even = bisect_left(totals, totals[-1] * number / count) + 1
+        ends.append(min(max(even, ends[-1] + 1), len(packs) - (count - number)))
+    return [packs[start:end] for start, end in pairwise(ends)]
 
 
 def _collate(items: list[Any]) -> Any:

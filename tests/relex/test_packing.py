@@ -139,17 +139,41 @@ def test_layers_pool_the_text(run, corpus, examples):
         np.testing.assert_allclose(vector[32:], states[1:-1].mean(dim=0).detach(), atol=1e-5)
 
 
-def test_an_epoch_meets_each_pair_once_and_keeps_a_sentence_together(run, corpus, examples):
-    source = opened(run, corpus)
-    instances = [source._reader.text_to_instance(replace(e, id=str(at))) for at, e in enumerate(examples)]  # fmt: skip
+def batches_of(source, examples, **options):
+    numbered = (replace(each, id=str(at)) for at, each in enumerate(examples))
+    instances = list(map(source._reader.text_to_instance, numbered))
     for instance in instances:
         source._reader.apply_token_indexers(instance)
-    batches = Batches(instances, batch_size=2, shuffle=True)
+    batches = Batches(instances, **options)
     batches.index_with(source._model.vocab)
+    return batches
+
+
+def test_an_epoch_meets_each_pair_once_and_keeps_a_sentence_together(run, corpus, examples):
+    batches = batches_of(opened(run, corpus), examples, batch_size=2, shuffle=True)
     met = [[int(name) for name in batch["id"]] for batch in batches]
     assert sorted(row for rows in met for row in rows) == list(range(len(examples)))
-    assert len(met) == len(batches) == (len({each.tokens for each in examples}) + 2) // 2
-    assert max(len({examples[row].tokens for row in rows}) for rows in met) == 2
+    assert len(met) == len(batches)
+    sentences = [{examples[row].tokens for row in rows} for rows in met]
+    assert max(map(len, sentences)) == 2
+    # Only the one with 90 pairs is cut in two.
+    assert sum(map(len, sentences)) == len({each.tokens for each in examples}) + 1
+
+
+def test_long_lists_of_entities_do_not_fill_a_batch(run, corpus, pieces_read):
+    """Each sentence has 56 pairs, and so over 224 pieces."""
+    long = sorted(corpus.splits["train"], key=lambda each: -len(each.tokens))[:9]
+    listed = [pair for each in long for pair in all_pairs(each, 8)]
+    source = opened(run, corpus)
+    for seed in range(3):
+        random.seed(seed)
+        batches = batches_of(source, listed + corpus.splits["test"], batch_size=8, shuffle=True)
+        sizes = []
+        for batch in batches:
+            pieces_read.clear()
+            source._model(**batch)
+            sizes.append(sum(pieces_read))
+        assert len(sizes) == len(batches) and 500 < max(sizes) <= 10 * 128
 
 
 def test_packing_goes_with_augmentation(pretrained, tmp_path):
