@@ -167,8 +167,13 @@ def _divided(splits: Splits, options: Options) -> tuple[Splits, _Division, list[
     """With the splits that the files lack, and any warnings about them."""
     kept = [] if options.resplit else [split for split in SPLITS if split in splits]
     group = group_field(_pooled(splits), options.group)
-    if options.test_only and kept not in (["train"], ["test"]):
-        raise RelexError("--test-only takes the files of one split, and no --resplit.")
+    if options.test_only and options.resplit:
+        raise RelexError("--test-only makes one split, so it cannot go with --resplit.")
+    if options.test_only and len(kept) > 1:
+        raise RelexError(
+            f"--test-only takes one split, and these examples are from {' and '.join(kept)}. "
+            "Give only the one to test on, or leave --test-only out."
+        )
     if options.test_only or kept == ["test"]:
         alone = {"train": [], "dev": [], "test": _pooled(splits)}
         return alone, _Division([], group, "test" in kept), []

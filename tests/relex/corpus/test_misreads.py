@@ -234,3 +234,12 @@ def test_rebel_is_read_by_sentence_whatever_its_first_records(read):
     found, told = read({"a.jsonl": lines(records)})
     assert len(found) == 4 and {("Ann", "Acme", "founded"), ("Bo", "Rome", "lives")} <= set(found)
     assert "1 relations that cross sentences" in told and "topic" in told
+
+
+@pytest.mark.parametrize("split", ["train", "dev", "test"])
+def test_any_one_split_can_be_the_test_set(split):
+    record = {"text": "<e1>Ann</e1> owns <e2>Acme</e2>.", "label": "owns"}
+    corpus = relex.prepare({split: [record]}, test_only=True)
+    assert [len(corpus.splits[each]) for each in ("train", "dev", "test")] == [0, 0, 1]
+    with pytest.raises(RelexError, match="examples are from dev and test"):
+        relex.prepare({"dev": [record], "test": [record]}, test_only=True)
