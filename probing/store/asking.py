@@ -59,8 +59,8 @@ class Asker:
         key = self._source.question_key(example)
         return f"{key}/{repeat}" if repeat else key
 
-    def count_stored(self, question_keys: Iterable[str]) -> int:
-        return sum(key in self._known for key in question_keys)
+    def stored_answers(self, question_keys: Iterable[str]) -> list[str]:
+        return [self._known[key].label for key in question_keys if key in self._known]
 
     def ask(self, examples: Sequence[Example], repeat: int = 0) -> Answers:
         """With a number as `repeat`, the model answers again what it has answered before."""

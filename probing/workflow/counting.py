@@ -11,6 +11,8 @@ class Count(NamedTuple):
     by_analysis: dict[str, int]
     # Of those, the ones whose answers an earlier command stored.
     stored: int
+    # Of the stored answers, those that are no label.
+    stored_failures: int
 
     @classmethod
     def of(cls, subject: Subject) -> "Count":
@@ -24,7 +26,8 @@ class Count(NamedTuple):
                     reserved += request.reserved
             if size := len(seen) - before + reserved:
                 by_analysis[name] = size
-        return cls(by_analysis, asker.count_stored(seen))
+        stored = asker.stored_answers(seen)
+        return cls(by_analysis, len(stored), sum(not asker.is_label(each) for each in stored))
 
     @property
     def total(self) -> int:
@@ -44,5 +47,10 @@ def announce(subject: Subject, count: Count) -> None:
     say(f"{subject.name}: the audit needs answers to {count}.")
     if count.stored:
         say(f"{subject.name}: {count.stored:,} of them are stored in {subject.asker.place}.")
+    if count.stored_failures:
+        say(
+            f"{subject.name}: {count.stored_failures:,} of the stored answers are not labels, and "
+            "are not asked again. If you have repaired the model, delete that file."
+        )
     if notice := subject.model.before_an_audit(count.total - count.stored):
         say(f"{subject.name}: {notice}")
