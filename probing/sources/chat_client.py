@@ -29,6 +29,8 @@ _OPTIONAL = {
 _REFUSED_REQUEST = (400, 422, 500, 501)
 _BEYOND_THE_CONTEXT = re.compile(r"context.(length|size|window)|too long", re.IGNORECASE)
 _CHECK = "Check the address, which often ends in /v1, the model's name and OPENAI_API_KEY."
+_CHECK_THE_SERVER = "Check that the server is running, and that this is its address."
+_ANOTHER_API = f"{_CHECK} For another API than OpenAI's, see docs/asking.md."
 # The model never saw these questions, or never finished, so a later command asks them again.
 TOO_LONG, SERVER_ERROR = "(too long)", "(server error)"
 
@@ -106,7 +108,7 @@ class ChatClient:
             raise self._stopped(what, error.message, advice) from None
         except openai.APIError as error:
             detail = f"{error} {error.__cause__ or ''}"
-            raise self._stopped("could not be reached", detail) from None
+            raise self._stopped("could not be reached", detail, _CHECK_THE_SERVER) from None
         except json.JSONDecodeError as error:
             raise self._stopped("gave no chat completion", f"broken JSON: {error}") from None
         return self._reply_of(completion)
@@ -122,7 +124,10 @@ class ChatClient:
 
     def _reply_of(self, completion: Any) -> Reply:
         if not getattr(completion, "choices", None):
-            raise self._stopped("gave no chat completion", str(completion))
+            sent = (
+                completion.to_json(warnings=False) if hasattr(completion, "to_json") else completion
+            )
+            raise self._stopped("gave no chat completion", str(sent), _ANOTHER_API)
         with self._lock:
             self.usage.calls += 1
             self.usage.prompt_tokens += getattr(completion.usage, "prompt_tokens", 0) or 0

@@ -63,7 +63,7 @@ class Endpoint(Source):
     def messages(self, example: Example) -> list[Message]:
         prompt = self._prompt
         choices = [
-            label if bare(wording) == bare(label) else f"{label}: {wording}"
+            label if bare(wording.rstrip(".")) == bare(label) else f"{label}: {wording}"
             for label, wording in prompt.labels.items()
         ]
         form = 'Answer as {"label": LABEL}, with one of these labels:'
@@ -127,7 +127,8 @@ class Endpoint(Source):
             return None
         return RelexError(
             f"none of its first {_PATIENCE} replies is a label, so nothing more is sent. The last "
-            f"is {brief(latest, 100)}. Try another --prompt, or another model."
+            f"is {brief(latest, 100)}. Try another --prompt, or another model. If you repair the "
+            "server instead, delete its stored answers; the next command names their file."
         )
 
     def _label_in(self, reply: Reply, example: Example) -> str:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from probing.sources.label_names import labels_of
 from relex.corpus import Corpus, Example
 from relex.corpus.formats.reading import record_example
+from relex.edits.relations import names_tail_first
 from relex.errors import RelexError, brief, located
 from relex.files import read_text
 from relex.text.markers import tagged
@@ -116,6 +117,11 @@ def made_prompt(corpus: Corpus, examples: int = EXAMPLES) -> Prompt:
         "In each sentence, <e1> and </e1> mark the head, and <e2> and </e2> mark the tail. Name "
         "the relation that the sentence states between the head and the tail."
     )
+    if any(names_tail_first(label) is not None for label in labels):
+        instruction += (
+            " In a label, (e1,e2) means that the head has the first role that the label names, and "
+            "(e2,e1) means that the tail has it."
+        )
     if negative in labels:
         instruction += f" If it states none of the relations, the answer is {negative}."
     by_label = defaultdict(list)

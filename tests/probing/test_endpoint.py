@@ -1,6 +1,7 @@
 """`openai:`, against a scripted server on loopback."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -167,7 +168,18 @@ def test_a_model_that_refuses_everything_gets_no_figure():
         results = audit(server, **OPTIONS)
     assert not [row for row in results.rows if row.source == "m"]
     said = " ".join(str(results).split())
-    assert "It gets no score: on test, 60 of 60 answers are no label" in said
+    assert "It gets no score: on test, 60 of 60 answers are not labels" in said
+
+
+def test_a_rerun_says_how_to_ask_a_repaired_server_again(capsys):
+    with ChatServer(lambda *_: completion("I cannot tell.")) as server:
+        audit(server, **SCORE)
+        server.behave = answer
+        assert not audit(server, **SCORE).rows
+        told = capsys.readouterr().err
+        assert "60 of the stored answers are not labels" in told
+        Path(re.search(r"are stored in (.*)\.\n", told)[1]).unlink()
+        assert audit(server, **SCORE).rows == local(**SCORE).rows
 
 
 def test_nothing_more_is_paid_for_once_a_model_is_useless():
@@ -197,7 +209,19 @@ def test_a_question_that_the_model_never_finished_is_counted_and_asked_again(fau
     assert len(server.requests) == 60 + failed
 
 
+def test_the_made_prompt_names_each_label_once_and_explains_directions():
+    record = {"text": "<e1>Fire</e1> makes <e2>smoke</e2>."}
+    records = [record | {"label": label} for label in ("Cause-Effect(e1,e2)", "Other")]
+    with ChatServer(lambda *_: completion("Other")) as server:
+        probing.run("openai:tiny", records, base_url=server.url, **SCORE)
+    prompt = server.requests[0]["messages"][0]["content"]
+    assert "\nCause-Effect(e1,e2)\n" in prompt and "(e2,e1) means that the tail" in prompt
+
+
 def test_replies_of_other_shapes():
+    other = ChatServer(lambda *_: (200, {"label": "owns"}))
+    with other as server, pytest.raises(RelexError, match=r'completion: \{ "label": "owns" \}\.'):
+        audit(server, **SCORE)
     broken = ChatServer(lambda *_: (200, b'{"choices": ['))
     with broken as server, pytest.raises(RelexError, match="no chat completion: broken JSON"):
         audit(server, **SCORE)
