@@ -48,14 +48,15 @@ def one_message(*mistakes: type[Exception]) -> Iterator[None]:
             raise
         if is_out_of_memory(error):
             sys.exit(f"error: {_OUT_OF_MEMORY} ({str(error).partition(os.linesep)[0] or 'Python'})")
+        notes = "".join(f"\n{note}" for note in getattr(error, "__notes__", ()))
         if isinstance(error, OSError) and error.filename and error.strerror:
             remedy = " Make room, and run the command again." if error.errno in _FULL else ""
-            sys.exit(f"error: {error.filename}: {error.strerror}.{remedy}")
+            sys.exit(f"error: {error.filename}: {error.strerror}.{remedy}{notes}")
         if isinstance(error, RelexError) and error.exit_status != 1:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(error.exit_status)
         if isinstance(error, (RelexError, OSError, *mistakes)):
-            sys.exit(f"error: {error}")
+            sys.exit(f"error: {error}{notes}")
         raise
 
 

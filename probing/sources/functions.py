@@ -13,6 +13,7 @@ _LOOKED_UP_BY_ID = (
     "Each new sentence has an id of its own. If the model looks its answers up by id, give them "
     "as answers:FILE."
 )
+_GOES_ON = " All answers so far are stored, and the same command goes on from them."
 
 
 class Functions(Source):
@@ -40,6 +41,10 @@ class Functions(Source):
             except KeyError as error:
                 if any(error.args == (each.id,) for each in batch):
                     error.add_note(_LOOKED_UP_BY_ID)
+                raise
+            except OSError as error:  # as from a call to a server
+                is_stored = self._model.fingerprint is not None
+                error.add_note(f"The model's `predict` raised this.{_GOES_ON * is_stored}")
                 raise
             yield rows, as_answers(output, len(batch), self.labels, "predict")
 

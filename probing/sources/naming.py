@@ -112,6 +112,11 @@ def _located(text: str) -> SourceSpec:
     prefix, colon, location = text.partition(":")
     if colon and prefix in _prefixes():
         return SourceSpec("", prefix, os.path.expanduser(location))
+    if colon and prefix.lower() in ("http", "https"):
+        raise RelexError(
+            "an address alone is not a source. For OpenAI's chat API, write openai:MODEL with "
+            "--base-url. For any other API, write python:FILE:OBJECT, as docs/asking.md shows."
+        )
     if colon and len(prefix) > 1 and not os.path.exists(text):
         raise RelexError(f"{prefix}: is no kind of source. Choose from {', '.join(_prefixes())}.")
     return SourceSpec("", RUN, os.path.expanduser(text))
