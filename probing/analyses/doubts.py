@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from scipy import special
 
 from probing.analyses.subject import Subject
 from probing.results import RELATION
 from probing.results.records import Note
+from relex.errors import brief
 from relex.scoring import never_predicted, unknown_labels
 
 # In points of F1.
@@ -19,7 +21,7 @@ def doubts(subject: Subject) -> Iterator[Note]:
     gold = [str(example.label) for example in subject.corpus.splits["test"]]
     if reason := subject.why_not("answers"):
         kind = Note.awaited if subject.failures.are_awaited else Note.doubt
-        yield kind(f"it gets no score: {reason}", RELATION)
+        yield kind(f"it gets no score: {reason}{_nearest_label(subject, gold)}", RELATION)
         return
     labels, negative = subject.model.labels, subject.corpus.info.negative_label
     unknown = None if labels is None else unknown_labels(Counter(gold), labels)
@@ -30,6 +32,14 @@ def doubts(subject: Subject) -> Iterator[Note]:
             _labels_in_another_order(subject, gold) or _near_chance(subject, gold),
         ]
     yield from (Note.doubt(text, RELATION) for text in found if text)
+
+
+def _nearest_label(subject: Subject, gold: list[str]) -> str:
+    """For answers that are only written another way, such as without a direction."""
+    for answer, _ in Counter(subject.failures.texts).most_common(1):
+        for label in get_close_matches(answer, sorted(set(gold)), n=1):
+            return f". The corpus's label that is most like {brief(answer)} is {brief(label)}"
+    return ""
 
 
 def _failures(subject: Subject) -> str | None:

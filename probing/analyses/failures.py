@@ -42,7 +42,7 @@ class Failures(NamedTuple):
         if self.are_awaited:
             return f"{count} questions are not answered yet, and are in {questions.FILE}"
         commonest = [brief(text, 40) for text, _ in Counter(self.texts).most_common(_NAMED)]
-        return f"{count} answers are no label ({', '.join(commonest)})"
+        return f"{count} answers are not labels ({', '.join(commonest)})"
 
     def notes(self, what: str, task: str | None = None) -> Iterator[Note]:
         if not self.texts:

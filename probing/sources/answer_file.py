@@ -103,7 +103,8 @@ class AnswerFile(Source):
                 f"{len(unknown):,} of its {len(lines):,} answers have an id that the corpus's "
                 f"test and dev splits lack, such as {brief(unknown[0])}. The test ids begin "
                 f"{brief(self._test_ids[:2], 90)}. Use those, or leave the ids out and keep test's "
-                "order."
+                "order. If a column of your test file has these ids, prepare it again with "
+                "--fields id=COLUMN."
             )
         return keyed
 
@@ -134,7 +135,8 @@ class AnswerFile(Source):
                 yield [row], Answers([line.label], chances)
 
     def before_an_audit(self, count: int) -> str | None:
-        return f"it has {len(self._answers):,} answers. Those that it lacks go to {questions.FILE}."
+        size = len(self._answers)
+        return f"it has {size:,} answers. If more are needed, {questions.FILE} will ask for them."
 
     def line(self, example: Example) -> dict[str, Any]:
         """Of questions.jsonl."""

@@ -164,7 +164,7 @@ def test_predictions_alone_give_the_score_and_no_finding_on_edits(corpus, tmp_pa
     relex(*command, "--markers", "mine=brackets")
     said, results = " ".join(capsys.readouterr().out.split()), probing.Results.load(out)
     assert "f1" in results.metrics and "edit_drop" not in results.metrics
-    assert "wait for answers to questions.jsonl" in said and "relies on" not in said
+    assert "wait for your answers to questions.jsonl" in said and "relies on" not in said
     asked = list(map(json.loads, (out / "questions.jsonl").read_text().splitlines()))
     assert not {line["id"] for line in asked} & {e.id for e in test} and "[E1]" in asked[0]["text"]
 
@@ -196,3 +196,10 @@ def test_explain_adds_its_questions_to_those_that_wait(corpus, tmp_path):
     found = probing.explain("answers:", named, corpus, output=tmp_path)
     assert {line["head_type"] for line in found.questions} == {"PLANET"}
     assert waiting() == [*before, *map(json.dumps, found.questions)]
+
+
+def test_labels_without_their_direction_are_told_the_nearest(directed, tmp_path):
+    answers = ["founder_of"] * 59 + ["no_relation"]
+    (tmp_path / "a.txt").write_text("\n".join(answers))
+    said = " ".join(str(probing.run(f"answers:{tmp_path / 'a.txt'}", directed, **SCORE)).split())
+    assert "most like 'founder_of' is 'founder_of(e1,e2)'" in said

@@ -163,7 +163,7 @@ def test_failures_to_answer_are_never_a_finding(corpus, has_labels):
     assert values(flaky)["m", "WordOrder", "edit_drop"] == 0
     assert "its figures leave those out" in " ".join(flaky.sources["m"].notes)
     on_test = audit(lambda e: e.id == corpus.splits["test"][0].id)
-    assert "on test, 1 of 60 answers are no label" in on_test.sources["m"].notes[0]
+    assert "on test, 1 of 60 answers are not labels" in on_test.sources["m"].notes[0]
 
 
 def test_answers_that_are_looked_up_by_id_give_no_finding(corpus):
