@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from probing.extraction.documents import Document, Entity, Refusal
 from probing.extraction.entities import EntityFinder
 from probing.extraction.models import Trained
-from probing.extraction.types import Types
+from probing.extraction.types import Types, described
 from probing.store.asking import Asker
 from relex.corpus import Example
 from relex.corpus.parsing.annotation import with_parses
-from relex.errors import RelexError, TooLong
+from relex.errors import RelexError, TooLong, brief
 from relex.progress import printable
 from relex.text.documents import (
     INSIDE_A_WORD,
@@ -135,13 +135,25 @@ class Extractor:
             self.tally.types.add(kind)
             self.types.announce(kind)
             if not self.types.admits(kind):
-                notes[f"entities of the type {kind} (left out)"] += 1
+                notes[f"entities {described(kind)} (left out)"] += 1
             elif place in kept:
                 notes["entities that repeat another's place (the first is kept)"] += 1
             else:
                 kept[place] = Entity(*place, kind)
-                notes[INSIDE_A_WORD] += any(cuts_a_word(text, at) for at in place)
+                if any(cuts_a_word(text, at) for at in place):
+                    self._doubt_offsets(document, kept[place])
         return list(kept.values())
+
+    def _doubt_offsets(self, document: Document, entity: Entity) -> None:
+        """Each is counted, and the first that the user gave is named."""
+        if document.entities is not None and not self.tally.notes[INSIDE_A_WORD]:
+            logger.warning(
+                "In the document %s, the entity %s begins or ends inside a word. Check that its "
+                "offsets count characters, and that its end is exclusive.",
+                printable(str(document.id)),
+                brief(document.text[entity.start : entity.end]),
+            )
+        self.tally.notes[INSIDE_A_WORD] += 1
 
     def _passages(self, document: Document, entities: Sequence[Entity]) -> list[Passage]:
         mentions = [
@@ -234,7 +246,7 @@ class Extractor:
 
 
 def _triple(candidate: _Candidate, label: str, probability: float | None) -> Triple:
-    def described(entity: Entity) -> dict[str, Any]:
+    def record(entity: Entity) -> dict[str, Any]:
         return {"text": candidate.document.text[entity.start : entity.end], **entity._asdict()}
 
     return {
@@ -242,6 +254,6 @@ def _triple(candidate: _Candidate, label: str, probability: float | None) -> Tri
         "sentence": candidate.sentence,
         "label": label,
         "probability": probability,
-        "head": described(candidate.head),
-        "tail": described(candidate.tail),
+        "head": record(candidate.head),
+        "tail": record(candidate.tail),
     }

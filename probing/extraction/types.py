@@ -20,6 +20,11 @@ def parse_mapping(given: Iterable[str]) -> dict[str, str]:
     return mapping
 
 
+def described(found: str | None) -> str:
+    """Completes "entities ..."."""
+    return f"of the type {found!r}" if found else "without a type"
+
+
 class Types:
     """`known` are the corpus's, and may be none. `are_needed` if the model reads them."""
 
@@ -39,9 +44,8 @@ class Types:
 
     @property
     def _advice(self) -> str:
-        example = f"PERSON={self._known[0] if self._known else 'PER'}"
         known = f"Its types are {brief(self._known, 300)}. " if self._known else ""
-        return f"{known}Say which is which, as in --types {example}."
+        return f"{known}To map a type to one of the model's, use --types FOUND=KNOWN."
 
     def of(self, found: str | None) -> str | None:
         """As the corpus spells it, or as it is."""
@@ -57,9 +61,9 @@ class Types:
         if found in self._announced or self._is_known(found):
             return
         self._announced.add(found)
-        kind = f"of the type {found!r}" if found else "without a type"
+        kind = described(found)
         if not self.admits(found):
-            logger.warning("Entities %s are left out. To keep them, use --types.", kind)
+            logger.warning("The model is not asked about entities %s. %s", kind, self._advice)
         elif found and self._known:
             logger.warning("The model was trained on no entities %s. They are paired too.", kind)
 

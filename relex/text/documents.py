@@ -19,7 +19,7 @@ from relex.text.tokens import cuts_a_word, letters, tokenised
 # The field that names an example's document.
 DOCUMENT = "document"
 DISCONTINUOUS = "discontinuous entities (each takes the span that covers it)"
-INSIDE_A_WORD = "entities that begin or end inside a word (was the text changed afterwards?)"
+INSIDE_A_WORD = "entities that begin or end inside a word (do the offsets fit the text?)"
 BY_ENTITY = (
     "documents that label entities, not mentions, and are read by sentence "
     "(scores are not comparable with document-level ones)"

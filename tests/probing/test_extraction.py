@@ -104,12 +104,19 @@ def test_triples_have_their_documents_offsets(extract, asked, data, capsys):
         "😀 <e1>Ann</e1> founded <e2>Acme, Inc.</e2> in Oslo.",
     ]
     said = capsys.readouterr().err
-    assert "1 entities of the type LOC (left out)" in said and "1 pairs of types" in said
+    assert "1 entities of the type 'LOC' (left out)" in said and "1 pairs of types" in said
 
 
 def test_without_its_corpus_every_ordered_pair_is_asked(extract, asked, caplog):
     found = extract("python:rules:model", [{"text": TEXT, "entities": entities()}])
     assert len(asked) == 6 + 2 and len(found) == 3 and "--data" in caplog.text
+
+
+def test_offsets_that_cut_a_word_name_their_first_document(extract, asked, caplog, capsys):
+    inclusive = {"text": "Ann founded Acme", "entities": [[0, 2], [12, 15]]}
+    extract("python:rules:model", [inclusive | {"id": name} for name in ("first", "second")])
+    assert "document first, the entity 'An' begins" in caplog.text and "second" not in caplog.text
+    assert "4 entities that begin or end inside a word" in capsys.readouterr().err
 
 
 def test_other_types_need_a_mapping(extract, asked, data, tmp_path):
