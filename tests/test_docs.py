@@ -1,4 +1,6 @@
 import argparse
+import functools
+import json
 import os
 import re
 import runpy
@@ -6,19 +8,25 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import probing
 from probing.commands.study import Study
 from probing.flags import explain, extract, probe
 from probing.study import launch
 from probing.study.work import work
 from relex import training
 from relex.commands import init, inspect, prepare
-from tests.helpers import ROOT, allennlp, relex
+from relex.corpus import sample
+from relex.text.markers import CONVENTIONS
+from tests.helpers import ROOT, allennlp, relex, values
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {"relex": relex, "allennlp": allennlp}
@@ -95,17 +103,47 @@ def test_the_tutorial_and_the_quickstart_run(project, capsys):
     assert Path("studies/sample/latex/scores.tex").exists()
 
 
-def test_the_guide_leads_from_a_finding_to_a_fix(project, capsys):
+def test_the_client_of_any_endpoint_runs(project, corpus):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["texts"]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"labels": [gold[text] for text in texts]}).encode())
+
+    gold = {
+        CONVENTIONS["tags"].mark(e).text: e.label for part in corpus.splits.values() for e in part
+    }
+    (client,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/asking.md").read_text(), re.DOTALL)
+    corpus.save(Path("data"))
+    command = ["probe", "python:client.py:model", "--data", "data", "--analyses", "errors"]
+    with HTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False) as server:
+        server.server_bind()
+        Path("client.py").write_text(client.replace(":8000", f":{server.server_port}"))
+        with pytest.raises(SystemExit, match=r"refused.*\n.*`predict` raised this.*are stored"):
+            relex(*command, "-o", "out")
+        server.server_activate()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        relex(*command, "-o", "out")
+        server.shutdown()
+    assert values(probing.Results.load("out"))["client", "relation", "f1"] == 100
+
+
+def test_the_guide_leads_from_a_finding_to_a_fix(project, capsys, monkeypatch):
+    # The guide trains six models. The tutorial's test has the sample at its full size.
+    monkeypatch.setattr(sample, "generate", functools.partial(sample.generate, 1200))
     guide, printed = (ROOT / "docs/fixing.md").read_text(), {}
     for kind, block in re.findall(r"```(sh|jsonnet)\n(.*?)```", guide, re.DOTALL):
         if kind == "jsonnet":
             Path("configs/after.jsonnet").write_text(block)
             continue
         for program, *arguments in map(shlex.split, block.splitlines()):
-            PROGRAMS[program](*arguments)
+            is_gate = "--fail-if-worse" in arguments
+            with pytest.raises(SystemExit, match=r"^3$") if is_gate else nullcontext():
+                PROGRAMS[program](*arguments)
             printed[arguments[-1]] = " ".join(capsys.readouterr().out.split())
     assert "augment={ Distractor: 0.3 }," in printed["probes/before"]
     repaired = r"Repaired on edited sentences:[^:]*the F1 lost to Distractor"
     assert re.search(repaired, printed["probes/compared"])
     assert re.search(repaired, printed["studies/fix"])
-    assert "No model is clearly worse" in printed["probes/gate"]
+    assert "Broken on edited sentences: the F1 lost to Distractor" in printed["probes/gate"]
