@@ -35,7 +35,9 @@ def find_archive(run: PathLike) -> Path:
             )
         raise RelexError(
             f"{path} holds no {ARCHIVE}. If its training was cut short, finish it with "
-            "`allennlp train --recover`. For a folder of .npy files, write vectors:DIR."
+            "`allennlp train --recover`."
+            + " For a folder of .npy files, write vectors:DIR."
+            * any(path.glob("*.npy"))
         )
     return path / ARCHIVE
 

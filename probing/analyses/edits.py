@@ -230,8 +230,8 @@ def _new_to(examples: Sequence[Example], trials: Sequence[EditedExample]) -> str
         return {each for e in examples for each in (("head", e.head_type), ("tail", e.tail_type))}
 
     traded = [trial.example for trial in trials]
-    if orders(traded) - orders(examples):
-        return "has the arguments in one order only"
+    if orders(traded) - (seen := orders(examples)):
+        return f"always marks the {'earlier' if True in seen else 'later'} argument as the head"
     return (
         "never has some of these types in those roles" if roles(traded) - roles(examples) else None
     )

@@ -56,7 +56,9 @@ def terminal_table(results: ResultSet | dict) -> str:
         view.results.skipped_tasks.items() if view.probed or not view.results.tasks else ()
     ):
         skipped[why].append(task)
-    notes += [f"Skipped {', '.join(tasks)}: {why}." for why, tasks in skipped.items()]
+    for why, tasks in skipped.items():
+        is_every_one = len(skipped) == 1 and len(tasks) > 1 and not view.results.tasks
+        notes.append(f"Skipped {'all probing tasks' if is_every_one else ', '.join(tasks)}: {why}.")
     notes += [*view.skipped_analyses(), *view.details()]
     paragraphs = ["\n".join(_paragraph(view, name)) for name in view.models if story(view, name)]
     if doubts := [each for each in worries(view) if each not in notes]:

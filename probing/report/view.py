@@ -122,7 +122,8 @@ class View:
     @cached_property
     def best_on_dev(self) -> str | None:
         scores = {name: row.value for name in self.models if (row := self.row(name, DEV))}
-        return max(scores, key=scores.__getitem__) if len(scores) > 1 else None
+        best = [name for name, score in scores.items() if score == max(scores.values())]
+        return best[0] if len(scores) > len(best) == 1 else None
 
     def probe(self, source: str, task: str) -> ProbeRecord | None:
         return self._probes.get((source, task))
@@ -214,7 +215,10 @@ class View:
         if not notes:
             return None
         tasks = ["the score" if note.task == RELATION else note.task for note in notes]
-        return f"These wait for answers to questions.jsonl: {', '.join(map(str, tasks))}."
+        return (
+            "These parts of the audit wait for your answers to questions.jsonl: "
+            f"{', '.join(map(str, tasks))}."
+        )
 
     def _sampled(self, name: str) -> str | None:
         sizes = [sample.used for sample in self.sources[name].samples.values()]

@@ -117,6 +117,14 @@ def _rounded(row: Row) -> Estimate:
     return Estimate(*(round(each, 1) for each in row.estimate[:3]))
 
 
+# metric -> what the advice calls it
+_FIGURE_NAMES = {
+    "edit_drop": "the points of F1 lost to this edit",
+    "as_expected": "this percentage",
+    "f1": "F1 on such sentences",
+}
+
+
 def _harms(pairs: tuple[Pair, ...]) -> Iterator[tuple[str, Estimate]]:
     for model, control, arm in pairs:
         for corpus, view in _views(control, arm).items():
@@ -142,6 +150,7 @@ def _tried() -> Iterator[Tried]:
             seeds=min(len(own.sources[each].seeds) for each in (control, arm)),
             helps=is_repaired and all(gain.high >= 0 for gain in gains),
             figures=tuple(round(row.value, 1) for row in figures) or None,
+            figure_name=_FIGURE_NAMES[figures[0].metric.partition("/")[0]] if figures else None,
             f1=_rounded(gains[0]),
             f1_in_another_domain=_rounded(gains[1]) if gains[1:] else None,
             harmed=dict(_harms(others)),

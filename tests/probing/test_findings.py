@@ -33,7 +33,7 @@ def test_the_weakest_relation_is_the_one_most_surely_missed():
 def test_a_test_set_in_one_order_excuses_the_other():
     model, corpus = lookup({"NA": (5, 5), "r(e1,e2)": (9, 9), "r(e2,e1)": (9, 9)})
     results = probing.run({"m": model}, corpus, analyses="edits", edits="Direction")
-    assert "This corpus has the arguments in one order only" in said(results)
+    assert "This corpus always marks the earlier argument as the head" in said(results)
 
 
 def test_overlap_is_not_claimed_for_training_data_that_is_not_known(corpus, cnn_run):
@@ -65,7 +65,7 @@ def test_a_model_that_met_both_orders_has_no_excuse(cnn_run, corpus):
     options = {"tasks": "none", "analyses": "edits", "edits": "Direction"}
     assert "one order" not in said(probing.run({"m": cnn_run}, one_order, **options))
     unknown = said(probing.run({"m": word_model(corpus)}, one_order, **options))
-    assert "one order only, and its training data is not known" in unknown
+    assert "as the head, and its training data is not known" in unknown
 
 
 def test_subsampled_negatives_are_stated_wherever_f1_is(tmp_path):

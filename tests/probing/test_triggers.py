@@ -79,7 +79,8 @@ def test_a_finding_counts_what_the_model_did(plain, words, user):
     (found,) = (each for each in results.sources["m"].triggers if each.word == word)
     assert (found.counter_examples, found.misled) == (len(wrong), wrong.count(label))
     assert found.without_control == 60 - len(wrong)
-    assert f"With '{word}' {region} the arguments it answers {label} in {found.misled} of" in said(results)  # fmt: skip
+    assert f"The word '{word}' {region} the arguments leads it to answer {label}." in said(results)
+    assert f"Of {len(wrong)} sentences with that word and another label, it gives this answer to {found.misled}." in said(results)  # fmt: skip
 
 
 def test_without_train_half_of_test_proposes_the_words(plain, words):
@@ -92,7 +93,7 @@ def test_without_train_half_of_test_proposes_the_words(plain, words):
     corpus = Corpus(plain.info, {"train": [], "dev": [], "test": test})
     assert planting.verdicts(probing.Model(predict=predict), corpus, [word]) == {"yes": 1}
     results = probing.run(probing.Model(predict=predict), corpus, tasks="none", analyses="triggers")
-    assert "in the half of test that judged it" in " ".join(str(results).split())
+    assert "These counts are from one half of test" in " ".join(str(results).split())
 
 
 @pytest.mark.parametrize(("above", "below"), [(6, 0), (9, 3), (4, 4), (0, 7)])

@@ -14,7 +14,7 @@ from probing.results.records import BUILT_IN, Estimate, Remedies
 # scripts/reproduction/publish.py writes it, from the exported jobs.
 FILE = Path(__file__).with_name("remedies.json")
 THRESHOLD = "threshold"
-NOTHING = Advice("No remedy for this has been seen to help.")
+NOTHING = Advice("We have no tested remedy for this.")
 
 
 class Tried(BaseModel):
@@ -31,6 +31,7 @@ class Tried(BaseModel):
     helps: bool
     # The finding's own figure, without the remedy and with it.
     figures: tuple[float, float] | None = None
+    figure_name: str | None = None
     # Paired differences.
     f1: Estimate
     f1_in_another_domain: Estimate | None = None
@@ -57,10 +58,8 @@ def line_of(remedies: Remedies) -> str:
 def _outcome(tried: Tried) -> str:
     text = f"In our study ({tried.model}, {counted(tried.seeds, 'seed')}), {tried.description} "
     if tried.figures:
-        where = " on edited sentences" * (tried.kind == WEAKNESS)
-        text += (
-            f"took this figure{where} from {tried.figures[0]:z.1f} to {tried.figures[1]:z.1f}, and "
-        )
+        before, after = tried.figures
+        text += f"changed {tried.figure_name} from {before:z.1f} to {after:z.1f}. It "
     text += f"changed F1 on real sentences by {with_range(tried.f1, '+z.1f')}"
     if tried.f1_in_another_domain:
         text += (
@@ -79,7 +78,7 @@ def for_finding(view: View, name: str, kind: str, about: str | None = None) -> A
         return NOTHING
     best = next((each for each in tried if each.helps), None)
     if best is None:
-        return Advice(f"{NOTHING.text} We tried {listed([each.description for each in tried])}.")
+        return Advice(f"In our study, {listed([each.description for each in tried])} did not help.")
     if best.remedies is None:
         return Advice(_outcome(best))
     if edit and edit.lacks_inverses:
@@ -92,9 +91,7 @@ def for_finding(view: View, name: str, kind: str, about: str | None = None) -> A
     if source.trained_on is None:
         return _elsewhere(view, best, list(wanted.augment))
     if own.augment.get(str(about)) or (wanted.blinding and own.blinding == wanted.blinding):
-        return Advice(
-            "It was trained with the remedy for this, and no other has been seen to help."
-        )
+        return Advice("It was trained with the remedy for this, and we know of no other.")
     if wanted.blinding and not view.results.corpus.has_entity_tags:
         return Advice(f"The remedy for this needs the sentences' entities. {_outcome(best)}")
     # One line must hold all the edits, since an argument can be given only once.

@@ -62,4 +62,7 @@ def against_first(view: View, name: str) -> Iterator[Statement]:
     answers = {each.answer for each in found}
     if lacking := [each for each in (REPAIRED, BROKEN) if each not in answers]:
         size = counted(sum(each.kind != RELIANCE for each in found), "figure")
-        yield Statement(f"Nothing is clearly {listed(lacking, 'or')}, among {size} compared.")
+        aside = ", not counting reliance" * any(each.kind == RELIANCE for each in found)
+        yield Statement(
+            f"Nothing is clearly {listed(lacking, 'or')}, among {size} compared{aside}."
+        )

@@ -11,6 +11,11 @@ from probing.results.changes import WEAKNESS
 
 # In points of F1. Below it, a small drop says nothing.
 _NOTHING_TO_LOSE = 10
+# edit -> what its words in the sentence on reliance mean
+_TERMS = {
+    "Context": "The context is the whole sentence except the two names.",
+    "NewNames": "Familiar names are compared with invented ones.",
+}
 
 
 def _drops(view: View, name: str, answer: str, *, of_weaknesses: bool) -> list[Row]:
@@ -41,7 +46,8 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
     for row in view.rows_of(name, metrics.AS_EXPECTED):
         is_inverse = view.results.edits[row.task].expects == "inverse"
         should = "change as they should" if is_inverse else "become no relation, as they should"
-        text = f"{_after(view, row.task)}, {row.value:.0f}% of its right answers {should}."
+        share = f"{'only ' * (row.value < 50)}{row.value:.0f}%"
+        text = f"{_after(view, row.task)}, {share} of its right answers {should}."
         caveats = (n for n in view.sources[name].typed_notes if n.kind == "caveat")
         excuses = [sentence(note.text) for note in caveats if note.task == row.task]
         if (remedies := view.sources[name].remedies) and remedies.augment.get(row.task):
@@ -61,9 +67,10 @@ def reliance(view: View, name: str) -> Iterator[Statement]:
     edits, relied = view.results.edits, _drops(view, name, YES, of_weaknesses=False)
     if relied:
         things = listed([f"{edits[row.task].relies_on} ({row.value:.0f})" for row in relied])
+        terms = "".join(f" {_TERMS[row.task]}" for row in relied if row.task in _TERMS)
         text = (
             f"It relies on {things}. Each number is the F1 that it loses when that part is "
-            "changed. A smaller number does not mean a better model."
+            f"changed. A smaller number does not mean a better model.{terms}"
         )
         yield Statement(text, view.link(name, relied[0].task, outcome="broken"))
     elif run := [

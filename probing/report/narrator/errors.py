@@ -8,7 +8,7 @@ from scipy import special
 from probing.report.narrator import advice
 from probing.report.narrator.wording import Advice, Statement, counted, listed, points, with_range
 from probing.report.view import View
-from probing.results import RELATION, metrics
+from probing.results import RELATION, Row, metrics
 from probing.results.answers import YES
 from probing.results.changes import SLICE, TRIGGER
 from probing.results.records import FEWEST_MISLED, Confusion, TriggerRecord
@@ -43,6 +43,10 @@ def findings(view: View, name: str) -> tuple[list[Statement], list[Statement]]:
     leading = (family[0] for family in families if family and family[0].cost >= _WORTH_SAYING)
     costliest = sorted(leading, key=lambda each: -each.cost)[:_ON_FIRST_SCREEN]
     others = [each for family in families for each in family if each not in costliest]
+    # Said of every lesser error, it would bury them.
+    others = [
+        each._replace(advice=None) if each.advice == advice.NOTHING else each for each in others
+    ]
     return costliest, [*others, *_other_findings(view, name)]
 
 
@@ -63,7 +67,8 @@ def _kinds(view: View, name: str) -> Iterator[Statement]:
             yield Statement(cost, cost=row.value, brief=cost, advice=remedy)
             continue
         worst = max(confusions, key=lambda each: each.count)
-        case = f"Most often it answers {worst.predicted} for {worst.gold}"
+        opening = "Most often" if worst.count > 1 else "For example,"
+        case = f"{opening} it answers {worst.predicted} for {worst.gold}"
         count = (
             f"{worst.count:,} of {counted(sum(each.count for each in confusions), 'such error')}"
         )
@@ -99,13 +104,15 @@ def _triggers(view: View, name: str) -> Iterator[Statement]:
     at_least = "at least " * any(each.is_of_half or each.tried < each.misled for each in found)
     for at, each in enumerate(found[:_TRIGGERS_NAMED]):
         asked = "those answers" if each.tried == each.misled else f"{each.tried} such answers"
-        half = ", in the half of test that judged it" * each.is_of_half
         text = (
-            f"With '{each.word}' {REGIONS.get(each.region)} it answers {each.label} in "
-            f"{each.misled:,} of the {each.counter_examples:,} sentences where that is wrong"
-            f"{half}; without the word, {each.changed} of {asked} change, against "
-            f"{each.changed_in_control} without another{_of_one_seed(view, name)}."
+            f"The word '{each.word}' {REGIONS.get(each.region)} leads it to answer {each.label}"
+            f"{_of_one_seed(view, name)}. Of {each.counter_examples:,} sentences with that word "
+            f"and another label, it gives this answer to {each.misled:,}. Replacing the word "
+            f"changes {each.changed} of {asked}, and replacing another word changes "
+            f"{each.changed_in_control}."
         )
+        if each.is_of_half:
+            text += " These counts are from one half of test; the other half suggested the word."
         cost = together.value if together and not at else 0.0
         if cost:
             whose = "This word costs" if len(found) == 1 else f"Its {len(found)} triggers cost"
@@ -146,15 +153,24 @@ def _slices(view: View, name: str) -> Iterator[Statement]:
         if not (hard and easy and cost and gap.task in SLICES):
             continue
         where, otherwise = SLICES[gap.task]
+        caveat = _without_negatives(view, name, hard, easy) if gap.task == "reversed" else ""
         yield Statement(
             f"Where {where} ({counted(hard.n or 0, 'example')}), its micro F1 is {hard.value:.1f}, "
-            f"against {easy.value:.1f} where {otherwise}. "
-            f"That is about {points(cost.value)} overall.",
+            f"against {easy.value:.1f} where {otherwise}.{caveat} "
+            f"That costs it about {points(cost.value)} on all of test.",
             view.link(name, RELATION, slice=gap.task),
             cost.value,
             f"It loses about {points(cost.value)} where {where}.",
             advice.for_finding(view, name, SLICE, gap.task),
         )
+
+
+def _without_negatives(view: View, name: str, hard: Row, easy: Row) -> str:
+    """Where labels carry a direction, a negative has none. Both sides may then beat the whole."""
+    corpus, confusions = view.results.corpus, view.sources[name].confusions
+    negatives = sum(each.count for each in confusions if each.gold == corpus.negative_label)
+    left_out = corpus.sizes["test"] - (hard.n or 0) - (easy.n or 0)
+    return " Both figures leave out the examples without a relation." * (left_out >= negatives > 0)
 
 
 def _other_findings(view: View, name: str) -> Iterator[Statement]:
@@ -166,10 +182,15 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
         tested = len(view.sources[name].triggers)
         has_train = view.results.corpus.sizes["train"]
         proposer = "train ties" if has_train else "its answers on half of test tie"
+        outcome = (
+            f"No word was shown to mislead it, among {tested} that could be tested."
+            if tested
+            else "No word could be tested as a trigger of wrong answers."
+        )
         yield Statement(
-            f"No word was shown to mislead it, among {tested} that could be tested. A word is "
-            f"tested only if {proposer} it to a label, and the model wrongly gives that label to "
-            f"{FEWEST_MISLED} or more {'test' if has_train else 'other'} sentences with the word."
+            f"{outcome} A word is tested only if {proposer} it to a label, and the model wrongly "
+            f"gives that label to {FEWEST_MISLED} or more {'test' if has_train else 'other'} "
+            "sentences with the word."
         )
     error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
     if error and error.value >= _BADLY_CALIBRATED:
