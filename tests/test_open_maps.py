@@ -46,6 +46,6 @@ def test_no_file_is_replaced_while_it_is_mapped(refused, tmp_path, cnn_run):
     for _ in range(2):
         relex("prepare", "glove", "--from", "glove.txt", "-o", tmp_path / "glove", "--force")
     for run in (cnn_run, train(tmp_path / "other")):
-        probing.run({"one": run}, output=tmp_path / "out", tasks="ArgOrd", edits="Names")
+        probing.run({"one": run}, output=tmp_path / "out", tasks="ArgOrd", budget=200)
         assert not mapped_within(tmp_path / "out")
     assert refused == []

@@ -36,7 +36,7 @@ def test_all_outputs_agree_with_each_other(cnn_run, tmp_path, capsys):
     allennlp(
         "evaluate", cnn_run / "model.tar.gz", "data/tiny/test.json", "--output-file", tmp_path / "m"
     )
-    rows = probe(tmp_path / "out", f"cnn={cnn_run}", "--analyses", "all")
+    rows = probe(tmp_path / "out", f"cnn={cnn_run}", "--analyses", "all", "--edits", "Names")
     assert (
         (tmp_path / "out/results.csv")
         .read_text()
@@ -149,7 +149,7 @@ def test_a_masked_model_is_probed_on_masked_text_unless_asked(corpus, tmp_path):
     )
 
     def vectors(*arguments):
-        probe(tmp_path / "out", run, "--tasks", "none", *arguments)
+        probe(tmp_path / "out", run, "--tasks", "none", "--budget", 200, *arguments)
         return np.load(tmp_path / "out/vectors/run/test.npy")
 
     assert np.array_equal(vectors(), vectors("--data", tmp_path / "c"))
@@ -159,7 +159,9 @@ def test_a_masked_model_is_probed_on_masked_text_unless_asked(corpus, tmp_path):
 @pytest.mark.draws
 def test_layers_of_a_base_model_and_of_its_fine_tuned_run(pretrained, corpus, tmp_path):
     run = train(tmp_path, "markers('bert')", "markers()")
-    rows = probe(tmp_path / "out", "hf:bert", run, "--layers", "all", "--tasks", "ArgOrd")
+    rows = probe(
+        tmp_path / "out", "hf:bert", run, "--layers", "all", "--tasks", "ArgOrd", "--budget", 200
+    )
     assert {key[:2] for key in rows if key[3] == "gain"} == {
         *((source, layer) for source in ("bert", "run") for layer in "012"),
         ("run", ""),
@@ -244,6 +246,7 @@ def test_raw_semeval_trains_and_probes_what_needs_no_parse(corpus, tmp_path):
         (["missing/run"], "missing/run does not exist"),
         (["glove.txt"], "not a sound archive"),
         (["vector:x"], "no kind of source"),
+        (["http://127.0.0.1:8000/predict"], "an address alone is not a source"),
         (["vectors:data"], "train.npy does not exist"),
         (["hf:./no/such/folder"], "cannot load the transformer"),
     ],

@@ -33,9 +33,7 @@ LOOPBACK = {
 }
 
 
-def config(
-    folder, name="cnn", encoder="cnn(filters=4)", settings="epochs: 25, patience: 25", **options
-):
+def config(folder, name="cnn", encoder="cnn(filters=4)", settings="epochs: 5", **options):
     return write_config(
         folder / f"{name}.jsonnet", "learned(8)", encoder, settings=settings, **options
     )

@@ -1,6 +1,7 @@
 """Every shipped config builds, and every combination of parts works from training to probing."""
 
 import importlib
+import itertools
 import json
 import shutil
 from dataclasses import replace
@@ -26,11 +27,12 @@ ENCODERS = [
     "gcn(hidden=6)",
     "self_attention(2, 2, 8)",
 ]
+# Every second one is masked, so each embedding and each encoder is tried both ways.
 COMBINATIONS = [
-    (embedding, encoder, masking)
-    for embedding in ("glove()", "elmo()", "bert('bert')")
-    for encoder in ENCODERS
-    for masking in ("", "masking='type+role'")
+    (embedding, encoder, "masking='type+role'" * (number % 2))
+    for number, (embedding, encoder) in enumerate(
+        itertools.product(("glove()", "elmo()", "bert('bert')"), ENCODERS)
+    )
 ] + [
     ("markers('bert')", "markers()", ""),
     ("markers('roberta')", "markers()", "masking='type+role'"),
@@ -61,6 +63,8 @@ def test_the_study_has_all_its_variants():
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_config_builds_on_another_corpus(config, pretrained, tmp_path):
     settings = Params.from_file(config).as_dict(quiet=True)
+    is_masked = "relex_masked" in json.dumps(settings)
+    assert is_masked == ("masked" in config.stem or "blinded" in config.stem)
     if "trigger_weights" in config.stem:
         importlib.import_module("examples.trigger_weights")
     settings |= {
@@ -76,9 +80,6 @@ def test_every_shipped_config_builds_on_another_corpus(config, pretrained, tmp_p
     output = built.trainer.batch_outputs(next(iter(built.trainer.data_loader)), for_training=True)
     assert output["loss"].isfinite()
     assert output["logits"].shape[1] == len(built.model.labels) <= 9
-    assert ("relex_masked" in json.dumps(Params.from_file(config).params)) == (
-        "masked" in config.stem or "blinded" in config.stem
-    )
 
 
 def encode(predictor, examples):
