@@ -37,6 +37,8 @@ OTHERS = {
     "ddi_cnn_glove_general_blinded": "DDI: CNN, general recipe, blinded",
     "ddi_cnn_glove_blinded": "DDI: CNN, blinded, with settings from dev",
     "ddi_markers_minilm": "DDI: markers + MiniLM",
+    "ddi_markers_minilm_packed": "DDI: packed markers + MiniLM",
+    "ddi_markers_bert_uncased_packed": "DDI: packed markers + BERT uncased",
     "crossre_cnn_glove": "CrossRE: CNN",
     "crossre_cnn_glove_masked_role": "CrossRE: CNN, role masks",
     "crossre_cnn_glove_masked": "CrossRE: CNN, type and role masks",
