@@ -1,7 +1,7 @@
 """Packed and unpacked markers side by side: MiniLM on DDI, for training and for prediction.
 
-An unpacked epoch takes over an hour, so its time is estimated from every Nth of its batches, by
-length. N is the argument, and 1 times the whole epoch.
+An unpacked epoch takes over an hour, so an epoch's time is estimated from a sample of its batches,
+spread evenly over their sizes. The argument is the size of the sample; the default is 50.
 """
 
 import sys
@@ -16,11 +16,12 @@ from relex.data.piece_indexer import PieceIndexer
 from relex.data.readers import RelationReader
 
 
-def epoch_seconds(trainer, every):
+def epoch_seconds(trainer, sample_size):
     def size(batch):
         return batch["tokens"]["pieces"]["piece_ids"].numel()
 
     batching, batches = timed(lambda: sorted(trainer.data_loader, key=size))
+    every = max(1, len(batches) // sample_size)
     sample = batches[every // 2 :: every]
     plain_steps(trainer, sample[:2])
     return batching + timed(plain_steps, trainer, sample)[0] * len(batches) / len(sample)
@@ -42,10 +43,9 @@ test, seconds = Corpus.load("data/ddi").splits["test"], {}
 for is_packed in (True, False):
     with tempfile.TemporaryDirectory() as folder:
         built = build("ddi_markers_minilm" + "_packed" * is_packed, folder)
-        every = 1 if is_packed else int((sys.argv[1:] or [20])[0])
         reader = RelationReader({"pieces": PieceIndexer(markers=True, packed=is_packed)})
         seconds[is_packed] = (
-            epoch_seconds(built.trainer, every),
+            epoch_seconds(built.trainer, int((sys.argv[1:] or [50])[0])),
             timed(predict, built.model, reader, test)[0],
         )
 for work, packed, unpacked in zip(("an epoch", "test"), seconds[True], seconds[False], strict=True):
