@@ -1,7 +1,7 @@
 """Packed and unpacked markers side by side: MiniLM on DDI, for training and for prediction.
 
 An unpacked epoch takes over an hour, so an epoch's time is estimated from a sample of its batches,
-spread evenly over their sizes. The argument is the size of the sample; the default is 50.
+spread evenly over their sizes. The argument is the size of the sample; the default is 40.
 """
 
 import sys
@@ -45,7 +45,7 @@ for is_packed in (True, False):
         built = build("ddi_markers_minilm" + "_packed" * is_packed, folder)
         reader = RelationReader({"pieces": PieceIndexer(markers=True, packed=is_packed)})
         seconds[is_packed] = (
-            epoch_seconds(built.trainer, int((sys.argv[1:] or [50])[0])),
+            epoch_seconds(built.trainer, int((sys.argv[1:] or [40])[0])),
             timed(predict, built.model, reader, test)[0],
         )
 for work, packed, unpacked in zip(("an epoch", "test"), seconds[True], seconds[False], strict=True):
