@@ -9,6 +9,7 @@ from typing import IO
 
 from probing.extraction.documents import has_records, read_documents
 from probing.extraction.extractor import Extractor, Tally
+from probing.report.narrator.wording import counted
 from relex.errors import RelexError
 from relex.files import naming
 from relex.progress import progress
@@ -62,8 +63,9 @@ def extract_files(extractor: Extractor, paths: Sequence[Path], output: Path | No
 def summary(tally: Tally) -> Iterator[str]:
     read = tally.documents - tally.refused
     yield (
-        f"Found {tally.triples.total():,} triples in {read:,} documents, with "
-        f"{tally.sentences:,} sentences, {tally.entities:,} entities and {tally.pairs:,} pairs."
+        f"Found {counted(tally.triples.total(), 'triple')} in {counted(read, 'document')}, with "
+        f"{counted(tally.sentences, 'sentence')}, {counted(tally.entities, 'entity', 'entities')} "
+        f"and {counted(tally.pairs, 'pair')}."
     )
     if tally.triples:
         yield "  labels    " + ", ".join(
