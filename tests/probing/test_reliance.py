@@ -87,6 +87,15 @@ def test_models_with_known_answers(larger):
     )
 
 
+def test_a_weakness_that_is_seldom_shown_says_what_fails(larger):
+    def mostly_right(examples):
+        return ["founder_of" if len(e.words) % 5 == 0 else e.label for e in examples]
+
+    results = edit({"m": probing.Model(predict=mostly_right)}, larger, edits="Direction")
+    assert 50 < values(results)["m", "Direction", "as_expected"] < 100
+    assert "as they should. The others do not." in " ".join(str(results).split())
+
+
 def test_the_figures_follow_from_the_saved_sentences(larger, tmp_path):
     results = edit({"m": word_model(larger)}, larger, edits="Between,NewNames", output=tmp_path)
     found, saved = values(results), pandas.read_csv(tmp_path / "edits/m.csv")

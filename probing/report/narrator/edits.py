@@ -53,7 +53,8 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
         if (remedies := view.sources[name].remedies) and remedies.augment.get(row.task):
             excuses = []  # it was trained on such sentences, whatever its train split lacks
         if row.value < 100:
-            yield _weakness(view, name, row, " ".join([text, *excuses]))
+            others = ["The others do not."] if row.value >= 50 else []
+            yield _weakness(view, name, row, " ".join([text, *others, *excuses]))
         else:
             sound.append(row.task)
     if sound:
