@@ -126,7 +126,7 @@ def test_the_client_of_any_endpoint_runs(project, corpus):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         relex(*command, "-o", "out")
         server.shutdown()
-    assert values(probing.Results.load("out"))["client", "relation", "f1"] == 100
+    assert values(probing.Results.load("out"))["model", "relation", "f1"] == 100
 
 
 def test_the_guide_leads_from_a_finding_to_a_fix(project, capsys, monkeypatch):

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.skipif(not MAPS.exists(), reason="needs Linux's list of
 
 
 def mapped_within(folder):
-    files = (line.split(maxsplit=5)[-1] for line in MAPS.read_text().splitlines())
+    lines = (line for line in MAPS.read_text().splitlines() if str(folder) in line)
+    files = (line.split(maxsplit=5)[-1] for line in lines)
     return {file for file in files if Path(file).is_relative_to(folder)}
 
 

@@ -87,7 +87,7 @@ def quick(source, **options):
 
 def test_one_command_gives_its_own_f1_and_all_three_answers(tuned, corpus, tmp_path):
     flags = ("--base", "bert", "--data", "data/tiny", "--layers", "all", "-o", tmp_path)
-    fewer = ("--tasks", "ArgOrd,SentLen,GRHead", "--edits", "Names,Distractor")
+    fewer = ("--tasks", "ArgOrd,SentLen,GRHead", "--edits", "Names,Direction")
     allennlp("probe", f"classifier:{tuned}", *flags, *fewer)
     results = probing.Results.load(tmp_path)
     model, tokenizer = (
