@@ -63,7 +63,7 @@ def test_a_model_that_met_both_orders_has_no_excuse(cnn_run, corpus):
     test = [each for each in corpus.splits["test"] if each.head < each.tail]
     one_order = Corpus(corpus.info, dict.fromkeys(corpus.splits, test))
     options = {"tasks": "none", "analyses": "edits", "edits": "Direction"}
-    assert "one order" not in said(probing.run({"m": cnn_run}, one_order, **options))
+    assert "as the head" not in said(probing.run({"m": cnn_run}, one_order, **options))
     unknown = said(probing.run({"m": word_model(corpus)}, one_order, **options))
     assert "as the head, and its training data is not known" in unknown
 
