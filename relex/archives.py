@@ -33,11 +33,10 @@ def find_archive(run: PathLike) -> Path:
                 f"{path} holds no {ARCHIVE}, but a Hugging Face model. To probe that, write "
                 f"classifier:{path}, or hf: or prompt: for one without a relation head."
             )
+        hint = " For a folder of .npy files, write vectors:DIR." if any(path.glob("*.npy")) else ""
         raise RelexError(
             f"{path} holds no {ARCHIVE}. If its training was cut short, finish it with "
-            "`allennlp train --recover`."
-            + " For a folder of .npy files, write vectors:DIR."
-            * any(path.glob("*.npy"))
+            f"`allennlp train --recover`.{hint}"
         )
     return path / ARCHIVE
 

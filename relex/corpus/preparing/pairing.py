@@ -79,9 +79,8 @@ def without_reverses(
     """`what` says why the reverses of these labels hold a relation too."""
     related = {(e.tokens, e.tail, e.head) for e in examples if e.label in labels}
     kept = [e for e in examples if e.label != negative or (e.tokens, e.head, e.tail) not in related]
-    notes[f"reversed pairs of {what} (left out, and not taken as negatives)"] += len(
-        examples
-    ) - len(kept)
+    left_out = len(examples) - len(kept)
+    notes[f"reversed pairs of {what} (left out, and not taken as negatives)"] += left_out
     return kept
 
 
