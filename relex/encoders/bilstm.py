@@ -28,7 +28,8 @@ class BiLstm(RelationEncoder):
     def forward(self, tokens: torch.Tensor, mask: torch.Tensor, _: Structure) -> torch.Tensor:
         rows = torch.arange(len(tokens), device=mask.device)[:, None]
         positions = torch.arange(tokens.shape[1], device=mask.device)
-        mirror = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - positions, positions)
+        lengths = mask.sum(dim=1)
+        mirror = torch.where(mask, lengths[:, None] - 1 - positions, positions)
         flat_mirror = (rows * tokens.shape[1] + mirror).flatten()
 
         def mirrored(states: torch.Tensor) -> torch.Tensor:
@@ -37,5 +38,16 @@ class BiLstm(RelationEncoder):
         states = tokens
         for layer, (ahead, back) in enumerate(zip(self.forwards, self.backwards, strict=True)):
             states = self._dropout(states) if layer else states
-            states = torch.cat([ahead(states)[0], mirrored(back(mirrored(states))[0])], dim=2)
+            backward = mirrored(_states(back, mirrored(states), lengths))
+            states = torch.cat([_states(ahead, states, lengths), backward], dim=2)
         return masked_max(states, mask)
+
+
+def _states(lstm: torch.nn.LSTM, inputs: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+    """Run one direction. Only the longest quarter runs to the end, which saves most padding."""
+    cut = int(lengths.sort().values[len(lengths) * 3 // 4])
+    early, (hidden, cell) = lstm(inputs[:, :cut])
+    late = early.new_zeros(len(inputs), inputs.shape[1] - cut, lstm.hidden_size)
+    if (longer := lengths > cut).any():
+        late[longer] = lstm(inputs[longer, cut:], (hidden[:, longer], cell[:, longer]))[0]
+    return torch.cat([early, late], dim=1)

@@ -42,7 +42,13 @@ def test_cnn_and_its_gradients_equal_conv1d_on_each_sentence(tokens):
     )
 
 
-def test_bilstm_equals_a_packed_bidirectional_lstm(tokens):
+@pytest.mark.parametrize("sizes", [[4], [3, 3, 3, 3, 3], [2, 9, 1, 4, 4, 7, 3, 12, 4, 2, 5, 1, 3]])
+def test_bilstm_equals_a_packed_bidirectional_lstm(sizes):
+    torch.manual_seed(0)
+    tokens, lengths = (
+        torch.randn(len(sizes), max(sizes), 5, requires_grad=True),
+        torch.tensor(sizes),
+    )
     ours, packed = BiLstm(5, 4).eval(), torch.nn.LSTM(5, 4, 2, batch_first=True, bidirectional=True)
     packed.load_state_dict(
         {
@@ -52,9 +58,12 @@ def test_bilstm_equals_a_packed_bidirectional_lstm(tokens):
             for name, value in lstm.state_dict().items()
         }
     )
-    states = packed(pack_padded_sequence(tokens, LENGTHS, True, enforce_sorted=False))[0]
+    states = packed(pack_padded_sequence(tokens, lengths, True, enforce_sorted=False))[0]
     expected = pad_packed_sequence(states, True, padding_value=-9)[0].max(dim=1).values
-    torch.testing.assert_close(ours(tokens, MASK, None), expected)
+    found = ours(tokens, torch.arange(max(sizes)) < lengths[:, None], None)
+    torch.testing.assert_close(found, expected)
+    gradients = [torch.autograd.grad(each.sum(), tokens) for each in (found, expected)]
+    torch.testing.assert_close(*gradients)
 
 
 def test_padding_never_wins_a_max():
