@@ -55,9 +55,12 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     else:
         predicted = [subject.model.annotated[row] for row in rows]
     if not any(entity.type for each in gold for entity in each.entities or ()):
-        predicted = [each.without_types() for each in predicted]  # no type can be wrong
-    inverses = context.whole.info.inverses
-    compared = [Comparison(*pair, inverses) for pair in zip(gold, predicted, strict=True)]
+        predicted = [each.with_entities_changed(_without_type) for each in predicted]
+    info = context.whole.info
+    compared = [
+        Comparison(*pair, info.inverses, info.came_as_tokens)
+        for pair in zip(gold, predicted, strict=True)
+    ]
     mistakes = [list(each.mistakes()) for each in compared]
     table = csv_files.make_table(csv_files.DOCUMENTS, map(_counts, compared, mistakes))
     scored = DocumentScores(table, RESAMPLES * ("intervals" in settings.analyses), settings.seed)
@@ -74,6 +77,10 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     shown = [each for pair in zip(compared, mistakes, strict=True) for each in _sentences(*pair)]
     Random(settings.seed).shuffle(shown)
     yield Outcome(tables={csv_files.DOCUMENTS: table}, mistakes=tuple(shown[:MOST_MISTAKES]))
+
+
+def _without_type(entity: Entity) -> Entity:
+    return entity._replace(type=None)
 
 
 def _sampled_rows(context: Context) -> list[int]:

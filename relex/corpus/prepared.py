@@ -39,6 +39,7 @@ INVERSES = "inverses"
 TYPE_PAIRS = "type_pairs"
 CROSSING_RELATIONS = "crossing_relations"
 NO_NEGATIVE_LABEL = "no_negative_label"
+CAME_AS_TOKENS = "came_as_tokens"
 NO_DOCUMENTS = (
     "the corpus has no gold documents. Prepare it again, from files that list each text's "
     "entities and relations"
@@ -86,6 +87,11 @@ class CorpusInfo:
         pairs = [each for each in self.origin.get(INVERSES, ()) if self.negative_label not in each]
         pairs += [(label, label) for label in self.origin.get(SYMMETRIC, ())]
         return {one: other for pair in pairs for one, other in (pair, pair[::-1])}
+
+    @property
+    def came_as_tokens(self) -> bool:
+        """Tell whether the documents of dev and test are tokens, which relex joined by spaces."""
+        return self.origin.get(CAME_AS_TOKENS, False)
 
     def pairing(self, examples: Sequence[Example]) -> Pairing:
         """Return the rules by which these examples of the corpus pair their entities."""

@@ -13,7 +13,7 @@ from allennlp.common.util import is_distributed
 from allennlp.data import DataLoader, DatasetReader, Instance
 from allennlp.nn.util import move_to_device
 
-from relex.corpus import Example
+from relex.corpus import CorpusInfo, Example
 from relex.corpus.prepared import NO_DOCUMENTS, read_documents_of
 from relex.data.batches import (
     Batch,
@@ -182,13 +182,16 @@ class DocumentBatches(Batches):
     def __init__(self, reader: DatasetReader, data_path: str, batch_size: int = 64) -> None:
         path = Path(data_path)
         self._documents = read_documents_of(path.parent, [path.stem]).get(path.stem)
+        self._corpus = CorpusInfo.beside(path.parent) or CorpusInfo(name=path.parent.name)
         super().__init__([] if self._documents else reader.read(data_path), batch_size)
 
     def __len__(self) -> int:
         return 1 if self._documents else super().__len__()
 
     def __iter__(self) -> Iterator[Batch]:
-        return iter([{"documents": self._documents}]) if self._documents else super().__iter__()
+        if self._documents:
+            return iter([{"documents": self._documents, "corpus": self._corpus}])
+        return super().__iter__()
 
 
 def _unit(row: int, length: int, pairs: Sequence[Indexed]) -> Unit:

@@ -28,8 +28,12 @@ class Measured(NamedTuple):
 def measure(model: MarkerModel, corpus: Corpus, split: str) -> Iterator[Measured]:
     if model.finder and (gold := corpus.documents.get(split)):
         results = model.extractor().extract(Document(each.id, each.text) for each in gold)
-        pairs = zip(gold, results, strict=True)
-        compared = [scores.Comparison(d, r.document, corpus.info.inverses) for d, r in pairs]
+        compared = [
+            scores.Comparison(
+                each, found.document, corpus.info.inverses, corpus.info.came_as_tokens
+            )
+            for each, found in zip(gold, results, strict=True)
+        ]
         found = scores.scores(compared)
         yield from (
             Measured(f"{kind}_f1", text, found[kind].f1) for kind, text in _MEANINGS.items()

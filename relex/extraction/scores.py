@@ -7,8 +7,10 @@ pair of which the annotation says nothing is neither right nor wrong.
 """
 
 import bisect
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from relex.scoring import Score
@@ -19,6 +21,8 @@ ENTITY_MISSED, WRONG_EDGES, WRONG_TYPE = "entity_missed", "entity_edges", "entit
 MISSED, INVENTED, CONFUSED = "relation_missed", "relation_invented", "relation_confused"
 ACROSS_SENTENCES = "across_sentences"
 CAUSES = (ENTITY_MISSED, WRONG_EDGES, WRONG_TYPE, MISSED, INVENTED, CONFUSED, ACROSS_SENTENCES)
+
+_PUNCTUATION_UP_TO_A_SPACE = re.compile(r"[^\w\s]+(?!\S)")
 
 T = TypeVar("T")
 
@@ -77,9 +81,19 @@ class Comparison:
     """Compares one predicted document with its gold one. Their texts must be the same.
 
     `inverses` maps a label to the label of the reversed pair. A symmetric label maps to itself.
+    In a corpus that `came_as_tokens`, the annotators could not part "Idaho" from the full stop of
+    the token "Idaho.". So a predicted entity takes the punctuation that ends its last token.
     """
 
-    def __init__(self, gold: Document, predicted: Document, inverses: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        gold: Document,
+        predicted: Document,
+        inverses: Mapping[str, str],
+        came_as_tokens: bool = False,
+    ) -> None:
+        if came_as_tokens:
+            predicted = predicted.with_entities_changed(partial(_with_punctuation, gold.text))
         self.gold, self.predicted, self._inverses = gold, predicted, inverses
         self._gold_entities = set(gold.entities or ())
         self._found_entities = set(predicted.entities or ())
@@ -179,6 +193,11 @@ class Comparison:
     def _aims_at(self, found: Entity, gold: Entity) -> bool:
         """Among nested entities, a right one is no attempt at its neighbour."""
         return found == gold or (found.overlaps(gold) and found not in self._gold_entities)
+
+
+def _with_punctuation(text: str, entity: Entity) -> Entity:
+    rest = _PUNCTUATION_UP_TO_A_SPACE.match(text, entity.end)
+    return entity._replace(end=rest.end()) if rest else entity
 
 
 def _spans(relation: Relation) -> Hashable:

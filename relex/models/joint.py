@@ -101,13 +101,14 @@ class JointModel(RelationClassifier):
         self,
         sentences: list[Document] | None = None,
         documents: list[Document] | None = None,
+        corpus: CorpusInfo | None = None,
         **pairs: Any,
     ) -> dict[str, torch.Tensor]:
         if sentences:
             pieces = pairs["tokens"][self._name] if pairs else None
             return {"loss": self._loss(sentences, pieces, pairs.get("gold", []))}
-        if documents:
-            self._scores = self._score(documents)
+        if documents and corpus:
+            self._scores = self._score(documents, corpus)
             return {}
         return super().forward(**pairs)
 
@@ -138,31 +139,23 @@ class JointModel(RelationClassifier):
         finally:
             self._is_on_dev = False
 
-    def _score(self, gold: list[Document]) -> dict[str, float]:
+    def _score(self, gold: list[Document], corpus: CorpusInfo) -> dict[str, float]:
         texts = [Document(each.id, each.text) for each in gold]
-        extractor = as_marker_model(self).extractor()
         if self._is_on_dev and self.negative_shift is not None:
-            texts, extractor = self._with_best_threshold(gold, self.negative_shift)
-        found = scores(self._compared(gold, extractor, texts))
+            predicted = self._with_best_threshold(texts, gold, corpus, self.negative_shift)
+        else:
+            predicted = _extracted(as_marker_model(self).extractor(), texts)
+        found = scores(_compared(gold, predicted, corpus))
         precision, recall, _ = found[STRICT]
         named = {f"{kind}_f1": score.f1 for kind, score in found.items()}
         # On a small corpus, strict F1 can stay at 0 for epochs while the entities get better.
         named["strict_then_entity_f1"] = named["strict_f1"] + _TIE_BREAK * named["entity_f1"]
         return named | {"strict_precision": precision, "strict_recall": recall}
 
-    def _compared(
-        self, gold: list[Document], extractor: Extractor, given: list[Document]
-    ) -> list[Comparison]:
-        results = zip(gold, extractor.extract(given), strict=True)
-        return [
-            Comparison(each, result.document, self.vocab.facts["entities"]["inverses"])
-            for each, result in results
-        ]
-
     def _with_best_threshold(
-        self, gold: list[Document], shift: torch.Tensor
-    ) -> tuple[list[Document], Extractor]:
-        """Set the shift. Return the found entities, and an extractor that reuses the logits."""
+        self, texts: list[Document], gold: list[Document], corpus: CorpusInfo, shift: torch.Tensor
+    ) -> list[Document]:
+        """Set the shift, and return what is found under it. The network reads nothing twice."""
         shift.zero_()
         view = as_marker_model(self)
         is_negative = torch.tensor(
@@ -181,17 +174,27 @@ class JointModel(RelationClassifier):
             # The lead over the negative label stands in for a probability, which could round to 1.
             return [Answer(self.labels[int(row.argmax())], float(row.max())) for row in leads]
 
-        texts = [Document(each.id, each.text) for each in gold]
-        compared = self._compared(gold, view.extractor(likeliest_relations), texts)
-        shift.fill_(best := _best_shift(compared))
+        candidates = _extracted(view.extractor(likeliest_relations), texts)
+        shift.fill_(best := _best_shift(_compared(gold, candidates, corpus)))
         shifted = view.extractor(lambda each: view.answers(logits_of(each) + best * is_negative))
-        return [each.predicted for each in compared], shifted
+        return _extracted(shifted, candidates)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         if not (reset and self._scores):
             return super().get_metrics(reset)
         found, self._scores = self._scores, {}
         return found
+
+
+def _extracted(extractor: Extractor, documents: list[Document]) -> list[Document]:
+    return [each.document for each in extractor.extract(documents)]
+
+
+def _compared(
+    gold: list[Document], predicted: list[Document], corpus: CorpusInfo
+) -> list[Comparison]:
+    pairs = zip(gold, predicted, strict=True)
+    return [Comparison(*pair, corpus.inverses, corpus.came_as_tokens) for pair in pairs]
 
 
 def _content(example: Example) -> object:

@@ -1,7 +1,7 @@
 """A document with its entities and relations, as gold labels or as a model's output."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from relex.text.sentences import sentence_starts
@@ -85,12 +85,9 @@ class Document(NamedTuple):
         for number, (start, end) in enumerate(zip(starts, ends, strict=True)):
             yield Document(self.id, self.text[start:end], entities[number], relations[number])
 
-    def without_types(self) -> "Document":
-        def bare(entity: Entity) -> Entity:
-            return entity._replace(type=None)
-
-        relations = [r._replace(head=bare(r.head), tail=bare(r.tail)) for r in self.relations]
-        return self._replace(entities=list(map(bare, self.entities or ())), relations=relations)
+    def with_entities_changed(self, change: Callable[[Entity], Entity]) -> "Document":
+        relations = [r._replace(head=change(r.head), tail=change(r.tail)) for r in self.relations]
+        return self._replace(entities=list(map(change, self.entities or ())), relations=relations)
 
     def followed_by(self, other: "Document", gap: str) -> "Document":
         shift = len(self.text) + len(gap)

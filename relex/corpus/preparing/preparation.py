@@ -20,6 +20,7 @@ from relex.corpus.negative_label import label_counts
 from relex.corpus.overlap import with_sentence_keys
 from relex.corpus.parsers import SpacyAnnotator, read_parses, with_parses
 from relex.corpus.prepared import (
+    CAME_AS_TOKENS,
     INVERSES,
     NO_NEGATIVE_LABEL,
     SPLITS,
@@ -160,6 +161,8 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     origin = _origin(given, options, reader, division, is_as_released, rules, stored) | crossing
     if negative is None:
         origin[NO_NEGATIVE_LABEL] = True
+    if documents and not any(each.spacing for each in (*splits["dev"], *splits["test"])):
+        origin[CAME_AS_TOKENS] = True
     if options.annotate and options.annotator:  # --annotator hides the pipeline's own name
         origin["pipeline"] = annotator
     annotator = options.annotator or annotator or info.annotator or _given_annotation(splits)

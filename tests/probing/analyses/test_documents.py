@@ -249,7 +249,8 @@ def test_a_study_gives_the_mean_and_spread_of_strict_f1(raw, pretrained, tmp_pat
 def test_other_texts_in_a_file_and_types_that_the_corpus_lacks_change_nothing(raw, gold, tmp_path):
     stranger = Document("x", gold[0].text[:12], [])
     file = write_lines(tmp_path / "found.json", [each.to_record() for each in (stranger, *gold)])
-    untyped = replace(Corpus.load(raw), documents={"test": [each.without_types() for each in gold]})
+    bare = [each.with_entities_changed(lambda e: e._replace(type=None)) for each in gold]
+    untyped = replace(Corpus.load(raw), documents={"test": bare})
     assert strict_f1(f"documents:{file}", untyped) == 100
 
 

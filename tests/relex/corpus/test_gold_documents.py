@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from allennlp.common import Params
 
+import probing
 from relex.corpus import Corpus
 from relex.corpus.preparing.preparation import Options, prepare
 from relex.errors import RelexError
 from relex.text.tokens import letters
-from tests.helpers import SHARED, relex, write_lines
+from tests.helpers import SHARED, relex, values, write_lines
 
 
 @pytest.fixture(autouse=True)
@@ -157,3 +158,21 @@ def test_later_mentions_of_related_concepts_are_no_negatives():
         if r.head.type == "Chemical"
     }
     assert labels == {(0, 15): "CID", (0, 43): None, (27, 15): None, (27, 43): None}
+
+
+def test_only_a_corpus_without_its_text_came_as_tokens():
+    assert not prepared(list(map(record, range(30)))).info.came_as_tokens
+    entities = [{"type": "P", "start": 0, "end": 1}, {"type": "L", "start": 2, "end": 3}]
+    relations = [{"type": "lives", "head": 0, "tail": 1}]
+    as_tokens = [
+        {"tokens": [f"Ann{at}", "of", "Idaho."], "entities": entities, "relations": relations}
+        for at in range(30)
+    ]
+    corpus = prepared(as_tokens)
+    found = [
+        each.with_entities_changed(lambda e: e._replace(end=e.end - (e.type == "L"))).to_record()
+        for each in corpus.documents["test"]
+    ]
+    source = f"documents:{write_lines(Path('found.jsonl'), found)}"
+    results = probing.run({"m": source}, "data/mine", tasks="none", analyses="documents")
+    assert values(results)["m", "documents", "strict_f1"] == 100

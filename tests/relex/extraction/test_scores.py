@@ -103,3 +103,28 @@ def test_a_declared_inverse_is_the_same_relation_and_an_unknown_pair_is_not_judg
     found = [Relation(BO, ANN, "works"), Relation(ANN, BO, "boss"), Relation(ANN, ROME, "lives")]
     compared = Comparison(gold, gold._replace(relations=found), {"boss": "works", "works": "boss"})
     assert compared.counts("strict") == (1, 1, 1) and not list(compared.mistakes())
+
+
+@pytest.mark.parametrize(
+    ("gold_name", "found_name", "by_token", "by_character"),
+    [
+        ("Idaho.", "Idaho", 1, 0),
+        ("Idaho.", "Idaho.", 1, 1),
+        ("Ohio-based", "Ohio", 0, 0),
+        ("Mich .", "Mich", 0, 0),
+        ("Mich", "Mich .", 0, 0),
+    ],
+)
+def test_among_tokens_only_the_punctuation_that_ends_one_is_forgiven(
+    gold_name, found_name, by_token, by_character
+):
+    text = "Ann is Ohio-based , or in Mich . or Idaho."
+
+    def document(name):
+        ends = Entity(0, 3, "P"), Entity(text.index(name), text.index(name) + len(name), "L")
+        return Document("d", text, ends, [Relation(*ends, "lives")])
+
+    for came_as_tokens, hits in ((True, by_token), (False, by_character)):
+        compared = Comparison(document(gold_name), document(found_name), {}, came_as_tokens)
+        assert compared.counts("strict") == (hits, 1, 1)
+        assert len(list(compared.mistakes())) == 2 - 2 * hits
