@@ -106,7 +106,7 @@ class SentenceBatches(DataLoader):
         self._device = device
 
     def index_with(self, vocab: RelationVocabulary) -> None:
-        parts = (p for each in self._documents for p in each.parts(each.sentence_starts()))
+        parts = (p for each in self._documents for p in each.sentences())
         self._too_long = 0
         with expecting_unseen():
             self._sentences = [self._indexed(each, vocab) for each in parts if each.text.strip()]

@@ -16,7 +16,6 @@ from relex.extraction.extractor import Extracted, Extractor, Tally
 from relex.extraction.label_studio import CONFIG_HEADER, as_task
 from relex.files import PathLike, atomic_path, check_not_an_input, is_within, naming
 from relex.progress import counted, progress
-from relex.text.documents import LABELLED_BY, MODEL
 
 TRIPLES, DOCUMENTS, LABEL_STUDIO = "triples", "documents", "label_studio"
 _STARTS_OF_OUR_LINES = (b'{"document": ', b'{"id": ', b'[\n{"data": ')
@@ -121,7 +120,7 @@ def _records(result: Extracted, layout: str) -> list[dict[str, Any]]:
     document = result.document._replace(relations=[*result.document.relations, *result.unanswered])
     if layout == LABEL_STUDIO:
         return [as_task(document)]
-    return [document.to_record() | {LABELLED_BY: MODEL}]
+    return [document._replace(is_by_model=True).to_record()]
 
 
 def extract_files(extractor: Extractor, paths: Sequence[Path], file: IO[str], layout: str) -> None:

@@ -86,7 +86,7 @@ class JointModel(RelationClassifier):
         names = {(d.text[e.start : e.end], e.type) for d in documents for e in d.entities or ()}
         splitter = self.vocab.splitters[self._name]
         widest = max((len(splitter.of_text(name)) for name, _ in names), default=1)
-        parts = (part for each in documents for part in each.parts(each.sentence_starts()))
+        parts = (part for each in documents for part in each.sentences())
         pairs = (pair for part in parts for pair in combinations(part.entities or (), 2))
         return {
             "types": sorted({kind for _, kind in names}, key=str),

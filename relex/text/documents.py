@@ -42,6 +42,8 @@ class Document(NamedTuple):
     # None if they are yet to be found.
     entities: Sequence[Entity] | None = None
     relations: Sequence[Relation] = ()
+    # Whether a model labelled it, and no person checked that.
+    is_by_model: bool = False
 
     def to_record(self) -> dict[str, Any]:
         """Return the document's JSON line, whose relations name entities by their places."""
@@ -53,7 +55,8 @@ class Document(NamedTuple):
             for head, tail, label, probability in self.relations
         ]
         listed = [entity._asdict() for entity in entities]
-        return {"id": self.id, "text": self.text, "entities": listed, "relations": relations}
+        record = {"id": self.id, "text": self.text, "entities": listed, "relations": relations}
+        return record | ({LABELLED_BY: MODEL} if self.is_by_model else {})
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Document":
@@ -63,10 +66,13 @@ class Document(NamedTuple):
             Relation(entities[r["head"]], entities[r["tail"]], r["label"], r.get("probability"))
             for r in record["relations"]
         ]
-        return cls(record["id"], record["text"], entities, relations)
+        return cls(record["id"], record["text"], entities, relations, LABELLED_BY in record)
 
     def sentence_starts(self) -> list[int]:
         return sentence_starts(self.text, (each[:2] for each in self.entities or ()))
+
+    def sentences(self) -> Iterator["Document"]:
+        return self.parts(self.sentence_starts())
 
     def parts(self, starts: Sequence[int]) -> Iterator["Document"]:
         """Cut the document before each start. What lies across a cut is in no part."""
@@ -96,6 +102,7 @@ class Document(NamedTuple):
             self.text + gap + other.text,
             [*(self.entities or ()), *(each.moved(shift) for each in other.entities or ())],
             [*self.relations, *(each.moved(shift) for each in other.relations)],
+            self.is_by_model or other.is_by_model,
         )
 
 

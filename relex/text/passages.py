@@ -61,8 +61,6 @@ class WholeDocument(NamedTuple):
     sentences: Sequence[tuple[int, tuple[str, ...]]]
     # The split that its record or its file names.
     split: str | None = None
-    # Whether a model labelled it, and no person checked that.
-    is_by_model: bool = False
 
     def followed_by(self, other: "WholeDocument") -> "WholeDocument":
         """Append another record's sentences. A blank line keeps them apart."""

@@ -118,7 +118,7 @@ def as_a_models(read: Iterable[Example | WholeDocument]) -> Iterator[Example | W
     """Mark a document and its examples as labelled by a model."""
     for each in read:
         if isinstance(each, WholeDocument):
-            yield each._replace(is_by_model=True)
+            yield each._replace(document=each.document._replace(is_by_model=True))
         else:
             yield replace(each, fields={**each.fields, LABELLED_BY: MODEL})
 

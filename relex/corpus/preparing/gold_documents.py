@@ -39,7 +39,7 @@ def relabelled(
             for each in old.relations
         )
         kept = dict.fromkeys(r for r in relations if r.label is None or r.label != negative)
-        return Document(old.id, old.text, list(map(entity, old.entities or ())), list(kept))
+        return old._replace(entities=list(map(entity, old.entities or ())), relations=list(kept))
 
     return [each._replace(document=document(each.document)) for each in documents]
 
@@ -76,12 +76,15 @@ def divided(
 
 
 def joined(stored: Documents, more: Documents, still_fit: bool, notes: Counter[str]) -> Documents:
-    """Return a prepared corpus's documents with the added ones, if they still fit."""
+    """Return a prepared corpus's checked documents with the added ones, if they still fit."""
     if not still_fit:
         lost = "gold documents that no longer cover the examples (left out; prepare from the files)"
         notes[lost] += sum(map(len, stored.values()))
         return {}
-    return {s: _with_distinct_ids([*part, *more.get(s, ())]) for s, part in stored.items()}
+    return {
+        split: _with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
+        for split, part in stored.items()
+    }
 
 
 class _Names:

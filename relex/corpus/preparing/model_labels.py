@@ -8,7 +8,8 @@ from relex.corpus.prepared import Documents, Splits, pooled
 from relex.errors import RelexError
 from relex.text.documents import LABELLED_BY, MODEL, Document
 from relex.text.example import Example
-from relex.text.passages import DOCUMENT, WholeDocument
+from relex.text.passages import DOCUMENT
+from relex.text.tokens import letters
 
 # In letters.
 _LONG = 25
@@ -36,24 +37,24 @@ def added_to_train(
     splits: Splits,
     documents: Documents,
     examples: Sequence[Example],
-    wholes: Sequence[WholeDocument],
+    unchecked: Sequence[Document],
     notes: Counter[str],
 ) -> tuple[Splits, Documents]:
     """Add a model's examples and documents to the checked ones, unless those have their text."""
-    if not (examples or wholes):
+    if not (examples or unchecked):
         return splits, documents
     if not splits["dev"]:
         raise RelexError(_NEEDS_CHECKED)
     leaking = _sharing_a_sentence(
-        examples, wholes, [*splits["dev"], *splits["test"]],
+        examples, unchecked, [*splits["dev"], *splits["test"]],
         [*documents.get("dev", ()), *documents.get("test", ())],
     )  # fmt: skip
-    repeated = _sharing_a_sentence(examples, wholes, splits["train"], []) - leaking
+    repeated = _sharing_a_sentence(examples, unchecked, splits["train"], []) - leaking
     left_out = leaking | repeated
     kept = [each for each in examples if _document_of(each) not in left_out]
     notes.update({_ADDED: len(kept), _LEFT_OUT: len(leaking), _REPLACED: len(repeated)})
     if documents:
-        more = [each.document for each in wholes if str(each.document.id) not in left_out]
+        more = [each for each in unchecked if str(each.id) not in left_out]
         documents = documents | {"train": [*documents.get("train", ()), *more]}
     return splits | {"train": [*splits["train"], *kept]}, documents
 
@@ -64,24 +65,22 @@ def model_labelled(splits: Splits) -> list[Example]:
 
 def _sharing_a_sentence(
     examples: Sequence[Example],
-    wholes: Sequence[WholeDocument],
+    unchecked: Sequence[Document],
     held_examples: Sequence[Example],
     held_documents: Sequence[Document],
 ) -> set[str]:
     """Name the documents that have one of the held sentences, whether or not it gave a pair."""
     is_held = is_in_train(examples, held_examples)
     names = {_document_of(each) for each, held in zip(examples, is_held, strict=True) if held}
-    sentences = {_letters(each.text) for each in held_examples}
-    sentences |= {_letters(s.text) for d in held_documents for s in _sentences(d) if s.entities}
+    sentences = {letters(each.text) for each in held_examples}
+    sentences |= {letters(s.text) for d in held_documents for s in d.sentences() if s.entities}
     # A long sentence counts inside another too, as it stands after a dateline or a bullet.
     by_start = defaultdict(list)
     for sentence in (each for each in sentences if len(each) >= _LONG):
         by_start[sentence[:_LONG]].append(sentence)
-    for document in (each.document for each in wholes):
-        text = _letters(document.text)
-        has_one = any(
-            _letters(each.text) in sentences for each in (document, *_sentences(document))
-        )
+    for document in unchecked:
+        text = letters(document.text)
+        has_one = any(letters(each.text) in sentences for each in (document, *document.sentences()))
         if has_one or any(
             text.startswith(each, at)
             for at in range(len(text))
@@ -91,13 +90,5 @@ def _sharing_a_sentence(
     return names
 
 
-def _sentences(document: Document) -> list[Document]:
-    return list(document.parts(document.sentence_starts()))
-
-
 def _document_of(example: Example) -> str:
     return str(example.fields.get(DOCUMENT, example.sentence_id))
-
-
-def _letters(text: str) -> str:
-    return "".join(text.casefold().split())

@@ -8,8 +8,6 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from more_itertools import partition
-
 from relex.corpus.formats.containers import Records
 from relex.corpus.formats.fields import parse_roles
 from relex.corpus.formats.reading import InvalidExample, Reader, collector_paused
@@ -130,13 +128,17 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     crossing = pairing.crossing_origin(
         given.crossing, stored, splits, division.drawn, shares, options.seed
     )
-    checked, unchecked = map(list, partition(lambda each: each.is_by_model, wholes))
+    checked = [each for each in wholes if not each.document.is_by_model]
+    unchecked = [each.document for each in wholes if each.document.is_by_model]
     documents = gold_documents.divided(checked, splits, division.drawn, shares, options.seed, notes)
     if base:
         still_fit = has_documents and not (
             division.drawn or options.negative_label or options.labels
         )
-        documents = gold_documents.joined(read_documents_of(base), documents, still_fit, notes)
+        documents = gold_documents.joined(
+            of_base := read_documents_of(base), documents, still_fit, notes
+        )
+        unchecked = [*(each for each in of_base.get("train", ()) if each.is_by_model), *unchecked]
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
     test_rows = len(splits["test"])
     # A published score counts each of these corpora's rows.

@@ -68,6 +68,19 @@ def test_a_models_labels_only_join_train(tmp_path, name, layout):
         prepared(tmp_path / "unchecked", more)
 
 
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_persons_labels_replace_a_models_that_were_stored(tmp_path, split):
+    gold = write_lines(tmp_path / "gold.jsonl", [each.to_record() for each in documents(120, 1)])
+    prepared(tmp_path / "first", gold)
+    first, *others = new = documents(5, 2)
+    more = labelled(tmp_path, new, "more.jsonl", "documents")
+    prepared(tmp_path / "second", tmp_path / "first", more)
+    checked = write_lines(tmp_path / f"{split}.jsonl", [first.to_record()])
+    found = prepared(tmp_path / "third", tmp_path / "second", checked).documents
+    assert [(s, d) for s in found for d in found[s] if d.text == first.text] == [(split, first)]
+    assert [d.id for d in found["train"] if d.is_by_model] == [d.id for d in others]
+
+
 def test_a_pair_without_an_answer_is_no_negative(tmp_path):
     odd = Document("odd", "Bo met Al.", [Entity(0, 2, "PERSON"), Entity(7, 9, "PERSON")])
     lines = labelled(tmp_path, [odd, *documents(5, 2)], "out.jsonl", "documents").read_text()
