@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial, reduce
 from itertools import groupby
 
 from relex.corpus.prepared import SPLITS, Documents, Splits, pooled
@@ -10,6 +11,9 @@ from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
 from relex.text.spelling import plain
+from relex.text.tokens import letters
+
+_CUT_FROM_TRAIN = "sentences of train's documents that dev or test has too (cut out of train)"
 
 
 def cover(documents: Sequence[WholeDocument], splits: Splits) -> bool:
@@ -72,6 +76,8 @@ def divided(
         else:
             generator = random.Random(f"{seed} {whole.document.text}")
             result[generator.choices(pool, weights)[0]].append(whole.document)
+    held_out = [each for split in drawn for each in result[split]]
+    result["train"] = _without_sentences_of(held_out, result["train"], notes)
     return {split: _with_distinct_ids(part) for split, part in result.items() if part}
 
 
@@ -81,6 +87,8 @@ def joined(stored: Documents, more: Documents, still_fit: bool, notes: Counter[s
         lost = "gold documents that no longer cover the examples (left out; prepare from the files)"
         notes[lost] += sum(map(len, stored.values()))
         return {}
+    held_out = [*stored.get("dev", ()), *stored.get("test", ())]
+    more = more | {"train": _without_sentences_of(held_out, more.get("train", []), notes)}
     return {
         split: _with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
         for split, part in stored.items()
@@ -112,6 +120,25 @@ def _by_split(
     lost = len(document.relations) - sum(len(part.relations) for part in parts)
     notes["relations between such parts (left out of the documents)"] += lost
     return zip((split for _, split in firsts), parts, strict=True)
+
+
+def _without_sentences_of(
+    held_out: Sequence[Document], train: list[Document], notes: Counter[str]
+) -> list[Document]:
+    """Cut from train's documents each sentence in which dev or test has an entity to find."""
+    held = {letters(s.text) for each in held_out for s in each.sentences() if s.entities}
+    if not held:
+        return train
+    kept = []
+    for document in train:
+        sentences = list(document.sentences())
+        others = [each for each in sentences if letters(each.text) not in held]
+        notes[_CUT_FROM_TRAIN] += len(sentences) - len(others)
+        if len(others) == len(sentences):
+            kept.append(document)
+        elif others:
+            kept.append(reduce(partial(Document.followed_by, gap=""), others))
+    return kept
 
 
 def _with_distinct_ids(documents: Sequence[Document]) -> list[Document]:

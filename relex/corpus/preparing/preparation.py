@@ -15,7 +15,7 @@ from relex.corpus.formats.recognising import EmptyFile, UnknownLayout
 from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.tacred import COUNTING
 from relex.corpus.negative_label import label_counts
-from relex.corpus.overlap import with_sentence_keys
+from relex.corpus.overlap import is_in_train, with_sentence_keys
 from relex.corpus.parsers import SpacyAnnotator, read_parses, with_parses
 from relex.corpus.prepared import (
     CAME_AS_TOKENS,
@@ -302,6 +302,11 @@ def _add_files(
     own.notes, own.places, own.skipped = reader.notes, reader.places, reader.skipped
     own.unrelated_label = next(iter(_negative_labels(options)), negative or UNRELATED)
     more = _from_files(read_sources, sources, own)
+    if not options.resplit and (train := more.splits.get("train")):
+        held_out = [*given.splits.get("dev", ()), *given.splits.get("test", ())]
+        is_held = is_in_train(train, held_out)
+        more.splits["train"] = [each for each, held in zip(train, is_held, strict=True) if not held]
+        reader.notes["added examples whose sentence dev or test has (left out)"] += sum(is_held)
     for split, examples in more.splits.items():
         given.splits[split] = [*given.splits.get(split, ()), *examples]
     given.files += more.files

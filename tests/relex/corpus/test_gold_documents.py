@@ -176,3 +176,34 @@ def test_only_a_corpus_without_its_text_came_as_tokens():
     source = f"documents:{write_lines(Path('found.jsonl'), found)}"
     results = probing.run({"m": source}, "data/mine", tasks="none", analyses="documents")
     assert values(results)["m", "documents", "strict_f1"] == 100
+
+
+def test_a_sentence_without_a_pair_is_not_in_both_train_and_test():
+    ending = " This was first reported by Reuters."
+    records = list(map(record, range(30)))
+    for each in records:
+        each["text"] += ending
+        at = each["text"].index("Reuters")
+        each["entities"].append({"start": at, "end": at + 7, "type": "Org"})
+    corpus = prepared(records)
+    assert all(each.text.endswith(ending) for each in corpus.documents["test"])
+    for each in corpus.documents["train"]:
+        assert each.text.rstrip() == record(int(each.id[1:]))["text"]
+        assert [each.text[r.tail.start : r.tail.end] for r in each.relations] == [
+            f"Acme{each.id[1:]}"
+        ] * 2
+    assert "cut out of train" in str(corpus.info.origin["notes"])
+
+
+def test_added_files_put_no_sentence_of_dev_or_test_in_train():
+    before = prepared(list(map(record, range(30))))
+    write_lines(Path("export.jsonl"), [before.documents["test"][0].to_record(), record(99)])
+    relex("prepare", "more", "--from", "data/mine", "export.jsonl")
+    after = Corpus.load("data/more")
+    added = after.splits["train"][len(before.splits["train"]) :]
+    assert {each.fields["document"] for each in added} == {"d99"}
+    assert [d.id for d in after.documents["train"] if d.entities][-2:] == [
+        before.documents["train"][-1].id,
+        "d99",
+    ]
+    assert after.documents["test"] == before.documents["test"]
