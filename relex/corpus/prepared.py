@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,14 @@ def pooled(splits: Splits) -> list[Example]:
     return [example for split in SPLITS for example in splits.get(split, [])]
 
 
+def inverses_of(
+    symmetric: Iterable[str], declared: Iterable[Sequence[str]], negative: str | None
+) -> dict[str, str]:
+    pairs = [each for each in declared if negative not in each]
+    pairs += [(label, label) for label in symmetric]
+    return {one: other for pair in pairs for one, other in (pair, pair[::-1])}
+
+
 @dataclass(frozen=True, kw_only=True)
 class CorpusInfo:
     name: str
@@ -84,9 +92,8 @@ class CorpusInfo:
     @property
     def inverses(self) -> dict[str, str]:
         """Map each label that was declared to hold from the tail too, to its label from there."""
-        pairs = [each for each in self.origin.get(INVERSES, ()) if self.negative_label not in each]
-        pairs += [(label, label) for label in self.origin.get(SYMMETRIC, ())]
-        return {one: other for pair in pairs for one, other in (pair, pair[::-1])}
+        symmetric, pairs = (self.origin.get(key, ()) for key in (SYMMETRIC, INVERSES))
+        return inverses_of(symmetric, pairs, self.negative_label)
 
     @property
     def came_as_tokens(self) -> bool:

@@ -1,7 +1,7 @@
 """Applies a sheet of corrected labels, such as a report's suspects.csv, to a corpus."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from relex.corpus.formats import FORMATS, containers
@@ -40,24 +40,31 @@ def corrected(
     sheet: Path,
     encoding: str,
     negative: str | None,
+    inverses: Mapping[str, str],
     notes: Counter[str],
 ) -> tuple[Splits, Documents]:
     """Give each listed pair its right label, in every split and in its document.
 
-    A pair is known by its marked text, since a spreadsheet may rewrite an id such as 007.
+    A pair is known by its marked text, since a spreadsheet may rewrite an id such as 007. The
+    reversed pair follows it, if its label is one of the `inverses` and so said the same.
     """
+
+    def right(example: Example) -> Example:
+        if label := wanted.get(_key(tagged(example))):
+            return example.with_labels([label])
+        if example.label in inverses and (label := wanted.get(_key(tagged(example.turned())))):
+            return example.with_labels([inverses.get(label) or negative or example.label])
+        return example
+
     with located(sheet):
         wanted = _wanted(splits, sheet, encoding)
         splits, documents = dict(splits), {split: [*part] for split, part in documents.items()}
         for split, examples in splits.items():
-            splits[split] = [
-                each.with_labels([wanted[key]]) if (key := _key(tagged(each))) in wanted else each
-                for each in examples
-            ]
+            splits[split] = list(map(right, examples))
             changed = [new for old, new in zip(examples, splits[split], strict=True) if new != old]
             notes[f"labels of {split} changed by {sheet.name}"] += len(changed)
             for example in changed if split in documents else ():
-                _correct_documents(documents[split], example, negative)
+                _correct_documents(documents[split], example, negative, inverses)
     return splits, documents
 
 
@@ -90,7 +97,9 @@ def _key(marked: str) -> str:
     return "".join(marked.split()).lstrip("'")
 
 
-def _correct_documents(documents: list[Document], example: Example, negative: str | None) -> None:
+def _correct_documents(
+    documents: list[Document], example: Example, negative: str | None, inverses: Mapping[str, str]
+) -> None:
     """Replace the relations of the example's pair, wherever a document has its sentence."""
     sentence, is_found = example.text.rstrip(), False
     places = [Entity(*example.as_written.place_of(*span)) for span in (example.head, example.tail)]
@@ -99,13 +108,18 @@ def _correct_documents(documents: list[Document], example: Example, negative: st
         while start >= 0:
             head, tail = (_entity(document, each.moved(start)) for each in places)
             if head and tail:
-                others = [each for each in document.relations if each[:2] != (head, tail)]
+                others = [r for r in document.relations if not _is_about(r, head, tail, inverses)]
                 own = [Relation(head, tail, example.label)] * (example.label != negative)
                 documents[at] = document = document._replace(relations=[*others, *own])
                 is_found = True
             start = document.text.find(sentence, start + 1)
     if not is_found:
         raise RelexError(f"no gold document has the pair {brief(tagged(example), 150)}.")
+
+
+def _is_about(relation: Relation, head: Entity, tail: Entity, inverses: Mapping[str, str]) -> bool:
+    is_from_the_tail = relation[:2] == (tail, head) and relation.label in inverses
+    return relation[:2] == (head, tail) or is_from_the_tail
 
 
 def _entity(document: Document, place: Entity) -> Entity | None:

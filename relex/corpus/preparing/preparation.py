@@ -27,6 +27,7 @@ from relex.corpus.prepared import (
     Corpus,
     CorpusInfo,
     Splits,
+    inverses_of,
     pooled,
     read_documents_of,
 )
@@ -145,9 +146,11 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     if info.suite not in ("semeval", "tacred") and not SCORERS[info.score].is_official:
         splits = with_one_row_a_pair(splits, negative, notes)
     for sheet in filter(corrections.is_sheet, options.patch):
+        inverses = inverses_of(rules.symmetric, rules.inverses, negative)
         splits, documents = corrections.corrected(
-            splits, documents, sheet, options.encoding, negative, notes
+            splits, documents, sheet, options.encoding, negative, inverses, notes
         )
+        splits = _paired(splits, rules, negative, notes)
     if options.negatives_per_positive is not None:
         splits = _thinned(splits, negative, options, notes)
     splits, annotator = _annotated(splits, options)

@@ -13,7 +13,8 @@ import pytest
 import probing
 from relex.corpus import Corpus, sample
 from relex.extraction.label_studio import as_task
-from relex.text.documents import Document, Entity
+from relex.text.documents import Document, Entity, Relation
+from relex.text.markers import tagged
 from tests.helpers import relex, write_lines
 
 TEACHER = """
@@ -201,3 +202,24 @@ def test_more_files_join_a_prepared_corpus_and_its_settings_stay(tmp_path):
     assert {e.fields["document"] for e in plus.splits["train"][len(base.splits["train"]) :]} == {
         *new
     }
+
+
+@pytest.mark.parametrize("symmetric", ["all", "met"])
+@pytest.mark.parametrize("orders", [[], [(0, 1)], [(1, 0)], [(0, 1), (1, 0)]])
+def test_a_patch_of_a_symmetric_relation_holds_in_both_orders(tmp_path, symmetric, orders):
+    def record(name, orders):
+        ends = [Entity(0, 4, "P"), Entity(9, 11, "P")]
+        relations = [Relation(ends[head], ends[tail], "met") for head, tail in orders]
+        return Document(name, f"{name} met Bo.", ends, relations).to_record()
+
+    records = [record("Ann1", [(0, 1)]), record("Ann2", []), record("Ann3", orders)]
+    file, flags = write_lines(tmp_path / "d.jsonl", records), ("--test-only", "--symmetric")
+    relex("prepare", "mine", "--from", file, *flags, symmetric, "-o", tmp_path / "data")
+    listed = next(e for e in Corpus.load(tmp_path / "data").splits["test"] if "Ann3" in e.tokens)
+    right = "no_relation" if orders else "met"
+    save(tmp_path / "s.csv", [{"text": tagged(listed), "right_label": right}])
+    flags = ("--patch", tmp_path / "s.csv", "-o", tmp_path / "mended")
+    relex("prepare", "mine", "--from", tmp_path / "data", *flags)
+    mended = Corpus.load(tmp_path / "mended")
+    assert {e.label for e in mended.splits["test"] if "Ann3" in e.tokens} == {right}
+    assert [r.label for r in mended.documents["test"][2].relations] == ["met"] * (not orders)
