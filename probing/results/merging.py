@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from probing.options import DECLARED, flag_of
 from probing.results.comparison import compare_stored
 from probing.results.csv_files import PREDICTIONS
-from probing.results.metrics import is_built_in, is_difference
+from probing.results.metrics import DOCUMENTS, is_built_in, is_difference
 from probing.results.migration import ERASURE_METRICS
 from probing.results.records import (
     BASELINE,
@@ -52,6 +52,11 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             f"and {other.corpus.title} ({other.corpus.hash[:8]}). To compare two models, probe "
             "both with the same --data."
         )
+    if len({each.corpus.documents_hash for each in (one, other) if _scores_documents(each)}) > 1:
+        raise RelexError(
+            "the results are scored on different gold documents, since the corpus was prepared "
+            "again. Probe both models with the same --data."
+        )
     if one.corpus.scoring != other.corpus.scoring:
         raise RelexError(
             f"the results are scored differently: {one.corpus.score_description}, and "
@@ -68,6 +73,10 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             "examples. Give both the same --budget, --analyses and --edits."
         )
     _check_meanings(one, other)
+
+
+def _scores_documents(results: ResultSet) -> bool:
+    return any(row.task == DOCUMENTS for row in results.rows)
 
 
 def _check_meanings(one: ResultSet, other: ResultSet) -> None:

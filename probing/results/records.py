@@ -110,6 +110,8 @@ class CorpusRecord(Record):
     test_crossing_relations: int = 0
     has_entity_tags: bool = False
     test_documents: int = 0
+    # This covers test's gold documents and the rules that score them, which `hash` does not.
+    documents_hash: str | None = None
 
     @property
     def scoring(self) -> Scoring:

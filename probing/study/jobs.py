@@ -10,6 +10,7 @@ from probing.audit.analysis import DEFAULT
 from probing.options import STUDY, Options, names_in
 from probing.workflow.defaults import chosen_edits, with_analyses
 from relex.corpus import SPLITS, CorpusInfo
+from relex.corpus.prepared import documents_hash, read_documents_of
 from relex.corpus.word_vectors import WordVectors
 from relex.files import check_format_version, file_hash, read_json, value_hash, write_json
 from relex.users_code import code_hash
@@ -38,6 +39,10 @@ _OUTPUTS = {
 }
 
 
+def finds_entities(config: dict[str, Any]) -> bool:
+    return config["model"].get("type") == "relex_joint"
+
+
 def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
     """Return a function that hashes a config's input files, and reads each file only once."""
     of_file, of_vectors = functools.cache(file_hash), functools.cache(_vectors_hash)
@@ -49,6 +54,9 @@ def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
         info = CorpusInfo.beside(folder)
         scoring = info and (info.score, info.negative_label)
         found = {"corpus": value_hash(list(map(of_file, files)), scoring)}
+        if info and finds_entities(config):
+            documents = [each for part in read_documents_of(folder).values() for each in part]
+            found["gold documents"] = documents_hash(documents, info)
         if vectors := config.get("vocabulary", {}).get("word_vectors"):
             found["word vectors"] = of_vectors(Path(vectors))
         return found

@@ -24,6 +24,7 @@ from probing.study.jobs import (
     SEED_KEYS,
     Job,
     code_hashes,
+    finds_entities,
     input_hasher,
     job_options,
 )
@@ -178,7 +179,7 @@ def plan(
             probing_code=probing_code,
             modules={CODE: modules[name], PROBING_CODE: list(included)},
             test_data={
-                folder: value_hash(record.hash, record.labels_hash)
+                folder: _contents(record, config)
                 for folder, record in others.items()
                 if record.hash != own.hash
             },
@@ -259,6 +260,12 @@ def _corpora(folders: Sequence[Path], options: Options) -> dict[Path, _Corpus]:
                 )
         found[folder] = _Corpus(record, _hard_cases(corpus))
     return found
+
+
+def _contents(record: CorpusRecord, config: Config) -> str:
+    """Hash what a model of this config is tested on in the corpus."""
+    documents = [record.documents_hash] if finds_entities(config) else []
+    return value_hash(record.hash, record.labels_hash, *documents)
 
 
 def _hard_cases(corpus: Corpus) -> list[Example]:

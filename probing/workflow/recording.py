@@ -37,6 +37,7 @@ from probing.sources.source import Source
 from probing.sources.specifications import SourceSpec
 from relex.corpus import SPLITS, Example
 from relex.corpus.overlap import is_in_train
+from relex.corpus.prepared import documents_hash
 from relex.corpus.preparing.summary import WARNINGS, warnings_of
 from relex.devices import find_device
 from relex.errors import RelexError
@@ -99,6 +100,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
     origin = corpus.info.origin | {WARNINGS: warnings_of(context.whole)}
     is_sample = len(corpus.splits["test"]) < len(context.whole.splits["test"])
     related = [example for example in context.whole.splits["test"] if example.label != negative]
+    documents = context.whole.documents.get("test", [])
     return ResultSet(
         corpus=records.CorpusRecord(
             **asdict(replace(corpus.info, origin=origin)),
@@ -118,7 +120,8 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             test_crossing_relations=corpus.info.crossing_relations("test"),
             negatives_left_out=thinned_from_test(origin),
             test_labels=len({e.label for e in context.whole.splits["test"]}),
-            test_documents=len(context.whole.documents.get("test", ())),
+            test_documents=len(documents),
+            documents_hash=documents_hash(documents, corpus.info) if documents else None,
             has_entity_tags=all(e.has("entities") for e in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),

@@ -246,6 +246,11 @@ def check_prepared(folder: Path, splits: tuple[str, ...] = SPLITS) -> None:
             )
 
 
+def documents_hash(documents: Sequence[Document], info: CorpusInfo) -> str:
+    """Hash gold documents together with the rules by which they are scored."""
+    return value_hash([each.to_record() for each in documents], info.inverses, info.came_as_tokens)
+
+
 def corpus_hash(folder: Path) -> str:
     paths = (folder / f"{split}.json" for split in SPLITS)
     return value_hash([file_hash(path) for path in paths if path.is_file()])

@@ -8,6 +8,7 @@ import spacy
 
 import probing
 import relex as library
+from probing.study.jobs import input_hasher
 from relex.corpus import Corpus
 from relex.errors import RelexError
 from relex.models.marker_view import as_marker_model
@@ -282,3 +283,21 @@ def test_strict_f1_chooses_the_epoch_and_entity_f1_breaks_a_tie(joint_run):
     assert (kept["best_validation_strict_f1"], kept["best_validation_entity_f1"]) == ranks(
         by_metric[-1]
     )
+
+
+def test_other_gold_documents_with_the_same_pairs_are_another_corpus(raw, gold, tmp_path):
+    corpus, folder = Corpus.load(raw), tmp_path / "data"
+    file = write_lines(tmp_path / "found.json", [each.to_record() for each in gold])
+    config = {"model": {"type": "relex_joint"}} | {
+        f"{key}_data_path": folder / f"{split}.json"
+        for key, split in (("train", "train"), ("validation", "dev"))
+    }
+    fewer = [gold[0]._replace(entities=[], relations=[]), *gold[1:]]
+    results, hashes = [], []
+    for name, test in (("before", gold), ("after", fewer)):
+        replace(corpus, documents=corpus.documents | {"test": test}).save(folder)
+        results.append(probing.run({name: f"documents:{file}"}, folder, **SCORES))
+        hashes.append(input_hasher()(config))
+    assert hashes[0] != hashes[1]
+    with pytest.raises(RelexError, match="different gold documents"):
+        probing.merge(results)
