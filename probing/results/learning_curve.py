@@ -18,6 +18,8 @@ _WEIGHTS = np.array([-2, 1, 4]) / 3
 # A real curve leaves the power law. This share of the forecast gain is one standard deviation.
 _BEND = 1 / 3
 _LEAST_ERROR = 0.1
+# In points. If the last doubling alone forecasts so differently, the curve is no power law.
+_MOST_MISFIT = 5
 
 # task -> the draws of a model's score under each of its seeds
 BySeed = Mapping[str, Sequence[Draws]]
@@ -35,14 +37,18 @@ def add_curve(results: ResultSet, name: str, parts: Mapping[float, BySeed], whol
             results.add_row(name, layer, task, metrics.CURVE_F1.at(f"{share:g}"), score)
             gain = Estimate.between_seeds(whole[task], seeds, size)
             results.add_row(name, layer, task, metrics.CURVE_GAIN.at(f"{share:g}"), gain)
-        if task in whole and found.keys() == set(SHARES):
-            score, gain = forecast([*(found[share] for share in SHARES), whole[task]], size)
-            results.add_row(name, layer, task, metrics.FORECAST_F1, score)
-            results.add_row(name, layer, task, metrics.FORECAST_GAIN, gain)
+        has_all_points = task in whole and found.keys() == set(SHARES)
+        if has_all_points and (
+            ahead := forecast([*map(found.__getitem__, SHARES), whole[task]], size)
+        ):
+            results.add_row(name, layer, task, metrics.FORECAST_F1, ahead[0])
+            results.add_row(name, layer, task, metrics.FORECAST_GAIN, ahead[1])
 
 
-def forecast(points: Sequence[Sequence[Draws]], size: int | None) -> tuple[Estimate, Estimate]:
-    """Return the F1 at the next doubling, and its gain. 100 minus F1 follows a power law.
+def forecast(
+    points: Sequence[Sequence[Draws]], size: int | None
+) -> tuple[Estimate, Estimate] | None:
+    """Return the F1 at the next doubling, and its gain, if 100 minus F1 follows a power law.
 
     `points` has the draws of each seed at a quarter, a half and all of train.
     """
@@ -52,11 +58,14 @@ def forecast(points: Sequence[Sequence[Draws]], size: int | None) -> tuple[Estim
     errors = np.maximum(100 - means, _LEAST_ERROR)
     ahead = np.maximum(100 - np.exp(_WEIGHTS @ np.log(errors)), 0)
     gain = ahead - means[-1]
+    misfit = ahead[0] - (100 - errors[2, 0] ** 2 / errors[1, 0])
+    if abs(misfit) > _MOST_MISFIT:
+        return None
     if count == 1:
         return Estimate(float(ahead[0]), n=size), Estimate(float(gain[0]), n=size)
     of_seeds = np.array([s[:, 0].var(ddof=1) / len(s) if len(s) > 1 else 0 for s in scores])
     slopes = _WEIGHTS * (100 - ahead[0]) / errors[:, 0]
-    beyond_test = float(slopes**2 @ of_seeds + (_BEND * gain[0]) ** 2)
+    beyond_test = float(slopes**2 @ of_seeds + (_BEND * gain[0]) ** 2 + misfit**2)
     one, other = (
         Estimate.student(float(draws[0]), size, float(np.nanvar(draws[1:])) + beyond_test)
         for draws in (ahead, gain)

@@ -89,7 +89,7 @@ def _untried(view: View, name: str) -> Iterator[Step]:
             text += ", and without the config's settings"
         yield Step(f"{text}:", line, "docs/results.md")
     is_a_folder = source.location and not source.location.endswith(".tar.gz")
-    if is_a_folder and not view.has(metrics.FORECAST_F1, name):
+    if is_a_folder and not view.has(metrics.CURVE_F1, name):
         config = str(PurePath(str(source.location), "config.json"))
         line = shlex.join(
             ["allennlp", "study", config, "--seeds=3", "--curve", "-o", "studies/more"]

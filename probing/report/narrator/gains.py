@@ -38,10 +38,14 @@ def _more_labels(view: View, name: str) -> Iterator[Statement]:
     text = f"The second half of train changes its {figure} by {with_range(half, '+z.1f')}."
     if forecast := view.row(name, score.task, metrics.FORECAST_F1):
         text += f" For twice as much as train, the forecast is {with_range(forecast)}."
+    elif view.row(name, score.task, metrics.CURVE_F1.at(f"{min(SHARES):g}")):
+        text += " The curve is too uneven for a forecast."
     yield Statement(text)
     rising = list(rising_relations(view.results, name).items())[:_RELATIONS_NAMED]
     if named := [f"{label} ({row.value:+.1f})" for label, row in rising]:
-        yield Statement(f"The relations that rise fastest are {listed(named)}.")
+        yield Statement(
+            f"The relations that rise fastest are {listed(named)}{view.entities_given}."
+        )
 
 
 def _threshold(view: View, name: str) -> Iterator[Statement]:

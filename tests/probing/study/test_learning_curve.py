@@ -63,6 +63,15 @@ def test_the_forecast_continues_a_power_law():
     assert flat.low < 0 < flat.high
 
 
+@pytest.mark.parametrize("quarter", [0, 10, 40, 50, 53, 56, 59])
+@pytest.mark.parametrize("whole", [58, 60])
+def test_no_gain_is_promised_where_the_second_half_gained_nothing(quarter, whole):
+    noise = np.random.default_rng(0).normal(scale=0.1, size=(3, 200))
+    points = [[[each, *(each + noise[at])]] * 3 for at, each in enumerate((quarter, 60, whole))]
+    found = forecast(points, 5000)
+    assert found is None if quarter < 50 else found is None or found[1].low < 0
+
+
 def test_the_curve_is_the_parts_scores_and_they_are_no_models_of_their_own(study):
     results = probing.Results.load(study / "out")
     found = values(results)
