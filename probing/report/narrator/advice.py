@@ -9,6 +9,7 @@ from probing.report.narrator.raw_text import lost_points
 from probing.report.narrator.wording import Advice, with_range
 from probing.report.view import View
 from probing.results import RELATION, Metric, Row, metrics
+from probing.results.learning_curve import SHARES
 from probing.results.records import Remedies
 from probing.results.verdicts import YES
 
@@ -43,15 +44,16 @@ def _measured(view: View, name: str, task: str) -> Iterator[tuple[Row, Step]]:
             gain if gain and view.answer_on(gain) == YES and gain.value >= _WORTH_A_STEP else None
         )
 
-    source = view.sources[name]
+    source, corpus = view.sources[name], view.results.corpus
     has_threshold = source.remedies and source.remedies.threshold
     if task == RELATION and not has_threshold and (gain := clear(task, metrics.TUNED_GAIN)):
         text = f"A threshold from dev gains {with_range(gain)} points here."
-        if source.remedies:
+        # Training would choose the threshold on the dev split of the model's own corpus.
+        if source.remedies and source.trained_on and source.trained_on.hash == corpus.hash:
             yield gain, Step(f"{text} Add this line to its config:", "threshold=true,", "#gains")
         elif threshold := view.row(name, RELATION, metrics.THRESHOLD):
             rule = (
-                f"Answer {view.results.corpus.negative_label} only if p / (p + q) is at least "
+                f"Answer {corpus.negative_label} only if p / (p + q) is at least "
                 f"{threshold.value:.4g}, for its probability p and the likeliest relation's q."
             )
             yield gain, Step(f"{text} {rule}", None, "#gains")
@@ -89,7 +91,7 @@ def _untried(view: View, name: str) -> Iterator[Step]:
             text += ", and without the config's settings"
         yield Step(f"{text}:", line, "docs/results.md")
     is_a_folder = source.location and not source.location.endswith(".tar.gz")
-    if is_a_folder and not view.has(metrics.CURVE_F1, name):
+    if is_a_folder and not view.has(metrics.CURVE_F1.at(f"{max(SHARES):g}"), name):
         config = str(PurePath(str(source.location), "config.json"))
         line = shlex.join(
             ["allennlp", "study", config, "--seeds=3", "--curve", "-o", "studies/more"]
