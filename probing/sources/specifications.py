@@ -29,6 +29,7 @@ from probing.sources.source import Source
 from probing.sources.vectors_source import Arrays
 from relex.errors import RelexError, brief
 from relex.export.folder import is_export
+from relex.files import read_json
 
 RESULTS = "results"
 _MAX_FOLDERS_IN_NAME = 4
@@ -93,6 +94,7 @@ def members_of(ensemble: str) -> list[SourceSpec]:
     # The name of a sweep's job may hold commas.
     for text in [ensemble] if os.path.exists(ensemble) else ensemble.split(","):
         seeds = sorted(Path(text.strip()).expanduser().glob("seed-*/run"))
+        _check_one_config(seeds)
         members += list(map(_of_path, seeds)) or [_located(text.strip())]
     for each in members:
         if each.is_results or each.prefix in (ANSWERS, DOCUMENTS, ENSEMBLE, OPENAI):
@@ -100,6 +102,17 @@ def members_of(ensemble: str) -> list[SourceSpec]:
     if len(set(members)) < max(2, len(members)) or not all(each.location for each in members):
         raise RelexError("an ensemble needs different models, as in ensemble:runs/a,runs/b,runs/c.")
     return members
+
+
+def _check_one_config(runs: Sequence[Path]) -> None:
+    """A study's folder keeps the further seeds of a config that has since been changed."""
+    configs = [read_json(path) for run in runs if (path := run / "config.json").is_file()]
+    setups = [{k: v for k, v in each.items() if not k.endswith("_seed")} for each in configs]
+    if any(each != setups[0] for each in setups):
+        raise RelexError(
+            f"the seeds in {runs[0].parents[1]} were trained with different configs. Delete the "
+            "folders of the earlier ones, or name the runs between commas."
+        )
 
 
 def _are_arrays(sources: Mapping) -> bool:

@@ -5,6 +5,7 @@ import pytest
 
 import probing
 from probing.sources.ensemble_source import by_majority
+from probing.sources.specifications import members_of
 from relex.errors import RelexError
 from relex.extraction.entity_finders import EntityFinder
 from relex.text.documents import Entity
@@ -36,6 +37,18 @@ def test_probabilities_are_averaged_by_the_labels_names(corpus, tmp_path):
     ):
         with pytest.raises(RelexError, match=message):
             run(*names)
+
+
+def test_the_seeds_of_an_earlier_config_are_not_mixed_in(cnn_run, tmp_path):
+    for seed in (1, 2):
+        run = shutil.copytree(cnn_run, tmp_path / f"seed-{seed}/run")
+        config = json.loads((run / "config.json").read_text()) | {"pytorch_seed": seed}
+        (run / "config.json").write_text(json.dumps(config))
+    assert len(members_of(str(tmp_path))) == 2
+    config["trainer"]["num_epochs"] += 1
+    (run / "config.json").write_text(json.dumps(config))
+    with pytest.raises(RelexError, match="different configs"):
+        members_of(str(tmp_path))
 
 
 def test_an_entity_needs_a_majority():
