@@ -106,7 +106,9 @@ class SentenceBatches(DataLoader):
         self._device = device
 
     def index_with(self, vocab: RelationVocabulary) -> None:
-        parts = (p for each in self._documents for p in each.sentences())
+        parts = [part for each in self._documents for part in each.sentences()]
+        if across := _count_relations(self._documents) - _count_relations(parts):
+            logger.warning("%d relations of train lie across sentences, and are left out.", across)
         self._too_long = 0
         with expecting_unseen():
             self._sentences = [self._indexed(each, vocab) for each in parts if each.text.strip()]
@@ -192,6 +194,10 @@ class DocumentBatches(Batches):
         if self._documents:
             return iter([{"documents": self._documents, "corpus": self._corpus}])
         return super().__iter__()
+
+
+def _count_relations(documents: Sequence[Document]) -> int:
+    return sum(relation.label is not None for each in documents for relation in each.relations)
 
 
 def _unit(row: int, length: int, pairs: Sequence[Indexed]) -> Unit:

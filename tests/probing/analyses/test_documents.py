@@ -12,7 +12,7 @@ from probing.study.jobs import input_hasher
 from relex.corpus import Corpus
 from relex.errors import RelexError
 from relex.models.marker_view import as_marker_model
-from relex.text.documents import Document
+from relex.text.documents import Document, Relation
 from tests.helpers import allennlp, relex, values, write_joint_config, write_lines
 
 SCORES = {"tasks": "none", "analyses": "documents"}
@@ -260,6 +260,9 @@ def test_a_pair_that_is_too_far_apart_does_not_end_a_training(raw, pretrained, t
     for part in corpus.documents.values():
         first, second = (each._replace(text=each.text.rstrip(" .")) for each in part[:2])
         part.append(first.followed_by(second, " , and" * 80 + " "))
+        both = first.followed_by(second, "\n\n")
+        across = Relation(both.entities[0], both.entities[-1], "founded")
+        part.append(both._replace(relations=[across]))
     corpus.save(tmp_path / "far")
     allennlp(
         "train",
@@ -269,6 +272,7 @@ def test_a_pair_that_is_too_far_apart_does_not_end_a_training(raw, pretrained, t
     )
     log = (tmp_path / "run/out.log").read_text()
     assert "pairs of train are too far apart" in log and "its arguments span" in log
+    assert "1 relations of train lie across sentences" in log
 
 
 def test_strict_f1_chooses_the_epoch_and_entity_f1_breaks_a_tie(joint_run):
