@@ -254,7 +254,7 @@ def _entity(given: Any, text: str) -> Entity:
     )
     if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
         raise RelexError(f"the entity {brief(given)} needs a start and an end within its text.")
-    return Entity(start, end, given.get("type"))
+    return Entity(start, end, given.get("type", given.get("label")))
 
 
 def _example(record: Any, number: int) -> Example:
