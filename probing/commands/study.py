@@ -98,7 +98,7 @@ def _run(args: argparse.Namespace) -> None:
         has_curve=args.curve,
     )
     # For --fail-if-worse: a merged job is the reference, and the folder's others are not judged.
-    names = [j.name for j in merged if not j.part] + [j.name for j in planned.jobs if not j.part]
+    names = [j.name for j in merged if not j.part] + [j.name for j in planned if not j.part]
     gated = list(dict.fromkeys(names))
     if points is not None and gated:
         if args.sweep:
@@ -106,7 +106,7 @@ def _run(args: argparse.Namespace) -> None:
         gate.check_can_compare(len(gated), with_analyses(options).analyses)
     if args.dry_run:
         check_folder(planned, output)
-        print("\n".join(f"{job}: {job.status}" for job in planned.jobs))
+        print("\n".join(f"{job}: {job.status}" for job in planned))
         return
     machines = Machines(args.threads, args.workers, args.scheduler)
     first = gated[0] if points is not None and gated else None

@@ -48,10 +48,6 @@ Settings = dict[str, Any]
 Builder = Callable[[Config, Sequence[Example]], tuple[int, dict[str, str], list[str]]]
 
 
-class StudyPlan(NamedTuple):
-    jobs: list[Job]
-
-
 def parse_grid(axes: Sequence[str]) -> list[Settings]:
     """Return every combination of the KEY=A,B texts. No text gives one empty setting."""
     values: dict[str, list[Any]] = {}
@@ -129,7 +125,7 @@ def plan(
     grid: Sequence[Settings] = ({},),
     test_data: Sequence[Path] = (),
     has_curve: bool = False,
-) -> StudyPlan:
+) -> list[Job]:
     """Check the configs and corpora, and return a job for each config, setting and seed.
 
     `included` lists all the user's modules, any of which may hold tasks, edits or analyses.
@@ -204,7 +200,7 @@ def plan(
     # The jobs go seed by seed, so that a study cut short has every config.
     jobs = [job(name, seed) for seed in range(1, seeds + 1) for name in variants]
     parts = [with_share(each, share) for each in jobs for share in SHARES if has_curve]
-    return StudyPlan(sorted([*jobs, *parts], key=lambda each: each.seed))
+    return sorted([*jobs, *parts], key=lambda each: each.seed)
 
 
 class _Variant(NamedTuple):

@@ -19,7 +19,6 @@ from probing.study.finished import Finished, is_finished
 from probing.study.job_progress import Forecast, watching
 from probing.study.jobs import PROBE, SWEEP_FILE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
-from probing.study.plan import StudyPlan
 from relex.corpus import CorpusInfo
 from relex.errors import RelexError
 from relex.files import write_json
@@ -34,7 +33,7 @@ class Machines(NamedTuple):
 
 
 def run_study(
-    plan: StudyPlan,
+    jobs: Sequence[Job],
     output: Output,
     machines: Machines,
     *,
@@ -44,19 +43,19 @@ def run_study(
     verbose: bool = False,
 ) -> list[ResultSet]:
     """Run the study and return its results by corpus. Other models are compared with `first`."""
-    check_folder(plan, output)
+    check_folder(jobs, output)
     with output.locked(None):
         add_exports(merged, output)
-        for job in plan.jobs:
+        for job in jobs:
             if job.swept:
                 write_json(job.path(SWEEP_FILE), job.swept)
-        failures = _run_waiting(plan.jobs, output, machines, export)
-        collected = collect(output.folder, plan.jobs, failures)
-        if best := [job for job in plan.jobs if job.swept and job.name in collected.chosen]:
+        failures = _run_waiting(jobs, output, machines, export)
+        collected = collect(output.folder, jobs, failures)
+        if best := [job for job in jobs if job.swept and job.name in collected.chosen]:
             print(f"The best on dev: {', '.join(dict.fromkeys(job.name for job in best))}.")
             tested = [replace(job, is_tested=True) for job in best if str(job) not in failures]
             failures |= _run_waiting(tested, output, machines, export)
-            collected = collect(output.folder, plan.jobs, failures)
+            collected = collect(output.folder, jobs, failures)
         collected.notes.extend(_unfinished(output.folder, failures))
         if export:
             for finished in collected.jobs:
@@ -64,11 +63,11 @@ def run_study(
             print(f"Exported {len(collected.jobs)} jobs to {export}.")
         earlier = output.previous_results()
         shown = earlier.models if earlier else []
-        leading = [*(job.name for job in plan.jobs), *shown, *(job.name for job in merged)]
+        leading = [*(job.name for job in jobs), *shown, *(job.name for job in merged)]
         leading = [first, *leading] if first else leading
         if by_corpus := results_by_corpus(collected, failures, leading):
             _save(by_corpus, output, earlier, verbose)
-        elif not plan.jobs:
+        elif not jobs:
             raise RelexError(f"{output.folder} holds no finished job. Name configs, or --merge.")
         elif earlier:
             print(
@@ -76,10 +75,8 @@ def run_study(
             )
     if failures:
         reasons = "".join(f"\n  {job}: {reason}" for job, reason in failures.items())
-        raise RelexError(
-            f"{len(failures)} of {len(plan.jobs)} jobs failed; rerun to retry:{reasons}"
-        )
-    _check_has_f1(plan.jobs, collected, by_corpus.values())
+        raise RelexError(f"{len(failures)} of {len(jobs)} jobs failed; rerun to retry:{reasons}")
+    _check_has_f1(jobs, collected, by_corpus.values())
     return list(by_corpus.values())
 
 
@@ -112,15 +109,15 @@ def _check_has_f1(jobs: Sequence[Job], collected: Collected, results: Iterable[R
         raise RelexError(f"the study has no F1 for {names}. The report or the jobs' logs say why.")
 
 
-def check_folder(plan: StudyPlan, output: Output) -> None:
+def check_folder(jobs: Sequence[Job], output: Output) -> None:
     """Check that no job would replace the results of a job of its name on another corpus."""
     output.check()
-    if again := [str(job) for job in plan.jobs if job.replaces_its_results]:
+    if again := [str(job) for job in jobs if job.replaces_its_results]:
         logger.warning(
             "The options or your code changed, so new results replace those of %s.",
             ", ".join(again),
         )
-    for job in plan.jobs:
+    for job in jobs:
         if job.status.startswith("to redo") and job.path(PROBE, files.RESULTS_FILE).is_file():
             before = files.read(job.path(PROBE), with_tables=False).corpus
             now = CorpusInfo.beside(Path(job.config["train_data_path"]).parent)

@@ -7,6 +7,7 @@ from pathlib import Path
 from relex.commands.init import copy_configs
 from relex.corpus import Corpus
 from relex.files import write_text
+from relex.text.candidates import are_worth_packing
 
 _CONFIGS = Path("configs")
 # It is small enough for a laptop's CPU.
@@ -50,7 +51,7 @@ def _config_for(corpus: Corpus, folder: Path) -> str:
     train = corpus.splits["train"]
     has_negatives = any(each.label == corpus.info.negative_label for each in train)
     finds_entities = has_negatives and {"train", "dev"} <= corpus.documents.keys()
-    has_many_pairs = len(train) > 2 * len({each.tokens for each in train})
+    has_many_pairs = are_worth_packing([each.tokens for each in train])
     return _TEMPLATE.format(
         name=json.dumps(corpus.info.name, ensure_ascii=False),
         folder=json.dumps(folder.as_posix(), ensure_ascii=False),

@@ -6,6 +6,7 @@ from relex.corpus.prepared import Corpus
 from relex.corpus.preparing.splitting import group_field, shuffled_by_content
 from relex.errors import RelexError
 from relex.text.documents import Document
+from relex.text.tokens import letters
 
 _FEWEST_DOCUMENTS = 5
 
@@ -18,12 +19,12 @@ def with_part_of_train(corpus: Corpus, share: float, seed: int) -> Corpus:
     train, documents = corpus.splits["train"], corpus.documents.get("train", [])
     group = group_field(train)
     keys = [str(each.fields.get(group or "", each.sentence_id)) for each in train]
-    by_text = {each.joined_text: key for each, key in zip(train, keys, strict=True)}
+    by_text = {letters(each.text): key for each, key in zip(train, keys, strict=True)}
     named = set(keys)
 
     def key_of(document: Document) -> str:
         name = str(document.id)
-        return name if name in named else by_text.get("".join(document.text.split()), name)
+        return name if name in named else by_text.get(letters(document.text), name)
 
     units = shuffled_by_content({*keys, *map(key_of, documents)}, f"part {seed} ")
     kept = set(units[: round(share * len(units))])

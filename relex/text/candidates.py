@@ -1,7 +1,7 @@
 """Chooses the pairs of a sentence's entities to ask a model about: those like its training's."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -98,3 +98,8 @@ def _labels_of_both_orders(examples: Sequence[Example]) -> Iterator[tuple[str, s
     for (tokens, head, tail), label in labels.items():
         if label and (reverse := labels.get((tokens, tail, head))):
             yield label, reverse
+
+
+def are_worth_packing(sentences: Sequence[Hashable]) -> bool:
+    """Tell from each pair's sentence whether packed markers would save much time."""
+    return len(sentences) > 2 * len(set(sentences))

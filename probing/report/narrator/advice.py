@@ -12,6 +12,7 @@ from probing.results import RELATION, Metric, Row, metrics
 from probing.results.learning_curve import SHARES
 from probing.results.records import Remedies
 from probing.results.verdicts import YES
+from relex.text.candidates import are_worth_packing
 
 _SHARE_EDITED = 0.3
 # In points of F1.
@@ -80,7 +81,7 @@ def _untried(view: View, name: str) -> Iterator[Step]:
     if source.tuned_width is None:
         return
     if source.tuned_width < _BASE_WIDTH:
-        has_many_pairs = len(corpus.test_sentences) > 2 * len(set(corpus.test_sentences))
+        has_many_pairs = are_worth_packing(corpus.test_sentences)
         # Letter case helps to find entities.
         encoder = f"'google-bert/bert-base-{'cased' if source.finds_entities else 'uncased'}'"
         packed = ", packed=true" * (has_many_pairs and not source.finds_entities)
