@@ -19,7 +19,7 @@ from probing.workflow import gate
 from probing.workflow.defaults import with_analyses
 from probing.workflow.explaining import explain_sentence
 from probing.workflow.probed_corpus import GivenData, as_corpus
-from probing.workflow.running import run_sources, save
+from probing.workflow.steps import run_sources, save
 from relex.corpus import Corpus, Example
 from relex.devices import using_device
 from relex.errors import RelexError, located

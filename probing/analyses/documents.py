@@ -14,6 +14,7 @@ from probing.audit.pair_classifier import as_pair_classifier
 from probing.audit.subject import Context, Subject
 from probing.results import csv_files, metrics
 from probing.results.document_scores import DocumentScores
+from probing.results.intervals import RESAMPLES
 from probing.results.metrics import DOCUMENTS
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import Note
@@ -23,7 +24,6 @@ from probing.results.shown_sentences import (
     ShownEntity,
     ShownRelation,
 )
-from probing.results.statistics import RESAMPLES
 from relex.errors import RelexError
 from relex.extraction.borrowed_taggers import open_finder
 from relex.extraction.entity_finders import EntityFinder

@@ -12,9 +12,9 @@ from probing.audit.failed_answers import Failures
 from probing.audit.planning import Plan, Planner, Request
 from probing.audit.subject import Context, Subject
 from probing.results import RELATION, csv_files, metrics
+from probing.results.intervals import NO_LABEL, Estimate, Z
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import Confusion, Curves, Note, Point
-from probing.results.statistics import NO_LABEL, Estimate, Z
 from probing.sources.model import Answers
 from relex.corpus.overlap import is_in_train
 from relex.edits.applying import sampling_order

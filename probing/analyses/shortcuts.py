@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from probing.analyses.partial_input import PARTS, linear_answers, names_of
 from probing.audit.analysis import Keeping, built_in_analysis
+from probing.audit.partial_input import PARTS, linear_answers, names_of
 from probing.audit.subject import Context, Subject
 from probing.probes.linear import NO_LABEL
 from probing.results import metrics

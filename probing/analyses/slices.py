@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probing.analyses.partial_input import linear_answers, names_of
 from probing.audit.analysis import built_in_analysis
+from probing.audit.partial_input import linear_answers, names_of
 from probing.audit.subject import Context, Subject
 from probing.probes.task_suites import Bins
 from probing.results import metrics
+from probing.results.intervals import NO_LABEL
 from probing.results.metrics import F1_BY_DISTANCE, F1_BY_NAMES, F1_BY_TYPES, RELATION, Metric
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import Note
-from probing.results.statistics import NO_LABEL
 from relex.corpus import Example
 from relex.scoring import Scoring
 from relex.text.directed_labels import names_tail_first, relation_of

@@ -11,9 +11,9 @@ from probing.audit.analysis import Keeping, built_in_analysis
 from probing.audit.subject import Subject
 from probing.probes.linear import NO_LABEL, Targets
 from probing.results import RELATION, metrics
+from probing.results.intervals import Estimate
 from probing.results.outcome import Finding
 from probing.results.records import Note
-from probing.results.statistics import Estimate
 from probing.sources.model import Answers
 from relex.corpus import Corpus
 from relex.progress import progress

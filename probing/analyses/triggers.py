@@ -19,9 +19,9 @@ from probing.audit.failed_answers import Failures
 from probing.audit.planning import Plan, Planner, Request, turn_of_triggers
 from probing.audit.subject import Subject
 from probing.results import RELATION, metrics
+from probing.results.intervals import Estimate
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import FEWEST_MISLED, Note, TriggerRecord
-from probing.results.statistics import Estimate
 from probing.results.verdicts import YES, decide
 from relex.corpus import Example
 from relex.edits.applying import derived, generator_for

@@ -19,10 +19,10 @@ from probing.probes.labelling import Labels
 from probing.probes.linear import NO_LABEL, ProbeResult, Targets, Vectors, fit_probes
 from probing.probes.solver import Features
 from probing.probes.width import reduce_width
+from probing.results.intervals import RESAMPLES, Bootstrap, Estimate
 from probing.results.metrics import Metric
 from probing.results.outcome import Finding
 from probing.results.records import Sentence
-from probing.results.statistics import RESAMPLES, Bootstrap, Estimate
 from probing.sources.model import NO_ANSWER, Answers
 from probing.sources.source import Source
 from relex.corpus import Corpus, Example

@@ -108,7 +108,7 @@ def _show(results: "ResultSet", output: Path, verbose: bool) -> None:
 
 
 def _only_write_edits(args: argparse.Namespace, packages: list[str]) -> None:
-    from probing.workflow.running import only_write_edits  # this brings torch
+    from probing.workflow.steps import only_write_edits  # this brings torch
 
     if args.dry_run or args.output or args.max_examples or args.fail_if_worse:
         raise RelexError("-o, --dry-run, --max-examples and --fail-if-worse need a SOURCE.")

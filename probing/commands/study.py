@@ -71,7 +71,7 @@ class Study(Subcommand):
 def _run(args: argparse.Namespace) -> None:
     # Every `allennlp` command imports this module, and only `study` needs these imports.
     from probing.audit.output_folder import Output
-    from probing.study.finished import exports_in
+    from probing.study.job_results import exports_in
     from probing.study.plan import parse_grid, plan, read_configs
     from probing.study.running import Machines, check_folder, run_study
     from probing.workflow import gate

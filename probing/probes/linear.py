@@ -12,7 +12,7 @@ from scipy import sparse
 from probing.options import DEFAULT_L2, checked_grid
 from probing.probes.labelling import SplitLabels, why_unusable
 from probing.probes.solver import Features, Solution, solve
-from probing.results.statistics import NO_LABEL
+from probing.results.intervals import NO_LABEL
 from relex.corpus import SPLITS
 from relex.devices import full_precision
 from relex.errors import RelexError

@@ -15,9 +15,9 @@ from pydantic import BaseModel, ConfigDict
 from probing.results import metrics
 from probing.results.csv_files import DOCUMENTS, EDITS, PREDICTIONS, gold_in
 from probing.results.document_scores import DocumentScores
+from probing.results.intervals import Bootstrap, Draws, Estimate, Z
 from probing.results.metrics import RELATION, Metric
 from probing.results.records import Layer, ResultSet, Row, TableKey, TriggerRecord
-from probing.results.statistics import Bootstrap, Draws, Estimate, Z
 from probing.results.verdicts import OPPOSITE, YES, decide
 from relex.errors import RelexError
 from relex.extraction.scores import STRICT

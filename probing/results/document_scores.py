@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from probing.results.statistics import Bootstrap
+from probing.results.intervals import Bootstrap
 from relex.extraction.scores import STRICT, Counts
 from relex.scoring import Score
 

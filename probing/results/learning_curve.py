@@ -6,9 +6,9 @@ import numpy as np
 
 from probing.results import metrics
 from probing.results.comparison import Evidence, allowing_for_seeds, covers_seeds
+from probing.results.intervals import Draws, Estimate
 from probing.results.metrics import DOCUMENTS, RELATION
 from probing.results.records import ResultSet, Row
-from probing.results.statistics import Draws, Estimate
 from probing.results.verdicts import YES, decide
 
 # Each is half of the next, and the last is half of train.

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from probing.results.intervals import Estimate
 from probing.results.metrics import Metric
 from probing.results.records import Confusion, Curves, EditRecord, Flip, Note, Sample, TriggerRecord
 from probing.results.shown_sentences import MistakenSentence
-from probing.results.statistics import Estimate
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field, model_validator
 
+from probing.results.intervals import Estimate
 from probing.results.metrics import (
     F1_LOST,
     FAILS,
@@ -18,7 +19,6 @@ from probing.results.metrics import (
     range_of,
 )
 from probing.results.shown_sentences import Sentences
-from probing.results.statistics import Estimate
 from probing.results.verdicts import UNDECIDED, UNTESTABLE, Decision, decide, more_sentences
 from relex.scoring import Scoring
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from probing.results.comparison import resamples_of
 from probing.results.csv_files import gold_in
+from probing.results.intervals import Estimate
 from probing.results.metrics import (
     ENSEMBLE_F1,
     ENSEMBLE_GAIN,
@@ -20,7 +21,6 @@ from probing.results.metrics import (
 )
 from probing.results.records import Note, ResultSet, Row, SourceRecord
 from probing.results.shown_sentences import Sentences
-from probing.results.statistics import Estimate
 from relex.files import value_hash
 
 if TYPE_CHECKING:

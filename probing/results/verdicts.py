@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from probing.results.statistics import Estimate, Z
+from probing.results.intervals import Estimate, Z
 
 FALSE_DISCOVERY_RATE = 0.05
 NEGLIGIBLE = 1.0

@@ -14,7 +14,7 @@ from probing.results.learning_curve import SHARES, add_curve, add_gains_by_relat
 from probing.results.merging import check_comparable
 from probing.results.records import Layer, Transfer, Trial
 from probing.results.seeds import add_ensemble, join_seeds
-from probing.study.finished import SUFFIX, Finished, Tested
+from probing.study.job_results import SUFFIX, Finished, Tested
 from probing.study.jobs import Job
 from relex.errors import RelexError
 

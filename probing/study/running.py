@@ -15,8 +15,8 @@ from probing.report.tables import study_tables
 from probing.report.terminal import terminal_text
 from probing.results import ResultSet, files, metrics
 from probing.study.collecting import Collected, add_exports, collect, results_by_corpus
-from probing.study.finished import Finished, is_finished
 from probing.study.job_progress import Forecast, watching
+from probing.study.job_results import Finished, is_finished
 from probing.study.jobs import PROBE, SWEEP_FILE, Job
 from probing.study.launch import Outcome, run_on_dask, run_serially
 from relex.corpus import CorpusInfo

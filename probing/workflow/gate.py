@@ -7,8 +7,8 @@ from probing.report.narrator.wording import listed, with_range
 from probing.report.view import View
 from probing.results import RELATION, ResultSet, metrics
 from probing.results.comparison import WEAKNESS, Change
+from probing.results.intervals import Estimate
 from probing.results.records import SCORE
-from probing.results.statistics import Estimate
 from relex.errors import RelexError, brief
 
 

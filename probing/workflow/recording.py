@@ -20,6 +20,7 @@ from probing.probes.paper_figures import published
 from probing.probes.solver import TOLERANCE, product_libraries
 from probing.results import RELATION, ResultSet, records
 from probing.results.csv_files import EDITS, PREDICTIONS, SUSPECTS, make_table
+from probing.results.intervals import RESAMPLES
 from probing.results.migration import thinned_from_test
 from probing.results.outcome import Outcome
 from probing.results.records import Layer, Note, SourceRecord, TableKey, TrainedOn
@@ -32,7 +33,6 @@ from probing.results.shown_sentences import (
     Suspect,
     rows_of_cases,
 )
-from probing.results.statistics import RESAMPLES
 from probing.sources.source import Source
 from probing.sources.specifications import SourceSpec
 from relex.corpus import SPLITS, Example

@@ -13,8 +13,8 @@ _CONFIGS = Path("configs")
 # It is small enough for a laptop's CPU.
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _TEMPLATE = """\
-// A first model for this corpus. The encoder is for English. Any BERT, RoBERTa or XLM-R can take its
-// place. A larger one, such as 'FacebookAI/roberta-base', is slower and usually better.
+// A first model for this corpus. The encoder is for English. Any BERT, RoBERTa or XLM-R can take
+// its place. A larger one, such as 'FacebookAI/roberta-base', is slower and usually better.
 local relex = import 'lib/relex.libsonnet';
 
 relex.experiment(

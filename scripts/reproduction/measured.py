@@ -8,7 +8,7 @@ from pathlib import Path
 from probing.probes.paper_figures import published
 from probing.results import RELATION, ResultSet, Row, metrics
 from probing.results.seeds import across_seeds
-from probing.study.finished import SUFFIX, Finished, exports_in
+from probing.study.job_results import SUFFIX, Finished, exports_in
 from relex.corpus import CorpusInfo
 
 DOCS = Path(__file__).parents[2] / "docs"

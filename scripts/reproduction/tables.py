@@ -24,7 +24,7 @@ from probing.report.narrator.wording import with_range
 from probing.report.view import View
 from probing.results import RELATION, Row, metrics
 from probing.study.collecting import Collected, results_by_corpus
-from probing.study.finished import exports_in
+from probing.study.job_results import exports_in
 
 
 def filled(page: str, rows: list[Row]) -> str:

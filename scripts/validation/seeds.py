@@ -7,7 +7,7 @@ from pathlib import Path
 
 from probing.results.comparison import changes, compare_figures
 from probing.results.merging import join, renamed
-from probing.study.finished import SUFFIX, Finished
+from probing.study.job_results import SUFFIX, Finished
 
 JOBS = Path(__file__).parents[2] / "docs/jobs"
 

@@ -10,8 +10,8 @@ import probing
 from probing.report.narrator.advice import for_weakness, next_step
 from probing.report.view import View
 from probing.results import metrics
+from probing.results.intervals import Estimate
 from probing.results.records import Remedies
-from probing.results.statistics import Estimate
 from relex.corpus import Corpus, sample
 from relex.models import training
 from tests.helpers import ROOT, relex, said, word_model

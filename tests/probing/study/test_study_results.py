@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import probing
-from probing.results.statistics import Estimate
-from probing.study.finished import Finished
+from probing.results.intervals import Estimate
+from probing.study.job_results import Finished
 from probing.study.plan import parse_grid, variant_name
 from relex.corpus import Corpus, sample
 from relex.errors import RelexError

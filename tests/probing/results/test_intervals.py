@@ -4,9 +4,9 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 from probing.results import Row
+from probing.results.intervals import Bootstrap, Estimate
 from probing.results.metrics import F1
 from probing.results.seeds import across_seeds
-from probing.results.statistics import Bootstrap, Estimate
 from probing.results.verdicts import decide, more_sentences
 from relex.scoring import Scoring
 
