@@ -43,11 +43,11 @@ class BiLstm(RelationEncoder):
         return masked_max(states, mask)
 
 
-def _states(lstm: torch.nn.LSTM, inputs: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
+def _states(lstm: torch.nn.Module, inputs: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
     """Run one direction. Only the longest quarter runs to the end, which saves most padding."""
     cut = int(lengths.sort().values[len(lengths) * 3 // 4])
     early, (hidden, cell) = lstm(inputs[:, :cut])
-    late = early.new_zeros(len(inputs), inputs.shape[1] - cut, lstm.hidden_size)
+    late = early.new_zeros(len(inputs), inputs.shape[1] - cut, early.shape[2])
     if (longer := lengths > cut).any():
         late[longer] = lstm(inputs[longer, cut:], (hidden[:, longer], cell[:, longer]))[0]
     return torch.cat([early, late], dim=1)

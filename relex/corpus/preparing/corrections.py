@@ -53,7 +53,7 @@ def corrected(
         if label := wanted.get(_key(tagged(example))):
             return example.with_labels([label])
         if example.label in inverses and (label := wanted.get(_key(tagged(example.turned())))):
-            return example.with_labels([inverses.get(label) or negative or example.label])
+            return example.with_labels([inverses.get(label) or negative or label])
         return example
 
     with located(sheet):
