@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -23,7 +24,14 @@ def config(path, **options):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
+def any_curve_gets_a_forecast():
+    """These models are too small to follow a power law."""
+    with mock.patch("probing.results.learning_curve._MOST_MISFIT", 100):
+        yield
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, any_curve_gets_a_forecast):
     folder = tmp_path_factory.mktemp("curve")
     flags = ("--seeds", 2, "--curve", "--export", folder / "exported", "-o", folder / "out")
     allennlp("study", config(folder / "cnn.jsonnet"), *OPTIONS, *flags)
