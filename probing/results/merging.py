@@ -52,11 +52,7 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
             f"and {other.corpus.title} ({other.corpus.hash[:8]}). To compare two models, probe "
             "both with the same --data."
         )
-    if len({each.corpus.documents_hash for each in (one, other) if _scores_documents(each)}) > 1:
-        raise RelexError(
-            "the results are scored on different gold documents, since the corpus was prepared "
-            "again. Probe both models with the same --data."
-        )
+    _check_same_documents([one, other])
     if one.corpus.scoring != other.corpus.scoring:
         raise RelexError(
             f"the results are scored differently: {one.corpus.score_description}, and "
@@ -75,8 +71,13 @@ def check_comparable(one: ResultSet, other: ResultSet) -> None:
     _check_meanings(one, other)
 
 
-def _scores_documents(results: ResultSet) -> bool:
-    return any(row.task == DOCUMENTS for row in results.rows)
+def _check_same_documents(parts: Sequence[ResultSet]) -> None:
+    scored = (each for each in parts if any(row.task == DOCUMENTS for row in each.rows))
+    if len({each.corpus.documents_hash for each in scored} - {None}) > 1:
+        raise RelexError(
+            "the results are scored on different gold documents, since the corpus was prepared "
+            "again. Probe both models with the same --data."
+        )
 
 
 def _check_meanings(one: ResultSet, other: ResultSet) -> None:
@@ -156,6 +157,7 @@ def join(parts: Sequence[ResultSet], first: str | None = None) -> ResultSet:
             whole.sources[name] = _joined_source(name, whole.sources.get(name), source)
         for key, table in part.tables.items():
             _add_table(whole, key, table)
+    _check_same_documents(parts)
     whole.skipped_tasks = {t: why for t, why in whole.skipped_tasks.items() if t not in whole.tasks}
     rows = [row for part in parts for row in part.rows]
     # A row with an interval is never replaced by one without.
