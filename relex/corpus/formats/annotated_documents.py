@@ -21,8 +21,13 @@ class AnnotatedDocuments(JsonFormat):
             return False
         if record.get(LABELLED_BY) == MODEL:  # it may have found no relation at all
             return True
-        entity, relation = (_first(record.get(key)) for key in ("entities", "relations"))
-        return entity.keys() >= {"start", "end"} and type(relation.get("head")) is int
+        return _has_offsets(record) and type(_first(record.get("relations")).get("head")) is int
+
+    def fits_a_file(self, first_records: list[Record]) -> bool:
+        """A file without any relation can be known only by its entities."""
+        if all(each.get("relations") == [] and "tokens" not in each for each in first_records):
+            return any("text" in each and _has_offsets(each) for each in first_records)
+        return super().fits_a_file(first_records)
 
     def convert(self, record: Record, notes: Counter[str]) -> Iterable[Example | WholeDocument]:
         text, mentions, links = annotation_of(record)
@@ -51,6 +56,10 @@ def annotation_of(record: Record) -> tuple[str, list[Mention], list[Link]]:
         head, tail = (values.number(relation, role) for role in ("head", "tail"))
         links.append(Link(head, tail, values.name(relation, "label", "type")))
     return text, mentions, links
+
+
+def _has_offsets(record: Record) -> bool:
+    return _first(record.get("entities")).keys() >= {"start", "end"}
 
 
 def _first(listed: object) -> Record:

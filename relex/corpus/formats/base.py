@@ -90,7 +90,10 @@ class JsonFormat(Format):
 
     def recognises(self, text: str) -> bool:
         tried = telling(record for _, record in self.records(text)) if is_json(text) else ()
-        return any(isinstance(record, dict) and self.fits(record) for record in tried)
+        return self.fits_a_file([record for record in tried if isinstance(record, dict)])
+
+    def fits_a_file(self, first_records: list[Record]) -> bool:
+        return any(map(self.fits, first_records))
 
     def records(self, text: str) -> Iterator[tuple[str, Any]]:
         return json_records(text)

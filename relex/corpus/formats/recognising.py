@@ -94,7 +94,7 @@ class Recogniser(NamedTuple):
         self._check_fields(given)
 
         def fits(each: Format) -> bool:
-            return isinstance(each, JsonFormat) and any(map(each.fits, objects))
+            return isinstance(each, JsonFormat) and each.fits_a_file(objects)
 
         chosen = self._chosen() if self.name != "table" else None
         chosen = chosen or self._among(fits, general=True)
