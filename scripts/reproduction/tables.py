@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 
@@ -111,23 +112,19 @@ def _cell(row: Row | None) -> str:
 
 
 def _probes(rows: list[Row], embedding: str) -> str:
-    mean = means(row for row in rows if row.metric == "accuracy")
-    sources = [
-        s
-        for s in dict.fromkeys(key[0] for key in mean)
-        if s in MODELS and MODELS[s][1] == embedding
-    ]
+    accuracies = defaultdict(list)
+    for row in rows:
+        if row.metric == "accuracy" and row.source in MODELS and MODELS[row.source][1] == embedding:
+            accuracies[row.source, row.task].append(row.value)
+    sources, tasks = map(dict.fromkeys, zip(*accuracies, strict=True))
 
     def cell(source: str, task: str) -> str:
-        ours, theirs = mean[source, task, "accuracy"].value, paper(source).get(task)
-        return f"{ours:.1f} ({theirs})" if theirs else f"{ours:.1f}"
+        ours, theirs = _mean(accuracies[source, task]), paper(source).get(task)
+        return f"{ours} ({theirs})" if theirs else ours
 
     return _markdown(
         [EMBEDDINGS[embedding], *(ENCODERS[MODELS[s][0]] + variant(s) for s in sources)],
-        (
-            [task, *(cell(source, task) for source in sources)]
-            for task in dict.fromkeys(key[1] for key in mean if key[0] in sources)
-        ),
+        ([task, *(cell(source, task) for source in sources)] for task in tasks),
     )
 
 
