@@ -107,7 +107,8 @@ class SentenceBatches(DataLoader):
 
     def index_with(self, vocab: RelationVocabulary) -> None:
         parts = [part for each in self._documents for part in each.sentences()]
-        if across := _count_relations(self._documents) - _count_relations(parts):
+        across = _count_relations(self._documents) - _count_relations(parts)
+        if across and not self._reader.max_instances:  # a config is first tried on a few documents
             logger.warning("%d relations of train lie across sentences, and are left out.", across)
         self._too_long = 0
         with expecting_unseen():
