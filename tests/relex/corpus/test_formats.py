@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from relex.corpus import Example
 from relex.corpus.formats import FORMATS
 from relex.corpus.formats.reading import Reader
-from relex.corpus.formats.tacred import to_record
+from relex.corpus.formats.settings import ReadSettings
+from relex.corpus.formats.tacred import COUNTING, to_record
 from relex.errors import RelexError
 from tests.helpers import SHARED
 
@@ -156,7 +157,10 @@ def check_examples_or_error(text, name):
     else:
         assert all(isinstance(each, Example) for each in examples)
         written = json.dumps([to_record(each) for each in examples], allow_nan=False)
-        assert [each.tokens for each in read(written)] == [each.tokens for each in examples]
+        again = read(written, settings=ReadSettings(counting=COUNTING))  # as in a prepared corpus
+        assert [(e.tokens, e.head, e.tail) for e in again] == [
+            (e.tokens, e.head, e.tail) for e in examples
+        ]
 
 
 @settings(max_examples=1000)
