@@ -40,7 +40,7 @@ _OUTPUTS = {
 
 
 def finds_entities(config: dict[str, Any]) -> bool:
-    return config["model"].get("type") == "relex_joint"
+    return config.get("model", {}).get("type") == "relex_joint"
 
 
 def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
