@@ -46,6 +46,7 @@ def finds_entities(config: dict[str, Any]) -> bool:
 def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
     """Return a function that hashes a config's input files, and reads each file only once."""
     of_file, of_vectors = functools.cache(file_hash), functools.cache(_vectors_hash)
+    of_documents = functools.cache(_gold_documents_hash)
 
     def hashes(config: dict[str, Any]) -> dict[str, str]:
         files = [Path(config[key]) for key in ("train_data_path", "validation_data_path")]
@@ -54,9 +55,8 @@ def input_hasher() -> Callable[[dict[str, Any]], dict[str, str]]:
         info = CorpusInfo.beside(folder)
         scoring = info and (info.score, info.negative_label)
         found = {"corpus": value_hash(list(map(of_file, files)), scoring)}
-        if info and finds_entities(config):
-            documents = [each for part in read_documents_of(folder).values() for each in part]
-            found["gold documents"] = documents_hash(documents, info)
+        if finds_entities(config) and (gold := of_documents(folder)):
+            found["gold documents"] = gold
         if vectors := config.get("vocabulary", {}).get("word_vectors"):
             found["word vectors"] = of_vectors(Path(vectors))
         return found
@@ -197,6 +197,13 @@ class Job:
         before = stages.get("trained") or stages.get("started") or now
         changed = [name for name in now | before if now.get(name) != before.get(name)]
         return f"to redo: its {' and '.join(changed)} changed" if changed else "to train"
+
+
+def _gold_documents_hash(folder: Path) -> str | None:
+    if not (info := CorpusInfo.beside(folder)):
+        return None
+    documents = [each for part in read_documents_of(folder).values() for each in part]
+    return documents_hash(documents, info)
 
 
 def _vectors_hash(folder: Path) -> str:
