@@ -37,12 +37,12 @@ def add_curve(results: ResultSet, name: str, parts: Mapping[float, BySeed], whol
             results.add_row(name, layer, task, metrics.CURVE_F1.at(f"{share:g}"), score)
             gain = Estimate.between_seeds(whole[task], seeds, size)
             results.add_row(name, layer, task, metrics.CURVE_GAIN.at(f"{share:g}"), gain)
-        has_all_points = task in whole and found.keys() == set(SHARES)
-        if has_all_points and (
-            ahead := forecast([*map(found.__getitem__, SHARES), whole[task]], size)
-        ):
-            results.add_row(name, layer, task, metrics.FORECAST_F1, ahead[0])
-            results.add_row(name, layer, task, metrics.FORECAST_GAIN, ahead[1])
+        if task not in whole or found.keys() != set(SHARES):
+            continue
+        if ahead := forecast([*(found[share] for share in SHARES), whole[task]], size):
+            score, gain = ahead
+            results.add_row(name, layer, task, metrics.FORECAST_F1, score)
+            results.add_row(name, layer, task, metrics.FORECAST_GAIN, gain)
 
 
 def forecast(
