@@ -38,6 +38,7 @@ from relex.extraction.scores import (
     BySentence,
     Comparison,
     Mistake,
+    compare_all,
 )
 from relex.progress import progress, say
 from relex.text.documents import Document, Entity, Relation
@@ -57,10 +58,7 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     if not any(entity.type for each in gold for entity in each.entities or ()):
         predicted = [each.with_entities_changed(_without_type) for each in predicted]
     info = context.whole.info
-    compared = [
-        Comparison(*pair, info.inverses, info.came_as_tokens)
-        for pair in zip(gold, predicted, strict=True)
-    ]
+    compared = compare_all(gold, predicted, info.inverses, info.came_as_tokens)
     mistakes = [list(each.mistakes()) for each in compared]
     table = csv_files.make_table(csv_files.DOCUMENTS, map(_counts, compared, mistakes))
     scored = DocumentScores(table, RESAMPLES * ("intervals" in settings.analyses), settings.seed)

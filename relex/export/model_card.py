@@ -28,12 +28,8 @@ class Measured(NamedTuple):
 def measure(model: MarkerModel, corpus: Corpus, split: str) -> Iterator[Measured]:
     if model.finder and (gold := corpus.documents.get(split)):
         results = model.extractor().extract(Document(each.id, each.text) for each in gold)
-        compared = [
-            scores.Comparison(
-                each, found.document, corpus.info.inverses, corpus.info.came_as_tokens
-            )
-            for each, found in zip(gold, results, strict=True)
-        ]
+        predicted, info = (each.document for each in results), corpus.info
+        compared = scores.compare_all(gold, predicted, info.inverses, info.came_as_tokens)
         found = scores.scores(compared)
         yield from (
             Measured(f"{kind}_f1", text, found[kind].f1) for kind, text in _MEANINGS.items()

@@ -204,6 +204,16 @@ def _spans(relation: Relation) -> Hashable:
     return relation.head[:2], relation.tail[:2]
 
 
+def compare_all(
+    gold: Iterable[Document],
+    predicted: Iterable[Document],
+    inverses: Mapping[str, str],
+    came_as_tokens: bool,
+) -> list[Comparison]:
+    pairs = zip(gold, predicted, strict=True)
+    return [Comparison(*pair, inverses, came_as_tokens) for pair in pairs]
+
+
 def scores(comparisons: Sequence[Comparison]) -> dict[str, Score]:
     """Return each kind of score over all the documents."""
     return {kind: Counts.total(each.counts(kind) for each in comparisons).score for kind in KINDS}

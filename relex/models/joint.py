@@ -22,7 +22,7 @@ from relex.devices import full_precision
 from relex.embedders.packed_transformer import PackedTransformer
 from relex.errors import RelexError
 from relex.extraction.extractor import Answer, Extractor
-from relex.extraction.scores import STRICT, Comparison, scores
+from relex.extraction.scores import STRICT, Comparison, compare_all, scores
 from relex.huggingface import spans
 from relex.huggingface.spans import SpanClassifier
 from relex.models.classifier import RelationClassifier
@@ -145,7 +145,7 @@ class JointModel(RelationClassifier):
             predicted = self._with_best_threshold(texts, gold, corpus, self.negative_shift)
         else:
             predicted = _extracted(as_marker_model(self).extractor(), texts)
-        found = scores(_compared(gold, predicted, corpus))
+        found = scores(compare_all(gold, predicted, corpus.inverses, corpus.came_as_tokens))
         precision, recall, _ = found[STRICT]
         named = {f"{kind}_f1": score.f1 for kind, score in found.items()}
         # On a small corpus, strict F1 can stay at 0 for epochs while the entities get better.
@@ -175,7 +175,8 @@ class JointModel(RelationClassifier):
             return [Answer(self.labels[int(row.argmax())], float(row.max())) for row in leads]
 
         candidates = _extracted(view.extractor(likeliest_relations), texts)
-        shift.fill_(best := _best_shift(_compared(gold, candidates, corpus)))
+        compared = compare_all(gold, candidates, corpus.inverses, corpus.came_as_tokens)
+        shift.fill_(best := _best_shift(compared))
         shifted = view.extractor(lambda each: view.answers(logits_of(each) + best * is_negative))
         return _extracted(shifted, candidates)
 
@@ -188,13 +189,6 @@ class JointModel(RelationClassifier):
 
 def _extracted(extractor: Extractor, documents: list[Document]) -> list[Document]:
     return [each.document for each in extractor.extract(documents)]
-
-
-def _compared(
-    gold: list[Document], predicted: list[Document], corpus: CorpusInfo
-) -> list[Comparison]:
-    pairs = zip(gold, predicted, strict=True)
-    return [Comparison(*pair, corpus.inverses, corpus.came_as_tokens) for pair in pairs]
 
 
 def _content(example: Example) -> object:
