@@ -159,7 +159,8 @@ class MarkerModel:
         pieces = [self._pieces(each, self._markers(each)) for each in examples]
         vectors = torch.zeros(len(examples), 2 * self._symbols.shape[1])
         for rows in by_length([len(each.ids) for each in pieces]):
-            ids, mask = self._padded([pieces[row].ids for row in rows])
+            padded = _padded([pieces[row].ids for row in rows])
+            ids, mask = (each.to(self._symbols.device) for each in padded)
             markers = torch.tensor([pieces[row].markers for row in rows], device=ids.device)
             states = marker_states(self._transformer, self._symbols, [-1], ids, mask, markers)
             vectors[rows] = states[:, 0].cpu()
@@ -171,14 +172,9 @@ class MarkerModel:
             own.packed_markers(self._markers(each), (each.head, each.tail))
             for each, own in zip(examples, pieces, strict=True)
         ]
-        ids, positions = torch.tensor(markers, device=self._symbols.device).unbind(dim=1)
-        packs = pack(*self._padded([each.ids for each in pieces]), ids, positions)
+        ids, positions = torch.tensor(markers).unbind(dim=1)
+        packs = pack(*_padded([each.ids for each in pieces]), ids, positions)
         return self._reader.read(packs, [-1])[0][:, 0]
-
-    def _padded(self, rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        ids = pad_sequence(list(map(torch.tensor, rows)), batch_first=True)
-        mask = torch.arange(ids.shape[1]) < torch.tensor(list(map(len, rows)))[:, None]
-        return ids.to(self._symbols.device), mask.to(self._symbols.device)
 
     def _pieces(self, example: Example, markers: tuple[MarkerIds, MarkerIds] | None) -> Pieces:
         gaps = example.spacing.gaps if self.settings.keeps_spacing and example.spacing else None
@@ -246,6 +242,11 @@ class MarkerModel:
                 )
             entities = None if listed is None else [_entity(each, text) for each in listed]
         return Document(record.get("id", number), text, entities)
+
+
+def _padded(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    ids = pad_sequence(list(map(torch.tensor, rows)), batch_first=True)
+    return ids, torch.arange(ids.shape[1]) < torch.tensor(list(map(len, rows)))[:, None]
 
 
 def _entity(given: Any, text: str) -> Entity:

@@ -17,7 +17,7 @@ MARKERS = 4
 # Past this, attention among the markers costs more than reading the text again.
 PAIRS_IN_A_PACK = 64
 _PIECES_IN_A_PASS = 4096
-# A pass of its own costs about as much as this many pieces of padding.
+# On a CPU, a pass of its own costs about as much as this many pieces of padding.
 _PADDING_WORTH_A_PASS = 48
 
 
@@ -34,7 +34,10 @@ def packs_of(texts: Sequence[Hashable]) -> list[list[int]]:
 
 
 class Pack(NamedTuple):
-    """A text's pieces, then its pairs' markers. `rows` are those pairs in their batch."""
+    """A text's pieces, then its pairs' markers. `rows` are those pairs in their batch.
+
+    Its tensors stay on the CPU, since many small steps are slow on a GPU.
+    """
 
     rows: list[int]
     ids: torch.Tensor
@@ -61,31 +64,33 @@ def pack(
 
     The piece tensors have the shape (pairs, pieces), and the marker tensors (pairs, markers).
     """
-    ids, lengths = piece_ids.cpu().numpy(), piece_mask.sum(dim=1).tolist()
+    piece_ids, marker_ids, positions = piece_ids.cpu(), marker_ids.cpu(), marker_positions.cpu()
+    ids, lengths = piece_ids.numpy(), piece_mask.sum(dim=1).tolist()
     packs = []
     for rows in packs_of([row[:size].tobytes() for row, size in zip(ids, lengths, strict=True)]):
         text = piece_ids[rows[0], : lengths[rows[0]]]
-        places = torch.arange(len(text), device=text.device)
-        pairs = torch.arange(1, len(rows) + 1, device=text.device).repeat_interleave(MARKERS)
+        places = torch.arange(len(text))
+        pairs = torch.arange(1, len(rows) + 1).repeat_interleave(MARKERS)
         packs.append(
             Pack(
                 rows,
                 torch.cat([text, marker_ids[rows].flatten()]),
-                torch.cat([places, marker_positions[rows].flatten()]),
+                torch.cat([places, positions[rows].flatten()]),
                 torch.cat([torch.zeros_like(text), pairs]),
             )
         )
     return packs
 
 
-def passes(packs: Sequence[Pack]) -> Iterator[list[Pack]]:
+def passes(packs: Sequence[Pack], device: torch.device) -> Iterator[list[Pack]]:
     """Yield groups of packs so alike in length that it is faster to pad and run them together."""
     group: list[Pack] = []
     for each in sorted(packs, key=lambda each: len(each.ids)):
         if group:
             padding = len(group) * (len(each.ids) - len(group[-1].ids))
             size = (len(group) + 1) * len(each.ids)
-            if padding > _PADDING_WORTH_A_PASS or size > _PIECES_IN_A_PASS:
+            is_wasteful = device.type == "cpu" and padding > _PADDING_WORTH_A_PASS
+            if is_wasteful or size > _PIECES_IN_A_PASS:
                 yield group
                 group = []
         group.append(each)
@@ -158,24 +163,28 @@ class PackedReader(NamedTuple):
         others = (
             text for key, text in dict(zip(keys, texts, strict=True)).items() if key not in known
         )
-        alone = [_without_pairs(text.to(self.symbols.device)) for text in others]
+        alone = [_without_pairs(text) for text in others]
         vectors, states = self.read([*packs, *alone], [-1])
         of_text = {each.text: own for each, own in states}
         return vectors[:, 0], [of_text[key][:, 0] for key in keys]
 
     def _passes(self, packs: Sequence[Pack]) -> Iterator[tuple[list[Pack], Sequence[torch.Tensor]]]:
-        groups = list(passes(packs))
+        device = self.symbols.device
+        groups = list(passes(packs, device))
         # One lookup for all passes, since each lookup's gradient is as large as the whole table.
         ids = [pad_sequence([*map(self.noise, group)], batch_first=True) for group in groups]
         embedded = embed_pieces(
-            self.model, self.symbols, torch.cat([each.flatten() for each in ids])
+            self.model, self.symbols, torch.cat([each.flatten() for each in ids]).to(device)
         )
         for group, part in zip(groups, embedded.split([each.numel() for each in ids]), strict=True):
             positions = pad_sequence([each.positions for each in group], batch_first=True)
             owners = pad_sequence([each.owners for each in group], True, padding_value=-1)
             inputs, places = part.unflatten(0, positions.shape), positions + self.first_position
-            yield group, states_under(self.model, inputs, visibility(owners), places)
+            yield (
+                group,
+                states_under(self.model, inputs, visibility(owners.to(device)), places.to(device)),
+            )
 
 
 def _without_pairs(ids: torch.Tensor) -> Pack:
-    return Pack([], ids, torch.arange(len(ids), device=ids.device), torch.zeros_like(ids))
+    return Pack([], ids, torch.arange(len(ids)), torch.zeros_like(ids))
