@@ -11,6 +11,7 @@ import relex
 from probing.sources import SourceOptions
 from probing.sources.specifications import parse_sources
 from relex.corpus.formats.tacred import to_record
+from relex.corpus.prepared import read_documents_of
 from tests.helpers import train, values
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -42,6 +43,22 @@ def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
     answers = relex.load(run).predict(list(map(to_record, test)))
     on_cpu = [[each["probabilities"][label] for label in source.labels] for each in answers]
     np.testing.assert_allclose(on_gpu, on_cpu, atol=tolerance)
+
+
+def test_a_model_that_finds_entities_extracts_alike_on_a_cpu(joint_run, raw):
+    texts = [each.text for each in read_documents_of(raw, ["test"])["test"]]
+    on_gpu, on_cpu = (
+        [
+            triple
+            for found in relex.load(joint_run, cuda_device=at).extract(texts)
+            for triple in found
+        ]
+        for at in (0, -1)
+    )
+    assert on_cpu
+    assert on_gpu == [
+        each | {"probability": pytest.approx(each["probability"], abs=1e-4)} for each in on_cpu
+    ]
 
 
 def test_every_analysis_agrees_with_the_cpu(cnn_run, tmp_path, monkeypatch):
