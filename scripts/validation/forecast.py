@@ -30,12 +30,12 @@ def check(config, folder):
     with_part_of_train(corpus, 0.5, SEED).save(folder / "half")
     overrides = json.dumps({"train_data_path": str(folder / "half/train.json")})
     half = study(config, folder / "of_half", "--curve", "--overrides", overrides)
-    real, forecast = study(config, folder / "of_all")["f1"].value, half["forecast_f1"]
+    real, forecast = study(config, folder / "of_all")["f1"].value, half.get("forecast_f1")
     points = [half[name].value for name in ("curve_f1/0.25", "curve_f1/0.5", "f1")]
     cells = [
         config.stem,
         ", ".join(f"{each:.1f}" for each in points),
-        f"{forecast.value:.1f} ({forecast.low:.1f} to {forecast.high:.1f})",
+        f"{forecast.value:.1f} ({forecast.low:.1f} to {forecast.high:.1f})" if forecast else "none",
         f"{real:.1f}",
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
