@@ -1,0 +1,8 @@
+local relex = import 'lib/relex.libsonnet';
+
+relex.experiment(
+  corpus=relex.corpus('scierc'),
+  embedding=relex.embeddings.markers('google-bert/bert-base-cased'),
+  encoder=relex.encoders.markers(),
+  entities=true,
+)
