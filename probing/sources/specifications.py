@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from probing.probes import baselines
 from probing.results import ResultSet
@@ -30,6 +30,8 @@ from probing.sources.vectors_source import Arrays
 from relex.errors import RelexError, brief
 from relex.export.folder import is_export
 from relex.files import read_json
+
+SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 RESULTS = "results"
 _MAX_FOLDERS_IN_NAME = 4
@@ -104,10 +106,14 @@ def members_of(ensemble: str) -> list[SourceSpec]:
     return members
 
 
+def without_seeds(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key not in SEED_KEYS}
+
+
 def _check_one_config(runs: Sequence[Path]) -> None:
     """A study's folder keeps the further seeds of a config that has since been changed."""
     configs = [read_json(path) for run in runs if (path := run / "config.json").is_file()]
-    setups = [{k: v for k, v in each.items() if not k.endswith("_seed")} for each in configs]
+    setups = list(map(without_seeds, configs))
     if any(each != setups[0] for each in setups):
         raise RelexError(
             f"the seeds in {runs[0].parents[1]} were trained with different configs. Delete the "

@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from probing.results import ResultSet, csv_files, files
 from probing.results.comparison import Evidence, evidence_of, resamples_of, scores_of
 from probing.results.shown_sentences import Sentences
-from probing.study.jobs import ELSEWHERE, PART_FILE, PROBE, RUN, SEED_KEYS, SWEEP_FILE, read_stages
+from probing.sources.specifications import without_seeds
+from probing.study.jobs import ELSEWHERE, PART_FILE, PROBE, RUN, SWEEP_FILE, read_stages
 from relex.errors import RelexError, located
 from relex.files import atomic_path, check_format_version, read_json, value_hash
 
@@ -121,7 +122,7 @@ class Finished(BaseModel):
             name=folder.parent.name,
             seed=int(folder.name.removeprefix("seed-")),
             setup=value_hash(
-                {key: value for key, value in config.items() if key not in SEED_KEYS},
+                without_seeds(config),
                 {key: value for key, value in stages["trained"].items() if key != "config"},
             ),
             dev_f1=scores.get("best_validation_strict_f1", scores.get("best_validation_f1")),

@@ -31,7 +31,6 @@ SWEEP_FILE = "sweep.json"
 PART_FILE, PART = "part.json", "part"
 # The keys of two hashes: of the user's code that a model is made of, and of all that was included.
 CODE, PROBING_CODE = "code", "included code"
-SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 _OUTPUTS = {
     "started": TRAINING,
     "trained": f"{RUN}/model.tar.gz",

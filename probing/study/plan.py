@@ -18,10 +18,10 @@ from probing.probes.labelling import label
 from probing.results.files import UNSAFE_IN_NAME, check_name
 from probing.results.learning_curve import SHARES
 from probing.results.records import CorpusRecord
+from probing.sources.specifications import SEED_KEYS
 from probing.study.jobs import (
     CODE,
     PROBING_CODE,
-    SEED_KEYS,
     Job,
     code_hashes,
     finds_entities,
