@@ -1,5 +1,6 @@
 """What relex needs of AllenNLP's objects, and AllenNLP keeps private."""
 
+import math
 from typing import Any, NamedTuple
 
 
@@ -21,6 +22,10 @@ def data_loaders(trainer: Any) -> list[Any]:
 
 def planned_epochs(trainer: Any) -> int:
     return trainer._num_epochs
+
+
+def may_stop_early(trainer: Any) -> bool:
+    return (trainer._metric_tracker._patience or math.inf) < trainer._num_epochs
 
 
 def is_stopping_early(trainer: Any) -> bool:

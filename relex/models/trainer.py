@@ -188,10 +188,8 @@ class RelationCallback(TrainerCallback):
         self._has_forecast = True
         epochs = internals.planned_epochs(trainer) - epoch
         left = seconds * (len(trainer.data_loader) * epochs / batch_number - 1)
-        print(
-            f"Its {epochs} epochs will take about {duration(left)}, and the scoring on dev.",
-            flush=True,
-        )
+        line = f"Its {epochs} epochs will take about {duration(left)}, and the scoring on dev."
+        print(line + " It may stop earlier." * internals.may_stop_early(trainer), flush=True)
 
     def on_epoch(
         self,
