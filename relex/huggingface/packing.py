@@ -180,10 +180,8 @@ class PackedReader(NamedTuple):
             positions = pad_sequence([each.positions for each in group], batch_first=True)
             owners = pad_sequence([each.owners for each in group], True, padding_value=-1)
             inputs, places = part.unflatten(0, positions.shape), positions + self.first_position
-            yield (
-                group,
-                states_under(self.model, inputs, visibility(owners.to(device)), places.to(device)),
-            )
+            is_visible = visibility(owners.to(device))
+            yield group, states_under(self.model, inputs, is_visible, places.to(device))
 
 
 def _without_pairs(ids: torch.Tensor) -> Pack:
