@@ -25,6 +25,7 @@ from relex.corpus.formats.offsets import NAME_ELSEWHERE, Survey
 from relex.corpus.formats.recognising import Opened, Recogniser
 from relex.corpus.formats.settings import Counting, ReadSettings
 from relex.errors import RelexError, brief, located
+from relex.files import value_hash
 from relex.text.example import Example
 from relex.text.passages import CROSSING, DOCUMENT, SHIFTED, UNRELATED, WholeDocument, crossing_note
 
@@ -192,7 +193,8 @@ class Reader:
                 if found:
                     where = f"{file.name}, {place}{_identity(record)}"
                     if relations := self._sum_crossing(found):
-                        document = str(own[0].fields.get(DOCUMENT)) if own else where
+                        key = value_hash(whole.document.text) if whole else where
+                        document = str(own[0].fields.get(DOCUMENT)) if own else key
                         crossing = Crossing(_split_of(record), document, relations)
                         self.crossing[str(file)].append(crossing)
                     for note, count in found.items():

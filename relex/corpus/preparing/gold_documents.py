@@ -1,12 +1,13 @@
 """Gives a corpus's gold documents the labels and the splits that their examples got."""
 
-import random
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import groupby
 
 from relex.corpus.prepared import SPLITS, Documents, Splits, pooled
+from relex.corpus.preparing.splitting import drawn_split
+from relex.files import value_hash
 from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
@@ -51,7 +52,7 @@ def relabelled(
 def divided(
     documents: Sequence[WholeDocument],
     splits: Splits,
-    drawn: Collection[str],
+    drawn: Sequence[str],
     shares: Mapping[str, float],
     seed: int,
     notes: Counter[str],
@@ -61,8 +62,6 @@ def divided(
     A document without examples is drawn by `shares`, and by its text, so that copies stay together.
     """
     pool = [*drawn, "train"]
-    weights = [shares[split] for split in drawn]
-    weights.append(1 - sum(weights))
     homes = {example.tokens: split for split in pool for example in splits[split]}
     result: Documents = {split: [] for split in SPLITS}
     for whole in documents:
@@ -74,8 +73,8 @@ def divided(
             for split, part in _by_split(whole.document, known, notes):
                 result[split].append(part)
         else:
-            generator = random.Random(f"{seed} {whole.document.text}")
-            result[generator.choices(pool, weights)[0]].append(whole.document)
+            key = value_hash(whole.document.text)
+            result[drawn_split(key, drawn, shares, seed)].append(whole.document)
     held_out = [each for split in drawn for each in result[split]]
     result["train"] = _without_sentences_of(held_out, result["train"], notes)
     return {split: _with_distinct_ids(part) for split, part in result.items() if part}

@@ -7,6 +7,7 @@ from typing import Any
 
 from relex.corpus.formats.reading import Crossing
 from relex.corpus.prepared import CROSSING_RELATIONS, Splits
+from relex.corpus.preparing.splitting import drawn_split
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import DOCUMENT
@@ -141,8 +142,6 @@ def crossing_origin(
     if not found:
         return {}
     pool = [*drawn, "train"]
-    weights = [shares[split] for split in drawn]
-    weights.append(1 - sum(weights))
     homes = {str(e.fields.get(DOCUMENT)): split for split in pool for e in splits[split]}
 
     def home(each: Crossing) -> str | None:
@@ -150,8 +149,7 @@ def crossing_origin(
             return "test"
         if each.split not in pool:
             return each.split
-        generator = random.Random(f"{seed} {each.document}")
-        return homes.get(each.document) or generator.choices(pool, weights)[0]
+        return homes.get(each.document) or drawn_split(each.document, drawn, shares, seed)
 
     placed = [each._replace(split=home(each)) for each in found]
     counts: Counter[str | None] = Counter()

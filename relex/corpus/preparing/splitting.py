@@ -2,9 +2,10 @@
 
 import hashlib
 import math
+import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from relex.corpus.formats.fields import plain_name, usual_names
 from relex.corpus.overlap import Groups
@@ -112,3 +113,11 @@ def _group_keys(sentences: list[str], documents: list[object]) -> list[str]:
         return joined
     homes = Counter(sentence for sentence, _ in set(zip(sentences, names, strict=True)))
     return [s if homes[s] > 1 else name for s, name in zip(sentences, names, strict=True)]
+
+
+def drawn_split(key: str, drawn: Sequence[str], shares: Mapping[str, float], seed: int) -> str:
+    """Draw the split of a document that has no example. `drawn` names the splits cut from train."""
+    weights = [shares[split] for split in drawn]
+    return random.Random(f"{seed} {key}").choices([*drawn, "train"], [*weights, 1 - sum(weights)])[
+        0
+    ]

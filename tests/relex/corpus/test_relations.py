@@ -165,7 +165,24 @@ def test_relations_across_sentences_follow_their_document_into_a_drawn_split(
 
 
 def test_documents_without_examples_are_drawn_like_the_others(prepared):
-    lonely = [document(0, has_pair=False)] * 500
+    lonely = [
+        document(0, has_pair=False) | {"sents": [[f"Bo{n}", "runs"], [f"Rome{n}", "sleeps"]]}
+        for n in range(500)
+    ]
     corpus = prepared({"a.json": lines([*map(document, range(20)), *lonely])})
     drawn = [crossing(corpus)[split] - count for split, count in by_their_documents(corpus).items()]
     assert sum(drawn) == 500 and drawn == pytest.approx([350, 50, 100], abs=30)
+
+
+def test_a_document_without_examples_is_counted_in_the_split_that_stores_it(prepared):
+    def record(n):
+        words = [[f"Ann{n}", "runs", "Acme"]] if n % 2 else [[f"Ann{n}"], ["near", f"Acme{n}"]]
+        entities = [[[0, 0, "X"], [2, 2, "X"]]] if n % 2 else [[[0, 0, "X"]], [[2, 2, "X"]]]
+        relations = [[[0, 0, 2, 2, "runs"]], []][: len(words)]
+        return {"doc_key": f"d{n}", "sentences": words, "ner": entities, "relations": relations}
+
+    corpus = prepared({"a.json": lines(map(record, range(200)))})
+    stored = {
+        split: sum("near" in each.text for each in part) for split, part in corpus.documents.items()
+    }
+    assert crossing(corpus) == stored and sum(stored.values()) == 100
