@@ -118,6 +118,5 @@ def _group_keys(sentences: list[str], documents: list[object]) -> list[str]:
 def drawn_split(key: str, drawn: Sequence[str], shares: Mapping[str, float], seed: int) -> str:
     """Draw the split of a document that has no example. `drawn` names the splits cut from train."""
     weights = [shares[split] for split in drawn]
-    return random.Random(f"{seed} {key}").choices([*drawn, "train"], [*weights, 1 - sum(weights)])[
-        0
-    ]
+    generator = random.Random(f"{seed} {key}")
+    return generator.choices([*drawn, "train"], [*weights, 1 - sum(weights)])[0]
