@@ -204,11 +204,15 @@ def _content(example: Example) -> object:
 
 def _best_shift(compared: Sequence[Comparison]) -> float:
     """Return the shift with the best strict F1. Each relation's probability is its lead."""
-    found = [(r.probability, each.is_hit(r)) for each in compared for r in each.judged]
-    if not any(is_hit for _, is_hit in found):
+    found = [
+        (r.probability, "relation" if each.is_hit(r) else "none")
+        for each in compared
+        for r in each.judged
+    ]
+    if not any(gold == "relation" for _, gold in found):
         return 0.0
     counts = (each.counts(STRICT) for each in compared)
-    found += [(-math.inf, True)] * sum(each.gold - each.hits for each in counts)
-    logits = np.array([[0.0, lead] for lead, _ in found])
-    gold = ["relation" if is_hit else "none" for _, is_hit in found]
+    # No threshold finds these gold relations, so they have a label that is never an answer.
+    found += [(-math.inf, "out of reach")] * sum(each.gold - each.hits for each in counts)
+    logits, gold = np.array([[0.0, lead] for lead, _ in found]), [gold for _, gold in found]
     return best_shift(logits, ["none", "relation"], gold, Scoring("micro", "none"))
