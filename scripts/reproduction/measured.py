@@ -45,7 +45,10 @@ OTHERS = {
     "crossre_ai_cnn_glove": "CrossRE's AI domain: CNN, general recipe",
     "crossre_ai_cnn_glove_no_threshold": "CrossRE's AI domain: the same without its threshold",
 }
-FROM_RAW_TEXT = {"conll04_entities_minilm": "CoNLL04, MiniLM"}
+FROM_RAW_TEXT = {
+    "conll04_entities_minilm": "CoNLL04, MiniLM",
+    "scierc_entities_minilm": "SciERC, MiniLM",
+}
 JOBS = DOCS / "jobs"
 REMEDY_JOBS = JOBS / "remedies"
 # The study on FewRel: each plain config, and the ending of each arm's.
