@@ -111,7 +111,10 @@ def raw(corpus, workspace):
 @pytest.fixture(scope="session")
 def joint_run(raw, pretrained, workspace):
     allennlp(
-        "train", write_joint_config(workspace / "joint.jsonnet", raw, 12), "-s", workspace / "joint"
+        "train",
+        write_joint_config(workspace / "joint.jsonnet", raw, 30, lr=0.003),
+        "-s",
+        workspace / "joint",
     )
     return workspace / "joint"
 

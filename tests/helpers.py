@@ -68,12 +68,13 @@ def write_config(path, embedding, encoder, extra="", corpus="data/tiny", setting
     return path
 
 
-def write_joint_config(path, folder, epochs, encoder="bert"):
+def write_joint_config(path, folder, epochs, encoder="bert", lr=0.01):
     path.write_text(
         f"local relex = import '{ROOT}/configs/lib/relex.libsonnet';\n"
         f"relex.experiment(relex.corpus('raw', folder='{folder}'), "
         f"relex.embeddings.markers('{encoder}'), relex.encoders.markers(), entities=true, "
-        f"settings={{epochs: {epochs}, min_batches: 1, optimizer: {{type: 'adam', lr: 0.01}}}})"
+        f"settings={{epochs: {epochs}, min_batches: 1, patience: null, "
+        f"optimizer: {{type: 'adam', lr: {lr}}}}})"
     )
     return path
 
