@@ -51,6 +51,11 @@ class Crossing(NamedTuple):
     relations: int
 
 
+def text_key(whole: WholeDocument) -> str:
+    """Name a document without examples by its text, so that its copies get the same split."""
+    return value_hash(whole.document.text)
+
+
 class InvalidExample(RelexError):
     """One record has a fault, and `skip_invalid` would leave it out."""
 
@@ -193,8 +198,10 @@ class Reader:
                 if found:
                     where = f"{file.name}, {place}{_identity(record)}"
                     if relations := self._sum_crossing(found):
-                        key = value_hash(whole.document.text) if whole else where
-                        document = str(own[0].fields.get(DOCUMENT)) if own else key
+                        if own:
+                            document = str(own[0].fields.get(DOCUMENT))
+                        else:
+                            document = text_key(whole) if whole else where
                         crossing = Crossing(_split_of(record), document, relations)
                         self.crossing[str(file)].append(crossing)
                     for note, count in found.items():

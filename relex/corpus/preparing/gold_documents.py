@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import groupby
 
+from relex.corpus.formats.reading import text_key
 from relex.corpus.prepared import SPLITS, Documents, Splits, pooled
-from relex.corpus.preparing.splitting import drawn_split
-from relex.files import value_hash
+from relex.corpus.preparing.splitting import Draw
 from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
@@ -50,32 +50,20 @@ def relabelled(
 
 
 def divided(
-    documents: Sequence[WholeDocument],
-    splits: Splits,
-    drawn: Sequence[str],
-    shares: Mapping[str, float],
-    seed: int,
-    notes: Counter[str],
+    documents: Sequence[WholeDocument], splits: Splits, draw: Draw, notes: Counter[str]
 ) -> Documents:
-    """Put each document where its examples went. `drawn` names the splits cut from train.
-
-    A document without examples is drawn by `shares`, and by its text, so that copies stay together.
-    """
-    pool = [*drawn, "train"]
-    homes = {example.tokens: split for split in pool for example in splits[split]}
+    """Put each document where its examples went, and draw the split of one that has none."""
+    homes = {example.tokens: split for split in draw.pool for example in splits[split]}
     result: Documents = {split: [] for split in SPLITS}
     for whole in documents:
-        if not splits["train"]:  # a test set alone
-            result["test"].append(whole.document)
-        elif whole.split not in pool:
-            result[str(whole.split)].append(whole.document)
+        if fixed := draw.fixed_split(whole.split):
+            result[fixed].append(whole.document)
         elif known := [(start, homes[t]) for start, t in whole.sentences if t in homes]:
             for split, part in _by_split(whole.document, known, notes):
                 result[split].append(part)
         else:
-            key = value_hash(whole.document.text)
-            result[drawn_split(key, drawn, shares, seed)].append(whole.document)
-    held_out = [each for split in drawn for each in result[split]]
+            result[draw.split_of(text_key(whole))].append(whole.document)
+    held_out = [each for split in draw.drawn for each in result[split]]
     result["train"] = _without_sentences_of(held_out, result["train"], notes)
     return {split: _with_distinct_ids(part) for split, part in result.items() if part}
 

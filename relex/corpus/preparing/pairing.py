@@ -7,7 +7,7 @@ from typing import Any
 
 from relex.corpus.formats.reading import Crossing
 from relex.corpus.prepared import CROSSING_RELATIONS, Splits
-from relex.corpus.preparing.splitting import drawn_split
+from relex.corpus.preparing.splitting import Draw
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import DOCUMENT
@@ -126,30 +126,20 @@ def thin_negatives(
 
 
 def crossing_origin(
-    found: Sequence[Crossing],
-    stored: Mapping[str, Any],
-    splits: Splits,
-    drawn: Sequence[str],
-    shares: Mapping[str, float],
-    seed: int,
+    found: Sequence[Crossing], stored: Mapping[str, Any], splits: Splits, draw: Draw
 ) -> dict[str, Any]:
     """Return the entries of a corpus's origin that count these relations by split.
 
-    `stored` is the origin of an earlier preparation. `drawn` names the splits that were cut from
-    train. A document goes where its examples went. One without examples is drawn by `shares`.
+    `stored` is the origin of an earlier preparation. A document goes where its examples went.
     """
     found = [*found, *(Crossing(*each) for each in stored.get(_BY_DOCUMENT, ()))]
     if not found:
         return {}
-    pool = [*drawn, "train"]
-    homes = {str(e.fields.get(DOCUMENT)): split for split in pool for e in splits[split]}
+    homes = {str(e.fields.get(DOCUMENT)): split for split in draw.pool for e in splits[split]}
 
-    def home(each: Crossing) -> str | None:
-        if not splits["train"]:  # a test set alone
-            return "test"
-        if each.split not in pool:
-            return each.split
-        return homes.get(each.document) or drawn_split(each.document, drawn, shares, seed)
+    def home(each: Crossing) -> str:
+        fixed = draw.fixed_split(each.split)
+        return fixed or homes.get(each.document) or draw.split_of(each.document)
 
     placed = [each._replace(split=home(each)) for each in found]
     counts: Counter[str | None] = Counter()

@@ -41,7 +41,7 @@ from relex.corpus.preparing.labels import (
     with_one_row_a_pair,
 )
 from relex.corpus.preparing.pairing import thin_negatives
-from relex.corpus.preparing.splitting import DEFAULT_SHARES, fill_splits, group_field
+from relex.corpus.preparing.splitting import DEFAULT_SHARES, Draw, fill_splits, group_field
 from relex.corpus.preparing.summary import WARNINGS, corpus_warnings
 from relex.errors import RelexError
 from relex.files import file_hash
@@ -126,12 +126,11 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     by_model = model_labels.model_labelled(splits := with_sentence_keys(splits))
     splits, division, warnings = _divided(model_labels.checked_only(splits), options)
     shares = options.resplit or DEFAULT_SHARES
-    crossing = pairing.crossing_origin(
-        given.crossing, stored, splits, division.drawn, shares, options.seed
-    )
+    draw = Draw(division.drawn, shares, options.seed, is_test_only=not splits["train"])
+    crossing = pairing.crossing_origin(given.crossing, stored, splits, draw)
     checked = [each for each in wholes if not each.document.is_by_model]
     unchecked = [each.document for each in wholes if each.document.is_by_model]
-    documents = gold_documents.divided(checked, splits, division.drawn, shares, options.seed, notes)
+    documents = gold_documents.divided(checked, splits, draw, notes)
     if base:
         still_fit = has_documents and not (
             division.drawn or options.negative_label or options.labels

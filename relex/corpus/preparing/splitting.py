@@ -6,6 +6,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from relex.corpus.formats.fields import plain_name, usual_names
 from relex.corpus.overlap import Groups
@@ -18,6 +19,32 @@ DEFAULT_SHARES = {"train": 0.7, "dev": 0.1, "test": 0.2}
 
 # A sentence with more examples than this, and a fifth of all, would swamp dev or test.
 _LARGE_SENTENCE = 100
+
+
+class Draw(NamedTuple):
+    """Says where a document goes, once the examples have their splits."""
+
+    # The splits that were cut from train.
+    drawn: Sequence[str]
+    shares: Mapping[str, float]
+    seed: int
+    is_test_only: bool
+
+    @property
+    def pool(self) -> list[str]:
+        return [*self.drawn, "train"]
+
+    def fixed_split(self, named: str | None) -> str | None:
+        """Return the split that no draw changes, for a document whose file names this one."""
+        if self.is_test_only:
+            return "test"
+        return None if named in self.pool else str(named)
+
+    def split_of(self, key: str) -> str:
+        """Draw the split of a document that has no example."""
+        weights = [self.shares[split] for split in self.drawn]
+        generator = random.Random(f"{self.seed} {key}")
+        return generator.choices(self.pool, [*weights, 1 - sum(weights)])[0]
 
 
 def group_field(examples: Sequence[Example], asked: str | None = None) -> str | None:
@@ -113,10 +140,3 @@ def _group_keys(sentences: list[str], documents: list[object]) -> list[str]:
         return joined
     homes = Counter(sentence for sentence, _ in set(zip(sentences, names, strict=True)))
     return [s if homes[s] > 1 else name for s, name in zip(sentences, names, strict=True)]
-
-
-def drawn_split(key: str, drawn: Sequence[str], shares: Mapping[str, float], seed: int) -> str:
-    """Draw the split of a document that has no example. `drawn` names the splits cut from train."""
-    weights = [shares[split] for split in drawn]
-    generator = random.Random(f"{seed} {key}")
-    return generator.choices([*drawn, "train"], [*weights, 1 - sum(weights)])[0]
