@@ -30,8 +30,7 @@ from probing.sources.vectors_source import Arrays
 from relex.errors import RelexError, brief
 from relex.export.folder import is_export
 from relex.files import read_json
-
-SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
+from relex.models.facts import SEED_KEYS
 
 RESULTS = "results"
 _MAX_FOLDERS_IN_NAME = 4

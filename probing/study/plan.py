@@ -18,7 +18,6 @@ from probing.probes.labelling import label
 from probing.results.files import UNSAFE_IN_NAME, check_name
 from probing.results.learning_curve import SHARES
 from probing.results.records import CorpusRecord
-from probing.sources.specifications import SEED_KEYS
 from probing.study.jobs import (
     CODE,
     PROBING_CODE,
@@ -36,6 +35,7 @@ from relex.corpus.parts import with_part_of_train
 from relex.corpus.prepared import corpus_hash, largest_with_same_test
 from relex.errors import RelexError, brief, located
 from relex.files import value_hash
+from relex.models.facts import SEED_KEYS
 from relex.progress import progress
 from relex.text.example import ANNOTATIONS
 

@@ -11,6 +11,8 @@ from relex.files import PathLike, check_format_version, read_json
 FORMAT_VERSION = 2
 # Hidden, because AllenNLP takes every other file of the folder for a namespace.
 FACTS_FILE = ".relex.json"
+# AllenNLP reads its seeds from these keys of a config.
+SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 
 
 def read_facts(vocabulary_folder: PathLike) -> dict[str, Any]:

@@ -21,12 +21,12 @@ from relex.edits import EDITS
 from relex.errors import RelexError
 from relex.files import naming
 from relex.models.classifier import RelationClassifier
+from relex.models.facts import SEED_KEYS
 from relex.scoring import Score
 from relex.users_code import own_modules
 
 Config = dict[str, Any]
 
-_SEED_KEYS = ("random_seed", "numpy_seed", "pytorch_seed")
 _TRIAL_EXAMPLES = 50
 _METRICS = (*Score._fields, "accuracy", "loss")
 
@@ -62,7 +62,7 @@ def read_config(path: Path, overrides: str) -> Config:
 def try_building(config: Config, hard_cases: Sequence[Example]) -> Built:
     """Build all that training would, on a few examples, and index `hard_cases`."""
     params = Params(config).duplicate()
-    for key in (*_SEED_KEYS, "evaluation", "include_in_archive", "distributed"):
+    for key in (*SEED_KEYS, "evaluation", "include_in_archive", "distributed"):
         params.pop(key, None)
     params["dataset_reader"]["max_instances"] = _TRIAL_EXAMPLES
     params["trainer"]["cuda_device"] = -1
