@@ -209,10 +209,11 @@ def _best_shift(compared: Sequence[Comparison]) -> float:
         for each in compared
         for r in each.judged
     ]
-    if not any(gold == "relation" for _, gold in found):
+    if not any(label == "relation" for _, label in found):
         return 0.0
     counts = (each.counts(STRICT) for each in compared)
     # No threshold finds these gold relations, so they have a label that is never an answer.
     found += [(-math.inf, "out of reach")] * sum(each.gold - each.hits for each in counts)
-    logits, gold = np.array([[0.0, lead] for lead, _ in found]), [gold for _, gold in found]
+    logits = np.array([[0.0, lead] for lead, _ in found])
+    gold = [label for _, label in found]
     return best_shift(logits, ["none", "relation"], gold, Scoring("micro", "none"))
