@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from relex.devices import full_precision
 from relex.errors import RelexError, brief, located
+from relex.extraction.document_records import read_document
 from relex.extraction.entity_finders import EntityFinder
 from relex.extraction.extractor import Answer, Extractor, PairClassifier, Triple
 from relex.huggingface.feeding import by_length, marker_states
@@ -28,7 +29,7 @@ from relex.huggingface.spans import (
     windows_of,
 )
 from relex.text.candidates import Pairing
-from relex.text.documents import Document, Entity
+from relex.text.documents import Document, Entity, Refusal
 from relex.text.example import Example, Span
 from relex.text.markers import TAGS, markers_in, read_marked
 from relex.text.spacing import Spacing
@@ -231,31 +232,21 @@ class MarkerModel:
         return [chosen_entities(each, facts["are_nested"]) for each in likely]
 
     def _document(self, given: str | Record, number: int) -> Document:
-        record = {"text": given} if isinstance(given, str) else given
+        document = read_document({"text": given} if isinstance(given, str) else given, number)
         with located(f"document {number} (counted from 0)"):
-            if not (isinstance(record, Mapping) and isinstance(text := record.get("text"), str)):
-                raise RelexError(f"expected a text, or a dict with one, found {brief(given)}.")
-            if (listed := record.get("entities")) is None and not self.settings.entities:
+            if isinstance(document, Refusal):
+                raise RelexError(document.reason)
+            if document.entities is None and not self.settings.entities:
                 raise RelexError(
                     "this model does not find entities. Train it with entities=true, or give "
                     '{"text": ..., "entities": [{"start": 0, "end": 3, "type": ...}]}.'
                 )
-            entities = None if listed is None else [_entity(each, text) for each in listed]
-        return Document(record.get("id", number), text, entities)
+        return document
 
 
 def _padded(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
     ids = pad_sequence(list(map(torch.tensor, rows)), batch_first=True)
     return ids, torch.arange(ids.shape[1]) < torch.tensor(list(map(len, rows)))[:, None]
-
-
-def _entity(given: Any, text: str) -> Entity:
-    start, end = (
-        given.get(key) if isinstance(given, Mapping) else None for key in ("start", "end")
-    )
-    if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text)):
-        raise RelexError(f"the entity {brief(given)} needs a start and an end within its text.")
-    return Entity(start, end, given.get("type", given.get("label")))
 
 
 def _example(record: Any, number: int) -> Example:

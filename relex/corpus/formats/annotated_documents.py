@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import VARIANT, JsonFormat, Record, as_a_models, register
+from relex.corpus.formats.base import VARIANT, JsonFormat, as_a_models, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.documents import LABELLED_BY, MODEL
 from relex.text.example import Example

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, JsonFormat, Record, as_a_models, register
+from relex.corpus.formats.base import PRESET, JsonFormat, as_a_models, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError
 from relex.text.example import Example
 from relex.text.passages import Link, Mention, WholeDocument, document_pairs, name_of, passages

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import Record
 from relex.corpus.formats.fields import roles_among
 from relex.corpus.formats.offsets import Argument, Occurrence, Place, mentions, misnaming, nearest
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, TOKENS, Counting, ReadSettings
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Span
 from relex.text.spacing import Spacing

@@ -12,13 +12,12 @@ from typing import Any, Self, TypeVar
 
 from relex.corpus.formats.offsets import Survey
 from relex.corpus.formats.settings import ReadSettings
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.registry import Registry
 from relex.text.documents import LABELLED_BY, MODEL
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
-
-Record = dict[str, Any]
 
 MAX_NESTING = 100
 _RECORDS_TRIED, _MOST_RECORDS_TRIED = 5, 200

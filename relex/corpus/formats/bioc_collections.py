@@ -7,9 +7,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from relex.corpus.formats.base import PRESET, Format, Record, check_no_entities, register
+from relex.corpus.formats.base import PRESET, Format, check_no_entities, register
 from relex.corpus.formats.concepts import among_mentions, of_concepts
 from relex.corpus.formats.settings import RoleOrders
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import Link, Mention, WholeDocument, document_pairs, name_of, passages

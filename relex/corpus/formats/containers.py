@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from relex.corpus.formats import table
-from relex.corpus.formats.base import Record
 from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.table import ROWS_SEARCHED, find_header
+from relex.corpus.formats.values import Record
 from relex.corpus.split_names import split_named
 from relex.errors import RelexError, brief, located
 from relex.files import decoded

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from relex.corpus.formats.base import PRESET, Format, Record, check_no_entities, register
+from relex.corpus.formats.base import PRESET, Format, check_no_entities, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import (

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, JsonFormat, Record, register
+from relex.corpus.formats.base import PRESET, JsonFormat, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError
 from relex.text.example import Example, Span
 from relex.text.passages import (

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, Format, Record, register
+from relex.corpus.formats.base import PRESET, Format, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import Link, Mention, WholeDocument, document_pairs, passages

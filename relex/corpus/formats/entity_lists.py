@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import JsonFormat, Record, register
+from relex.corpus.formats.base import JsonFormat, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.passages import (

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, JsonFormat, Record, register
+from relex.corpus.formats.base import PRESET, JsonFormat, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import Record
 from relex.corpus.formats.offsets import Argument
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import DOCUMENT

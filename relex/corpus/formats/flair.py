@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import PRESET, Format, Record, register
+from relex.corpus.formats.base import PRESET, Format, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.passages import AnnotatedSentence, WholeDocument, sentence_pairs

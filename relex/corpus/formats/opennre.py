@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import JsonFormat, Record, register
+from relex.corpus.formats.base import JsonFormat, register
 from relex.corpus.formats.offsets import Argument, Occurrence, Survey, check_name, survey
 from relex.corpus.formats.settings import CHARACTERS, EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.spacing import Spacing

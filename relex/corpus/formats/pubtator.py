@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from relex.corpus.formats.base import PRESET, Format, Record, register
+from relex.corpus.formats.base import PRESET, Format, register
 from relex.corpus.formats.concepts import among_mentions, of_concepts
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.passages import Link, Mention, WholeDocument, document_pairs, passages

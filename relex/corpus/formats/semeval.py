@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from relex.corpus.formats.base import Format, Record, is_json, register
+from relex.corpus.formats.base import Format, is_json, register
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.directed_labels import with_plain_direction
 from relex.text.example import Example

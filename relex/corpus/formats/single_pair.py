@@ -10,10 +10,11 @@ from typing import Any
 
 from relex.corpus.formats import values
 from relex.corpus.formats.arguments import SLICES, located_together, occurrences_of
-from relex.corpus.formats.base import GENERAL, JsonFormat, Record, register
+from relex.corpus.formats.base import GENERAL, JsonFormat, register
 from relex.corpus.formats.fields import ARGUMENTS, Roles, roles_among, unknown_layout
 from relex.corpus.formats.offsets import Occurrence, Survey, survey
 from relex.corpus.formats.settings import INCLUSIVE, TOKENS, Counting
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError
 from relex.text.example import Example
 from relex.text.markers import TAGS, Markers, Reading, describe_markers, markers_in, read_marked

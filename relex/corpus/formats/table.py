@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from relex.corpus.formats.base import FORMATS, GENERAL, Format, Record, is_json, register
+from relex.corpus.formats.base import FORMATS, GENERAL, Format, is_json, register
 from relex.corpus.formats.fields import LABEL_NAMES, plain_name, roles_among, usual_names
 from relex.corpus.formats.settings import ReadSettings
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example
 from relex.text.markers import markers_in

@@ -11,9 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 from relex.corpus.formats import values
-from relex.corpus.formats.base import JsonFormat, Record, register
+from relex.corpus.formats.base import JsonFormat, register
 from relex.corpus.formats.offsets import Argument, Occurrence, Survey, check_name, survey
 from relex.corpus.formats.settings import EXCLUSIVE, INCLUSIVE, TOKENS, Counting
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import ROOT, Example, Span, Tree
 from relex.text.spacing import TIGHT, Margin, Spacing

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from relex.corpus.formats import values
 from relex.corpus.formats.arguments import located_together, occurrences_of
-from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, Record, register
+from relex.corpus.formats.base import PRESET, VARIANT, JsonFormat, register
 from relex.corpus.formats.fields import (
     TRIPLES,
     TURNED,
@@ -27,6 +27,7 @@ from relex.corpus.formats.settings import (
     Counting,
     ReadSettings,
 )
+from relex.corpus.formats.values import Record
 from relex.errors import RelexError, brief
 from relex.text.example import Example, Span
 from relex.text.markers import TAG

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Container
 from typing import Any
 
-from relex.corpus.formats.base import Record
 from relex.errors import RelexError, brief
+
+Record = dict[str, Any]
 
 LABEL_KEYS = ("relation", "label")
 

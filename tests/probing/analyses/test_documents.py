@@ -104,6 +104,17 @@ def test_a_sentence_beyond_the_transformers_input_is_read_to_its_end(joint_run, 
     assert model.extract("") == [] and model.extract([" ", "?"]) == [[], []]
 
 
+def test_python_reads_and_checks_given_entities_as_the_command_does(joint_run, gold):
+    model = library.load(joint_run)
+    document = next(each for each in gold if model.extract(each.text))
+    as_dicts = {"text": document.text, "entities": [e._asdict() for e in document.entities]}
+    as_tuples = {"Text": document.text, "Entities": list(map(tuple, document.entities))}
+    assert model.extract(as_tuples) == model.extract(as_dicts) != []
+    inclusive = [each | {"end": each["end"] - 1} for each in as_dicts["entities"]]
+    with pytest.raises(RelexError, match="exclusive ends"):
+        model.extract(as_dicts | {"entities": inclusive})
+
+
 def test_a_model_without_entities_says_how_to_get_them(cnn_run, raw, corpus, tmp_path, pretrained):
     with pytest.raises(RelexError, match="entities=true"):
         library.load(cnn_run).extract("Ann met Bo.")
