@@ -24,6 +24,30 @@ def say(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
 
 
+class Forecast:
+    """Tells once how many seconds some work has left, from the pace of its first steps."""
+
+    def __init__(self, total: int, seconds_to_watch: float, steps_to_watch: int = 1) -> None:
+        self._left, self._timed, self._steps = total, 0, 0
+        self._seconds_to_watch, self._steps_to_watch = seconds_to_watch, steps_to_watch
+        self._start: float | None = None
+        self._is_told = False
+
+    def after_step(self, amount: int = 1) -> float | None:
+        self._left -= amount
+        if self._start is None:  # the first step also pays for setting up
+            self._start = time.monotonic()
+            return None
+        self._timed += amount
+        self._steps += 1
+        seconds = time.monotonic() - self._start
+        is_early = seconds < self._seconds_to_watch or self._steps < self._steps_to_watch
+        if self._is_told or is_early or not self._timed:
+            return None
+        self._is_told = True
+        return seconds * self._left / self._timed
+
+
 class Work:
     """A progress bar over sentences of the given lengths.
 
@@ -37,9 +61,7 @@ class Work:
         self._bar = tqdm(
             desc=activity, total=len(lengths), leave=False, disable=is_quiet or None, delay=0.5
         )
-        self._start: float | None = None
-        self._tokens_left, self._tokens_timed = sum(lengths), 0
-        self._has_forecast = is_quiet
+        self._forecast, self._is_quiet = Forecast(sum(lengths), _SECONDS_TO_WATCH), is_quiet
 
     def __enter__(self) -> Self:
         return self
@@ -49,21 +71,12 @@ class Work:
 
     def done(self, rows: Sequence[int]) -> None:
         self._bar.update(len(rows))
-        tokens = sum(self._lengths[row] for row in rows)
-        self._tokens_left -= tokens
-        if self._start is None:  # the first batch also pays for setting up
-            self._start = time.monotonic()
-            return
-        self._tokens_timed += tokens
-        seconds = time.monotonic() - self._start
-        if not self._has_forecast and seconds >= _SECONDS_TO_WATCH and self._tokens_timed:
-            self._has_forecast = True
-            left = seconds * self._tokens_left / self._tokens_timed
-            if left >= _SECONDS_WORTH_SAYING:
-                say(
-                    f"{self._name}: {self._activity} {len(self._lengths):,} sentences will take "
-                    f"about {duration(left)} more."
-                )
+        left = self._forecast.after_step(sum(self._lengths[row] for row in rows))
+        if left and left >= _SECONDS_WORTH_SAYING and not self._is_quiet:
+            say(
+                f"{self._name}: {self._activity} {len(self._lengths):,} sentences will take "
+                f"about {duration(left)} more."
+            )
 
 
 def duration(seconds: float) -> str:

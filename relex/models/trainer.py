@@ -22,13 +22,15 @@ from relex.embedders.frozen import FrozenFeatures, without_caching
 from relex.embedders.tuned_transformer import TunedTransformer
 from relex.errors import RelexError
 from relex.models.classifier import RelationClassifier
-from relex.progress import duration, progress
+from relex.progress import Forecast, duration, progress
 from relex.scoring import never_predicted
 
 logger = logging.getLogger(__name__)
 
 _SENTENCES_AT_ONCE = 512
 _SECONDS_BEFORE_A_FORECAST = 20
+# A batch of long sentences takes several times as long as one of short ones.
+_BATCHES_BEFORE_A_FORECAST = 30
 
 
 @Trainer.register("relex", constructor="from_partial_objects")
@@ -168,7 +170,7 @@ class RelationCallback(TrainerCallback):
                 _announce_edits(trainer.data_loader)
         self._doubt: str | None = None
         self._epoch_start = time.monotonic()
-        self._has_forecast = not is_primary
+        self._forecast: Forecast | None = None
 
     def on_batch(
         self,
@@ -179,17 +181,21 @@ class RelationCallback(TrainerCallback):
         epoch: int,
         batch_number: int,
         is_training: bool,
+        is_primary: bool = True,
         **_: Any,
     ) -> None:
         """Say once how long the training will take, as soon as enough batches show that."""
-        seconds = time.monotonic() - self._epoch_start
-        if self._has_forecast or not is_training or seconds < _SECONDS_BEFORE_A_FORECAST:
+        if not (is_training and is_primary):
             return
-        self._has_forecast = True
-        epochs = internals.planned_epochs(trainer) - epoch
-        left = seconds * (len(trainer.data_loader) * epochs / batch_number - 1)
-        line = f"Its {epochs} epochs will take about {duration(left)}, and the scoring on dev."
-        print(line + " It may stop earlier." * internals.may_stop_early(trainer), flush=True)
+        if self._forecast is None:
+            epochs = internals.planned_epochs(trainer) - epoch
+            batches = len(trainer.data_loader) * epochs - (batch_number - 1)
+            self._forecast = Forecast(
+                batches, _SECONDS_BEFORE_A_FORECAST, _BATCHES_BEFORE_A_FORECAST
+            )
+        if left := self._forecast.after_step():
+            line = f"Training will take about {duration(left)} more, and the scoring on dev."
+            print(line + " It may stop earlier." * internals.may_stop_early(trainer), flush=True)
 
     def on_epoch(
         self,

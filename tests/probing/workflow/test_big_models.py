@@ -4,6 +4,7 @@ import runpy
 import shutil
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 from types import SimpleNamespace
 
 import pytest
@@ -55,6 +56,15 @@ def test_long_work_says_how_long_from_its_first_seconds(monkeypatch, capsys):
         for row in range(5):
             work.done([row])
     assert capsys.readouterr().err == "m: answering 132 sentences will take about 13 min more.\n"
+
+
+def test_a_forecast_is_not_misled_by_the_setting_up_or_by_a_few_slow_steps(monkeypatch):
+    seconds = [60, *[15, 15, 1, 1, 1, 1, 1, 1, 2, 2] * 100]
+    clock = accumulate(seconds)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    forecast = progress.Forecast(len(seconds), seconds_to_watch=20, steps_to_watch=30)
+    told = {step: left for step in range(len(seconds)) if (left := forecast.after_step())}
+    assert told == {30: sum(seconds[31:])}
 
 
 def test_an_absent_device_is_one_line(cnn_run, tmp_path):

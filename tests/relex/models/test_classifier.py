@@ -265,8 +265,9 @@ def test_bfloat16_is_used_only_when_asked_for_and_present(pretrained, tmp_path, 
 @pytest.mark.parametrize(("patience", "ending"), [(1, " It may stop earlier."), (10, "")])
 def test_training_says_once_how_long_it_will_take(patience, ending, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("relex.models.trainer._SECONDS_BEFORE_A_FORECAST", 0)
+    monkeypatch.setattr("relex.models.trainer._BATCHES_BEFORE_A_FORECAST", 1)
     train(tmp_path, settings=f"epochs: 3, patience: {patience}")
     (line,) = [each for each in capsys.readouterr().out.splitlines() if "will take" in each]
     assert re.fullmatch(
-        rf"Its 3 epochs will take about \d+ min, and the scoring on dev.{ending}", line
+        rf"Training will take about \d+ min more, and the scoring on dev.{ending}", line
     )
