@@ -1,5 +1,6 @@
 """Applies a sheet of corrected labels, such as a report's suspects.csv, to a corpus."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -63,8 +64,9 @@ def corrected(
             splits[split] = list(map(right, examples))
             changed = [new for old, new in zip(examples, splits[split], strict=True) if new != old]
             notes[f"labels of {split} changed by {sheet.name}"] += len(changed)
+            sentences = {each.text.rstrip() for each in examples}
             for example in changed if split in documents else ():
-                _correct_documents(documents[split], example, negative, inverses)
+                _correct_documents(documents[split], example, sentences, negative, inverses)
     return splits, documents
 
 
@@ -98,23 +100,34 @@ def _key(marked: str) -> str:
 
 
 def _correct_documents(
-    documents: list[Document], example: Example, negative: str | None, inverses: Mapping[str, str]
+    documents: list[Document],
+    example: Example,
+    sentences: set[str],
+    negative: str | None,
+    inverses: Mapping[str, str],
 ) -> None:
     """Replace the relations of the example's pair, wherever a document has its sentence."""
     sentence, is_found = example.text.rstrip(), False
     places = [Entity(*example.as_written.place_of(*span)) for span in (example.head, example.tail)]
+    longer = [each for each in sentences if sentence in each and sentence != each]
     for at, document in enumerate(documents):
-        start = document.text.find(sentence)
-        while start >= 0:
+        for start in _starts_of(sentence, document.text, longer):
             head, tail = (_entity(document, each.moved(start)) for each in places)
             if head and tail:
                 others = [r for r in document.relations if not _is_about(r, head, tail, inverses)]
                 own = [Relation(head, tail, example.label)] * (example.label != negative)
                 documents[at] = document = document._replace(relations=[*others, *own])
                 is_found = True
-            start = document.text.find(sentence, start + 1)
     if not is_found:
         raise RelexError(f"no gold document has the pair {brief(tagged(example), 150)}.")
+
+
+def _starts_of(sentence: str, text: str, longer: list[str]) -> Iterator[int]:
+    """Yield where the text has this sentence, and not as a part of one of the longer ones."""
+    for found in re.finditer(re.escape(sentence), text):
+        start, end = found.span()
+        if not any(each in text[max(0, end - len(each)) : start + len(each)] for each in longer):
+            yield start
 
 
 def _is_about(relation: Relation, head: Entity, tail: Entity, inverses: Mapping[str, str]) -> bool:
