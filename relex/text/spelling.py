@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -23,11 +23,18 @@ def bare_tag(tag: str) -> str:
     return re.sub("^[BILUES]-(?=.)", "", tag)
 
 
-def _commonest_spellings(names: Iterable[str | None], notes: Counter[str]) -> dict[str | None, str]:
-    """Map each rarer spelling of a name to the commonest one."""
+def names_in(examples: Iterable[Example]) -> set[str]:
+    return {name for e in examples for name in (*e.labels, e.head_type, e.tail_type) if name}
+
+
+def _usual_spellings(
+    names: Iterable[str | None], settled: Container[str], notes: Counter[str]
+) -> dict[str | None, str]:
+    """Map each other spelling of a name to the settled one, or else to the commonest."""
     usual: dict[str, str] = {}
     changes: dict[str | None, str] = {}
-    for name, count in Counter(filter(None, names)).most_common():
+    counts = Counter(filter(None, names)).most_common()
+    for name, count in sorted(counts, key=lambda each: each[0] not in settled):
         clean = with_plain_direction(unicodedata.normalize("NFC", visible(name)).strip()) or name
         if usual.setdefault(plain(clean), clean) != name:
             changes[name] = usual[plain(clean)]
@@ -36,11 +43,13 @@ def _commonest_spellings(names: Iterable[str | None], notes: Counter[str]) -> di
 
 
 def spelled_alike(
-    splits: dict[str, list[Example]], notes: Counter[str]
+    splits: dict[str, list[Example]], notes: Counter[str], settled: Container[str]
 ) -> dict[str, list[Example]]:
     examples = [example for part in splits.values() for example in part]
-    labels = _commonest_spellings((label for e in examples for label in e.labels), notes)
-    types = _commonest_spellings((t for e in examples for t in (e.head_type, e.tail_type)), notes)
+    labels = _usual_spellings((label for e in examples for label in e.labels), settled, notes)
+    types = _usual_spellings(
+        (t for e in examples for t in (e.head_type, e.tail_type)), settled, notes
+    )
     words, tags = set[str](), set[str]()
     for example in examples:
         words.update(example.tokens)
@@ -52,12 +61,13 @@ def spelled_alike(
     notes["words in another Unicode normal form (read as NFC)"] += len(composed)
 
     def respelled(example: Example) -> Example:
+        bare = map(bare_tag, example.entity_tags or ())
         return replace(
             example.with_labels(labels.get(label, label) for label in example.labels),
             tokens=tuple(map(composed.get, example.tokens, example.tokens)),
             head_type=types.get(example.head_type, example.head_type),
             tail_type=types.get(example.tail_type, example.tail_type),
-            entity_tags=example.entity_tags and tuple(map(bare_tag, example.entity_tags)),
+            entity_tags=example.entity_tags and tuple(types.get(tag, tag) for tag in bare),
         )
 
     if not (labels or types or composed or prefixed):

@@ -1,18 +1,19 @@
 """Gives a corpus's gold documents the labels and the splits that their examples got."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import groupby
+from pathlib import Path
 
 from relex.corpus.formats.reading import text_key
-from relex.corpus.prepared import SPLITS, Documents, Splits, pooled
+from relex.corpus.prepared import SPLITS, Documents, Splits, pooled, read_documents_of
+from relex.corpus.preparing.repeats import Repeats
 from relex.corpus.preparing.splitting import Draw
 from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
 from relex.text.spelling import plain
-from relex.text.tokens import letters
 
 _CUT_FROM_TRAIN = "sentences of train's documents that dev or test has too (cut out of train)"
 
@@ -23,10 +24,17 @@ def cover(documents: Sequence[WholeDocument], splits: Splits) -> bool:
     return all(example.tokens in sentences for example in pooled(splits))
 
 
-def relabelled(
-    documents: Sequence[WholeDocument], before: Splits, after: Splits, negative: str | None
-) -> list[WholeDocument]:
-    """Rename labels and types as they were renamed in the examples, row by row."""
+def stored_in(folders: Sequence[Path]) -> Documents:
+    """Return the documents of prepared corpora, or none unless each corpus has its own."""
+    stored = list(map(read_documents_of, folders))
+    found = {split: [d for each in stored for d in each.get(split, ())] for split in SPLITS}
+    return {split: part for split, part in found.items() if part and all(stored)}
+
+
+def relabelling(
+    before: Splits, after: Splits, negative: str | None
+) -> Callable[[Document], Document]:
+    """Return a function that renames a document's labels and types as the examples' were."""
     rows = list(zip(pooled(before), pooled(after), strict=True))
     labels = {old.label: new.label for old, new in rows if not old.further_labels}
     types = {
@@ -46,7 +54,7 @@ def relabelled(
         kept = dict.fromkeys(r for r in relations if r.label is None or r.label != negative)
         return old._replace(entities=list(map(entity, old.entities or ())), relations=list(kept))
 
-    return [each._replace(document=document(each.document)) for each in documents]
+    return document
 
 
 def divided(
@@ -65,19 +73,19 @@ def divided(
             result[draw.split_of(text_key(whole))].append(whole.document)
     held_out = [each for split in draw.drawn for each in result[split]]
     result["train"] = _without_sentences_of(held_out, result["train"], notes)
-    return {split: _with_distinct_ids(part) for split, part in result.items() if part}
+    return {split: with_distinct_ids(part) for split, part in result.items() if part}
 
 
 def joined(stored: Documents, more: Documents, still_fit: bool, notes: Counter[str]) -> Documents:
     """Return a prepared corpus's checked documents with the added ones, if they still fit."""
-    if not still_fit:
+    if not (still_fit and stored):
         lost = "gold documents that no longer cover the examples (left out; prepare from the files)"
-        notes[lost] += sum(map(len, stored.values()))
+        notes[lost] += sum(map(len, (*stored.values(), *more.values())))
         return {}
     held_out = [*stored.get("dev", ()), *stored.get("test", ())]
     more = more | {"train": _without_sentences_of(held_out, more.get("train", []), notes)}
     return {
-        split: _with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
+        split: with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
         for split, part in stored.items()
     }
 
@@ -112,14 +120,14 @@ def _by_split(
 def _without_sentences_of(
     held_out: Sequence[Document], train: list[Document], notes: Counter[str]
 ) -> list[Document]:
-    """Cut from train's documents each sentence in which dev or test has an entity to find."""
-    held = {letters(s.text) for each in held_out for s in each.sentences() if s.entities}
-    if not held:
+    """Cut from train's documents each sentence that dev or test has too."""
+    if not held_out:
         return train
+    repeats = Repeats([], train, [], held_out)
     kept = []
     for document in train:
         sentences = list(document.sentences())
-        others = [each for each in sentences if letters(each.text) not in held]
+        others = [each for each in sentences if each not in repeats]
         notes[_CUT_FROM_TRAIN] += len(sentences) - len(others)
         if len(others) == len(sentences):
             kept.append(document)
@@ -128,7 +136,7 @@ def _without_sentences_of(
     return kept
 
 
-def _with_distinct_ids(documents: Sequence[Document]) -> list[Document]:
+def with_distinct_ids(documents: Sequence[Document]) -> list[Document]:
     uses: Counter[str | int] = Counter()
     distinct = []
     for each in documents:

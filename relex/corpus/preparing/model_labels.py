@@ -3,19 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from relex.corpus.overlap import is_in_train
 from relex.corpus.prepared import Documents, Splits, pooled
+from relex.corpus.preparing.gold_documents import with_distinct_ids
+from relex.corpus.preparing.repeats import Repeats
 from relex.errors import RelexError
 from relex.text.documents import LABELLED_BY, MODEL, Document
 from relex.text.example import Example
 from relex.text.passages import DOCUMENT
 from relex.text.tokens import letters
 
-# In letters.
-_LONG = 25
 _ADDED = "train examples that a model labelled, and no person checked"
-_LEFT_OUT = "documents that a model labelled, with a sentence of dev or test (left out)"
-_REPLACED = "documents that a model labelled, with a sentence that a person labelled (left out)"
+_LEFT_OUT = "{} that a model labelled, with a sentence that a person labelled (left out)"
 _NEEDS_CHECKED = (
     "labels that no person checked can only be trained on, and dev and test need checked ones. "
     "Give annotated files too. If a person has checked a document, remove its key labelled_by."
@@ -45,50 +43,29 @@ def added_to_train(
         return splits, documents
     if not splits["dev"]:
         raise RelexError(_NEEDS_CHECKED)
-    leaking = _sharing_a_sentence(
-        examples, unchecked, [*splits["dev"], *splits["test"]],
-        [*documents.get("dev", ()), *documents.get("test", ())],
-    )  # fmt: skip
-    repeated = _sharing_a_sentence(examples, unchecked, splits["train"], []) - leaking
-    left_out = leaking | repeated
-    kept = [each for each in examples if _document_of(each) not in left_out]
-    notes.update({_ADDED: len(kept), _LEFT_OUT: len(leaking), _REPLACED: len(repeated)})
+    checked = [each for part in documents.values() for each in part]
+    repeats = Repeats(examples, unchecked, pooled(splits), checked)
+    more: list[Document] = []
+    # The documents of two files may share an id, so an example must be in the text too.
+    left_out: dict[str, str] = defaultdict(str)
+    for document in unchecked:
+        if any(each in repeats for each in document.sentences()):
+            left_out[str(document.id)] += letters(document.text)
+        else:
+            more.append(document)
+    kept = [
+        each
+        for each in examples
+        if each not in repeats
+        and letters(each.text) not in left_out[str(each.fields.get(DOCUMENT))]
+    ]
+    notes[_ADDED] += len(kept)
+    notes[_LEFT_OUT.format("examples")] += len(examples) - len(kept)
+    notes[_LEFT_OUT.format("documents")] += len(unchecked) - len(more)
     if documents:
-        more = [each for each in unchecked if str(each.id) not in left_out]
-        documents = documents | {"train": [*documents.get("train", ()), *more]}
+        documents = documents | {"train": with_distinct_ids([*documents.get("train", ()), *more])}
     return splits | {"train": [*splits["train"], *kept]}, documents
 
 
 def model_labelled(splits: Splits) -> list[Example]:
     return list(filter(is_by_model, pooled(splits)))
-
-
-def _sharing_a_sentence(
-    examples: Sequence[Example],
-    unchecked: Sequence[Document],
-    held_examples: Sequence[Example],
-    held_documents: Sequence[Document],
-) -> set[str]:
-    """Name the documents that have one of the held sentences, whether or not it gave a pair."""
-    is_held = is_in_train(examples, held_examples)
-    names = {_document_of(each) for each, held in zip(examples, is_held, strict=True) if held}
-    sentences = {letters(each.text) for each in held_examples}
-    sentences |= {letters(s.text) for d in held_documents for s in d.sentences() if s.entities}
-    # A long sentence counts inside another too, as it stands after a dateline or a bullet.
-    by_start = defaultdict(list)
-    for sentence in (each for each in sentences if len(each) >= _LONG):
-        by_start[sentence[:_LONG]].append(sentence)
-    for document in unchecked:
-        text = letters(document.text)
-        has_one = any(letters(each.text) in sentences for each in (document, *document.sentences()))
-        if has_one or any(
-            text.startswith(each, at)
-            for at in range(len(text))
-            for each in by_start.get(text[at : at + _LONG], ())
-        ):
-            names.add(str(document.id))
-    return names
-
-
-def _document_of(example: Example) -> str:
-    return str(example.fields.get(DOCUMENT, example.sentence_id))

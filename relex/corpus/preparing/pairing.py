@@ -43,7 +43,7 @@ def of_types(
     kept: Splits = {}
     for split, examples in splits.items():
         kept[split] = [e for e in examples if (e.head_type, e.tail_type) in allowed]
-        if not kept[split]:
+        if examples and not kept[split]:
             raise RelexError(f"no pair of the {split} split has the types that --pair-types gives.")
         for example in examples:
             if (example.head_type, example.tail_type) not in allowed:

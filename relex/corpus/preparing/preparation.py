@@ -15,7 +15,7 @@ from relex.corpus.formats.recognising import EmptyFile, UnknownLayout
 from relex.corpus.formats.settings import ReadSettings
 from relex.corpus.formats.tacred import COUNTING
 from relex.corpus.negative_label import label_counts
-from relex.corpus.overlap import is_in_train, with_sentence_keys
+from relex.corpus.overlap import with_sentence_keys
 from relex.corpus.parsers import SpacyAnnotator, read_parses, with_parses
 from relex.corpus.prepared import (
     CAME_AS_TOKENS,
@@ -26,10 +26,10 @@ from relex.corpus.prepared import (
     TYPE_PAIRS,
     Corpus,
     CorpusInfo,
+    Documents,
     Splits,
     inverses_of,
     pooled,
-    read_documents_of,
 )
 from relex.corpus.preparing import corrections, gold_documents, model_labels, pairing
 from relex.corpus.preparing.input_files import Given, on_disk, read_records, read_sources
@@ -41,6 +41,7 @@ from relex.corpus.preparing.labels import (
     with_one_row_a_pair,
 )
 from relex.corpus.preparing.pairing import thin_negatives
+from relex.corpus.preparing.repeats import Repeats
 from relex.corpus.preparing.splitting import DEFAULT_SHARES, Draw, fill_splits, group_field
 from relex.corpus.preparing.summary import WARNINGS, corpus_warnings
 from relex.errors import RelexError
@@ -48,12 +49,13 @@ from relex.files import file_hash
 from relex.scoring import SCORERS, true_score
 from relex.text.markers import Markers
 from relex.text.passages import UNRELATED
-from relex.text.spelling import plain, spelled_alike
+from relex.text.spelling import names_in, plain, spelled_alike
 
 logger = logging.getLogger(__name__)
 
 # What corpus.json says of where a corpus came from.
 Origin = dict[str, Any]
+_IS_UNORDERED = "is_unordered"
 
 _IN_PYTHON = """A few lines of Python can read any layout. Make a record for each pair in your file:
   import relex
@@ -97,29 +99,32 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     folders = [each for each in options.sources if CorpusInfo.beside(each)]
     base = folders[0] if len(folders) == 1 else None
     earlier = CorpusInfo.beside(base) if base else None
+    of_folders = gold_documents.stored_in(folders)
     reader = _reader(options, is_prepared=earlier is not None)
     if records is None:
         read, info = reading_of(name, earlier)
         given = _from_files(read, [base] if base else options.sources, reader)
     else:
         given, info = _from_memory(records, reader), CorpusInfo(name=name)
+    spellings = names_in(pooled(given.splits)) if base else set()
     # These are the examples whose documents the files must give.
-    new = {} if base else given.splits
+    new = {} if base or (folders and folders == options.sources) else given.splits
     if base and (more := [each for each in options.sources if each != base]):
-        new = _add_files(given, more, options, reader, info.negative_label)
-    notes, stored = reader.notes, earlier.origin if earlier else {}
+        new = _add_files(given, of_folders, more, options, reader, info.negative_label)
+    notes, stored = reader.notes, earlier.origin if earlier else _shared_rules(folders)
     # Negatives that an earlier preparation left out are still missing.
     notes.update({k: n for k, n in stored.get("notes", {}).items() if k.endswith("by subsampling")})
-    splits = _corrected(given, options, notes)
+    splits = _corrected(given, options, spellings, notes)
     splits, negative = _with_negative(splits, options, info, notes)
     # TACRED's patches correct pairs and not documents, and a file of pairs has no documents.
     has_patch = not all(map(corrections.is_sheet, options.patch))
     has_documents = not has_patch and gold_documents.cover(given.documents, new)
-    wholes = (
-        gold_documents.relabelled(given.documents, given.splits, splits, negative)
-        if has_documents
-        else []
-    )
+    wholes = []
+    if has_documents:
+        relabelled = gold_documents.relabelling(given.splits, splits, negative)
+        # The stored documents come first, so that their spellings stay.
+        of_folders = {split: list(map(relabelled, part)) for split, part in of_folders.items()}
+        wholes = [each._replace(document=relabelled(each.document)) for each in given.documents]
     labels = set(label_counts(pooled(splits)))
     rules = _pair_rules(splits, options, given.side.symmetric, stored, negative)
     splits = _paired(splits, rules, negative, notes)
@@ -131,14 +136,13 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     checked = [each for each in wholes if not each.document.is_by_model]
     unchecked = [each.document for each in wholes if each.document.is_by_model]
     documents = gold_documents.divided(checked, splits, draw, notes)
-    if base:
+    if folders:
+        # The documents do not list the pairs of a negative label that is now a relation.
         still_fit = has_documents and not (
-            division.drawn or options.negative_label or options.labels
+            division.drawn or info.negative_label in labels - {negative}
         )
-        documents = gold_documents.joined(
-            of_base := read_documents_of(base), documents, still_fit, notes
-        )
-        unchecked = [*(each for each in of_base.get("train", ()) if each.is_by_model), *unchecked]
+        documents = gold_documents.joined(of_folders, documents, still_fit, notes)
+        unchecked = [*(d for d in of_folders.get("train", ()) if d.is_by_model), *unchecked]
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
     test_rows = len(splits["test"])
     # A published score counts each of these corpora's rows.
@@ -162,7 +166,7 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     )
     info = replace(info, score=options.score or info.score, negative_label=negative)
     info, is_as_released = _truly_scored(info, splits, labels, is_as_released, warnings)
-    origin = _origin(given, options, reader, division, is_as_released, rules, stored) | crossing
+    origin = _origin(given, options, reader, division, is_as_released, rules) | crossing
     if negative is None:
         origin[NO_NEGATIVE_LABEL] = True
     if documents and not any(each.spacing for each in (*splits["dev"], *splits["test"])):
@@ -193,11 +197,19 @@ class _Division(NamedTuple):
     keeps_test: bool
 
 
-def _corrected(given: Given, options: Options, notes: Counter[str]) -> Splits:
+def _corrected(given: Given, options: Options, spellings: set[str], notes: Counter[str]) -> Splits:
     splits = with_label_names(given, options.labels, notes)
     for patch in filterfalse(corrections.is_sheet, options.patch):
         splits = correct(splits, patch, notes)
-    return spelled_alike(splits, notes)
+    return spelled_alike(splits, notes, spellings)
+
+
+def _shared_rules(folders: list[Path]) -> Origin:
+    """Return the pairing rules that all these prepared corpora have alike."""
+    origins = [info.origin for info in map(CorpusInfo.beside, folders) if info]
+    first = origins[0] if origins else {}
+    keys = first.keys() & {SYMMETRIC, INVERSES, TYPE_PAIRS, _IS_UNORDERED}
+    return {key: first[key] for key in keys if all(x.get(key) == first[key] for x in origins)}
 
 
 def _pair_rules(
@@ -206,11 +218,14 @@ def _pair_rules(
     """Gather the pairing rules from the options, the side files and an earlier preparation."""
     labels = set(label_counts(pooled(splits)))
     declared = declared | set(stored.get(SYMMETRIC, []))
+    if stored.get(_IS_UNORDERED):
+        declared.add(pairing.ALL)
     is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
+    type_pairs = pairing.type_pairs(splits, options.pair_types, is_unordered)
     return _PairRules(
         pairing.symmetric_labels(options.symmetric, declared, labels, negative),
         pairing.inverse_pairs(options.inverses, labels, negative) or stored.get(INVERSES, []),
-        pairing.type_pairs(splits, options.pair_types, is_unordered),
+        type_pairs or set(map(tuple, stored.get(TYPE_PAIRS, ()))),
         is_unordered,
     )
 
@@ -259,10 +274,9 @@ def _origin(
     division: _Division,
     is_as_released: bool,
     rules: _PairRules,
-    stored: Origin,
 ) -> Origin:
     files = dict.fromkeys([*map(on_disk, given.files), *options.patch])
-    type_pairs = sorted(map(list, rules.type_pairs or stored.get(TYPE_PAIRS, ())))
+    optional = {TYPE_PAIRS: sorted(map(list, rules.type_pairs)), _IS_UNORDERED: rules.is_unordered}
     return {
         "files": [{"name": file.name, "sha256": file_hash(file)} for file in files],
         "other_files": given.other_files,
@@ -275,7 +289,7 @@ def _origin(
         "notes": dict(+reader.notes),
         "places": dict(reader.places),
         "skipped": reader.skipped,
-    } | ({TYPE_PAIRS: type_pairs} if type_pairs else {})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _given_annotation(splits: Splits) -> str | None:
@@ -297,7 +311,12 @@ def _from_files(
 
 
 def _add_files(
-    given: Given, sources: list[Path], options: Options, reader: Reader, negative: str | None
+    given: Given,
+    stored: Documents,
+    sources: list[Path],
+    options: Options,
+    reader: Reader,
+    negative: str | None,
 ) -> Splits:
     """Add files to a prepared corpus, and return their examples. They join train by default."""
     own = _reader(options, is_prepared=False)
@@ -306,9 +325,10 @@ def _add_files(
     more = _from_files(read_sources, sources, own)
     if not options.resplit and (train := more.splits.get("train")):
         held_out = [*given.splits.get("dev", ()), *given.splits.get("test", ())]
-        is_held = is_in_train(train, held_out)
-        more.splits["train"] = [each for each, held in zip(train, is_held, strict=True) if not held]
-        reader.notes["added examples whose sentence dev or test has (left out)"] += sum(is_held)
+        repeats = Repeats(train, [], held_out, [*stored.get("dev", ()), *stored.get("test", ())])
+        more.splits["train"] = [each for each in train if each not in repeats]
+        left_out = len(train) - len(more.splits["train"])
+        reader.notes["added examples whose sentence dev or test has (left out)"] += left_out
     for split, examples in more.splits.items():
         given.splits[split] = [*given.splits.get(split, ()), *examples]
     given.files += more.files

@@ -204,6 +204,116 @@ def test_more_files_join_a_prepared_corpus_and_its_settings_stay(tmp_path):
     }
 
 
+def written(path, given):
+    return write_lines(path, [each.to_record() for each in given])
+
+
+def assert_same_dev_and_test(one, other):
+    for split in ("dev", "test"):
+        assert one.splits[split] == other.splits[split]
+        assert one.documents[split] == other.documents[split]
+
+
+def test_a_prepared_corpus_keeps_its_spellings_against_a_larger_file(tmp_path):
+    def respelled(document):
+        changed = document.with_entities_changed(lambda e: e._replace(type=e.type.title()))
+        relations = [each._replace(label=each.label.upper()) for each in changed.relations]
+        return changed._replace(relations=relations)
+
+    base = prepared(tmp_path / "base", written(tmp_path / "gold.jsonl", documents(120, 1)))
+    clean = written(tmp_path / "clean.jsonl", documents(300, 2))
+    odd = written(tmp_path / "odd.jsonl", map(respelled, documents(300, 2)))
+    wanted = prepared(tmp_path / "wanted", tmp_path / "base", clean)
+    found = prepared(tmp_path / "found", tmp_path / "base", odd)
+    assert (found.splits, found.documents) == (wanted.splits, wanted.documents)
+    assert_same_dev_and_test(found, base)
+
+
+@pytest.mark.parametrize("is_by_model", [False, True])
+@pytest.mark.parametrize("dated", ["added", "held"])
+def test_a_sentence_of_test_stays_out_of_train_with_or_without_a_dateline(
+    tmp_path, is_by_model, dated
+):
+    def maybe_dated(document, side):
+        start = Document(document.id, "OSLO -", [], is_by_model=document.is_by_model)
+        return start.followed_by(document, " ") if side == dated else document
+
+    held = [each for each in documents(30, 3) if len(each.text) > 40]
+    files = [
+        written(tmp_path / "train.jsonl", documents(120, 1)),
+        written(tmp_path / "test.jsonl", [maybe_dated(each, "held") for each in held]),
+    ]
+    base = prepared(tmp_path / "base", *files)
+    again = [maybe_dated(each._replace(is_by_model=is_by_model), "added") for each in held]
+    plus = prepared(tmp_path / "plus", tmp_path / "base", written(tmp_path / "new.jsonl", again))
+    assert held and (plus.splits, plus.documents) == (base.splits, base.documents)
+
+
+@pytest.mark.parametrize("flags", [["--symmetric", "all"], ["--pair-types", "PERSON:ORGANIZATION"]])
+def test_added_files_are_paired_as_the_prepared_corpus_was(tmp_path, flags):
+    prepared(tmp_path / "base", written(tmp_path / "gold.jsonl", documents(200, 1)), *flags)
+    more = written(tmp_path / "more.jsonl", documents(40, 2))
+    plain = prepared(tmp_path / "plain", tmp_path / "base", more)
+    assert plain.splits == prepared(tmp_path / "told", tmp_path / "base", more, *flags).splits
+
+
+@pytest.mark.parametrize("entities", [0, 1])
+def test_a_models_labels_go_when_a_person_has_deleted_them(tmp_path, entities):
+    base = prepared(tmp_path / "first", written(tmp_path / "gold.jsonl", documents(120, 1)))
+    wrong, other = documents(2, 2)
+    by_model = written(tmp_path / "model.jsonl", [wrong._replace(is_by_model=True)])
+    prepared(tmp_path / "second", tmp_path / "first", by_model)
+    right = wrong._replace(entities=wrong.entities[:entities], relations=[])
+    checked = written(tmp_path / "checked.jsonl", [right, other])
+    found = prepared(tmp_path / "third", tmp_path / "second", checked)
+    assert found.documents["train"] == [*base.documents["train"], right, other]
+    assert not any("labelled_by" in each.fields for each in found.splits["train"])
+
+
+def test_a_models_document_is_not_left_out_for_its_id(tmp_path):
+    base = prepared(tmp_path / "base", written(tmp_path / "gold.jsonl", documents(120, 1)))
+    given = base.documents["test"][0], *documents(1, 2)
+    held, new = (each._replace(id="one", is_by_model=True) for each in given)
+    files = written(tmp_path / "a.jsonl", [held]), written(tmp_path / "b.jsonl", [new])
+    found = prepared(tmp_path / "plus", tmp_path / "base", *files)
+    assert found.documents["train"] == [*base.documents["train"], new]
+    assert {e.text for e in found.splits["train"] if "labelled_by" in e.fields} == {new.text}
+
+
+def test_documents_stay_when_corpora_are_joined_or_a_label_becomes_negative(tmp_path):
+    one, other = (
+        prepared(
+            tmp_path / f"data{at}",
+            written(tmp_path / f"{at}.jsonl", documents(120, at)),
+            "--symmetric",
+            "married_to",
+        )
+        for at in (1, 2)
+    )
+    both = prepared(tmp_path / "both", tmp_path / "data1", tmp_path / "data2")
+    assert both.documents == {s: one.documents[s] + other.documents[s] for s in one.documents}
+    assert both.info.inverses == {"married_to": "married_to"}
+    flags = "--negative-label", "no_relation", "--negative-label", "owns"
+    fewer = prepared(tmp_path / "fewer", tmp_path / "data1", *flags)
+    wanted = [
+        each._replace(relations=[r for r in each.relations if r.label != "owns"])
+        for each in one.documents["train"]
+    ]
+    assert fewer.documents["train"] == wanted != one.documents["train"]
+
+
+def test_a_patch_leaves_a_longer_sentence_that_holds_the_same_words(tmp_path):
+    short = Document("short", "Ann met Bo.", [Entity(0, 3, "P"), Entity(8, 10, "P")])
+    longer = Document("long", "It is false that", []).followed_by(short, " ")
+    related = Document("other", "Eve met Al.", short.entities, [Relation(*short.entities, "met")])
+    file = written(tmp_path / "test.jsonl", [short, longer, related])
+    prepared(tmp_path / "data", file, "--pair-types", "P:P")
+    row = {"text": "<e1>Ann</e1> met <e2>Bo</e2>.", "right_label": "met"}
+    sheet = save(tmp_path / "s.csv", [row])
+    mended = prepared(tmp_path / "mended", tmp_path / "data", "--patch", sheet)
+    assert [len(each.relations) for each in mended.documents["test"]] == [1, 0, 1]
+
+
 @pytest.mark.parametrize("symmetric", ["all", "met"])
 @pytest.mark.parametrize("orders", [[], [(0, 1)], [(1, 0)], [(0, 1), (1, 0)]])
 def test_a_patch_of_a_symmetric_relation_holds_in_both_orders(tmp_path, symmetric, orders):
