@@ -195,7 +195,8 @@ def _suspects(
 ) -> Iterator[tuple[object, ...]]:
     """Yield the test examples whose gold label is probably wrong, the most doubted first.
 
-    The margin is a log ratio, since a sure model's differences would all round to -1.
+    The margin is a log ratio, since a sure model's differences would all round to -1. A model that
+    is always sure of itself must be as sure as it usually is when that answer is right.
     """
     test, column = subject.corpus.splits["test"], {label: at for at, label in enumerate(labels)}
     logs = np.log(np.maximum(probabilities, _TINY))
@@ -203,9 +204,14 @@ def _suspects(
     for row in rows.tolist():
         if known := [column[x] for x in labels_in(subject.context.gold[row]) if x in column]:
             margins[row] = float(logs[row, known].max() - logs[row].max())
-    doubted = (row for row in margins if margins[row] <= -np.log(_SUSPECT_ODDS))
+    answers, leads = logs.argmax(axis=1), np.ptp(np.sort(logs, axis=1)[:, -2:], axis=1)
+    right = np.array([row for row in margins if margins[row] == 0], int)
+    least = np.full(len(labels), np.log(_SUSPECT_ODDS))
+    for answer in np.unique(answers[right]):
+        least[answer] = max(least[answer], np.median(leads[right[answers[right] == answer]]))
+    doubted = (row for row in margins if -margins[row] >= least[answers[row]])
     for row in sorted(doubted, key=margins.__getitem__):
-        each, suggested = test[row], labels[logs[row].argmax()]
+        each, suggested = test[row], labels[answers[row]]
         yield each.id, row, round(margins[row], 3), each.label, suggested, tagged(each)
 
 

@@ -163,20 +163,24 @@ def test_files_hold_the_probabilities(shy, results, tmp_path):
     assert [each["Other"] for each in written] == pytest.approx(probabilities[:, 0], rel=1e-3)
 
 
-def test_the_suspects_are_the_errors_that_a_model_is_sure_of(corpus):
+@pytest.mark.parametrize(("usual_odds", "wanted"), [(50, [3, 4, 2]), (1e5, [3])])
+def test_the_suspects_are_the_errors_that_a_model_is_as_sure_of_as_usual(
+    corpus, usual_odds, wanted
+):
     test, labels = corpus.splits["test"], sorted({each.label for each in corpus.splits["test"]})
     odds = dict(zip((each.id for each in test), (2, 900, 1100, 1e6, 5000), strict=False))
 
     def predict(examples):
         gold = np.eye(len(labels))[[labels.index(each.label) for each in examples]]
-        weights = gold + np.roll(gold, 1, axis=1) * [[odds.get(each.id, 0)] for each in examples]
+        rival = [[odds.get(each.id, 1 / usual_odds)] for each in examples]
+        weights = gold + np.roll(gold, 1, axis=1) * rival
         return weights / weights.sum(axis=1, keepdims=True)
 
     alone = Corpus(corpus.info, {"train": [], "dev": [], "test": test})
     results = probing.run(
         {"m": probing.Model(predict=predict, labels=labels)}, alone, analyses="errors"
     )
-    assert [each.row for each in results.sentences.suspects["m"]] == [3, 4, 2]
+    assert [each.row for each in results.sentences.suspects["m"]] == wanted
 
 
 def test_a_relation_that_is_never_predicted_is_named(results):
