@@ -34,7 +34,8 @@ def next_step(view: View, name: str) -> Step | None:
     if score is None or score.value >= _NEARLY_PERFECT:
         return None
     if measured := list(_measured(view, name, score.task)):
-        return max(measured, key=lambda each: each[0].value)[1]
+        # A gain with the entities given is on another scale than one from raw text.
+        return max(measured, key=lambda each: (each[0].task == score.task, each[0].value))[1]
     return next(_untried(view, name), None)
 
 
@@ -67,9 +68,14 @@ def _measured(view: View, name: str, task: str) -> Iterator[tuple[Row, Step]]:
         yield gain, Step(text, line, "#gains")
     if gain := clear(task, metrics.FORECAST_GAIN):
         text = f"Label as much text again. The forecast gain is {with_range(gain)} points."
-        flags = ["--format", "label_studio", "-o", "tasks.json"]
-        line = shlex.join(["relex", "extract", source.location, "new.jsonl", *flags])
-        yield gain, Step(f"{text} This model can prepare the labels:", line, "#gains")
+        if source.finds_entities:
+            flags = ["--format", "label_studio", "-o", "tasks.json"]
+            line = shlex.join(["relex", "extract", source.location, "new.jsonl", *flags])
+            yield gain, Step(f"{text} This model can prepare the labels:", line, "#gains")
+        else:
+            folders = [corpus.folder or "YOUR_CORPUS", "new/"]
+            line = shlex.join(["relex", "prepare", "more", "--from", *folders])
+            yield gain, Step(f"{text} Then add those files to train:", line, "#gains")
 
 
 def _untried(view: View, name: str) -> Iterator[Step]:

@@ -54,7 +54,10 @@ def test_the_largest_clear_gain_wins(of_a_run):
     assert "markers" in step_of(gaining(of_a_run, metrics.FORECAST_GAIN, 9, error=8)).line
     assert step_of(gaining(of_a_run, metrics.TUNED_GAIN, 2)).line == "threshold=true,"
     assert "ensemble:" in step_of(gaining(of_a_run, metrics.ENSEMBLE_GAIN, 3)).line
-    assert "label_studio" in step_of(gaining(of_a_run, metrics.FORECAST_GAIN, 5)).line
+    assert "prepare more" in step_of(gaining(of_a_run, metrics.FORECAST_GAIN, 5)).line
+    # Only a model that finds entities can label raw text.
+    of_a_run.sources["m"].finds_entities = True
+    assert "label_studio" in step_of(of_a_run).line
 
 
 def test_another_model_is_told_only_what_was_measured_on_it(corpus):
