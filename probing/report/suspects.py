@@ -46,10 +46,18 @@ def sheet_rows(sentences: Sentences) -> list[list[object]]:
     ]
 
 
+def is_changed_sheet(path: Path) -> bool:
+    """Tell whether this is a sheet of suspects that the user has changed."""
+    if path.name != FILE or not path.exists():
+        return False
+    stamp = path.with_name(_STAMP)
+    return not (stamp.is_file() and read_text(stamp) == file_hash(path))
+
+
 def write_sheet(sentences: Sentences, folder: Path) -> None:
     """Write the sheet, but keep one that was changed since it was written."""
     path, stamp = folder / FILE, folder / _STAMP
-    if path.exists() and not (stamp.is_file() and read_text(stamp) == file_hash(path)):
+    if is_changed_sheet(path):
         logger.warning("Kept your own %s. The report has today's list.", path)
     elif rows := sheet_rows(sentences):
         write_csv(path, COLUMNS, rows, _ENCODING)

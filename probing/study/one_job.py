@@ -8,6 +8,7 @@ from typing import Any
 
 from probing.api import Results, run
 from probing.audit.output_folder import Output
+from probing.report.suspects import is_changed_sheet
 from probing.study.jobs import (
     ELSEWHERE,
     PART,
@@ -73,9 +74,20 @@ def _train(job: Job, train: Trainer) -> None:
     train(_with_part(job, job.part) if job.part else config, training, recover, job.packages)
     job.forget("trained", "probed")
     for replaced in (RUN, PROBE, ELSEWHERE):
-        shutil.rmtree(job.path(replaced), ignore_errors=True)
+        _remove(job.path(replaced))
     job.reach("trained")
     os.rename(training, job.path(RUN))
+
+
+def _remove(path: Path) -> None:
+    """Remove a file or a folder, but keep a sheet of suspects that the user has filled in."""
+    if path.is_dir() and not path.is_symlink():
+        for inner in sorted(path.iterdir(), reverse=True):  # a sheet comes before its stamp
+            _remove(inner)
+        if not any(path.iterdir()):
+            path.rmdir()
+    elif not is_changed_sheet(path):
+        path.unlink(missing_ok=True)
 
 
 def _with_part(job: Job, part: dict[str, Any]) -> Path:

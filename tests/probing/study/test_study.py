@@ -123,8 +123,9 @@ def test_a_model_stays_until_it_has_a_replacement(copied, tmp_path, capsys):
     assert archive.read_bytes() == before
     assert statuses(capsys, *same) == ["finished"]
 
+    (sheet := copied / "jobs/cnn/seed-1/probe/suspects.csv").write_text("my corrections")
     allennlp("study", *same, "--overrides", '{"trainer.num_epochs": 1}')
-    assert archive.read_bytes() != before
+    assert archive.read_bytes() != before and sheet.read_text() == "my corrections"
     assert statuses(capsys, *same) == ["to redo: its config changed"]
 
 
