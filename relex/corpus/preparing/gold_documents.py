@@ -13,6 +13,7 @@ from relex.corpus.preparing.splitting import Draw
 from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
+from relex.text.spacing import composed
 from relex.text.spelling import plain
 
 _CUT_FROM_TRAIN = "sentences of train's documents that dev or test has too (cut out of train)"
@@ -64,9 +65,11 @@ def divided(
     homes = {example.tokens: split for split in draw.pool for example in splits[split]}
     result: Documents = {split: [] for split in SPLITS}
     for whole in documents:
+        # The examples' tokens have been brought into one normal form.
+        sentences = [(start, tuple(map(composed, tokens))) for start, tokens in whole.sentences]
         if fixed := draw.fixed_split(whole.split):
             result[fixed].append(whole.document)
-        elif known := [(start, homes[t]) for start, t in whole.sentences if t in homes]:
+        elif known := [(start, homes[t]) for start, t in sentences if t in homes]:
             for split, part in _by_split(whole.document, known, notes):
                 result[split].append(part)
         else:
