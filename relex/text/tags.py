@@ -61,12 +61,13 @@ def decoded(tags: Iterable[Tag | None]) -> list[tuple[Span, str | None]]:
     return found
 
 
-def tagged_entities(names: Iterable[str]) -> list[tuple[Span, str]]:
+def tagged_entities(names: Iterable[str]) -> list[tuple[Span, str | None]]:
     """Return the entities of one sentence of a corpus, where a tag may also be a plain type."""
-    return [(span, str(kind)) for span, kind in decoded(map(_tag_in_a_corpus, names))]
+    return decoded(map(_tag_in_a_corpus, names))
 
 
 def _tag_in_a_corpus(name: str) -> Tag | None:
     if _OUTSIDE.fullmatch(name):
         return None
-    return Tag(name[0], name[2:]) if re.match(f"{_PLACE}[-_]", name) else Tag("I", name)
+    match = next(filter(None, (scheme.fullmatch(name) for scheme in _SCHEMES)), None)
+    return Tag(match["place"].upper(), match["type"]) if match else Tag("I", name)

@@ -64,7 +64,7 @@ class Entities(JsonFormat):
 def _sentence(record: Record) -> AnnotatedSentence:
     tokens = values.strings(values.required(record, "sentence", "tokens"), "the sentence")
     relations = values.listed(record.get("relations") or [], "'relations'")
-    entities: list[tuple[Span, str]] = []
+    entities: list[tuple[Span, str | None]] = []
     if "entities" in record:
         for entity in values.listed(record["entities"] or [], "'entities'"):
             start, end, kind = _spert_values(entity, "start", "end")
