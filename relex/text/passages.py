@@ -24,6 +24,8 @@ CROSSING = "relations that cross sentences (left out)"
 # The field that names an example's document.
 DOCUMENT = "document"
 DISCONTINUOUS = "discontinuous entities (each takes the span that covers it)"
+# brat and doccano store an unopened document in the same way as one that has no entity.
+NOT_ANNOTATED = "documents without any annotation, which perhaps nobody has read (left out)"
 INSIDE_A_WORD = "entities that begin or end inside a word (read as they are marked)"
 SHIFTED = "documents in which many entities begin or end inside a word (offsets used)"
 BY_ENTITY = (

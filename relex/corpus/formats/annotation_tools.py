@@ -9,7 +9,15 @@ from relex.corpus.formats.base import PRESET, JsonFormat, as_a_models, register
 from relex.corpus.formats.values import Record
 from relex.errors import RelexError
 from relex.text.example import Example
-from relex.text.passages import Link, Mention, WholeDocument, document_pairs, name_of, passages
+from relex.text.passages import (
+    NOT_ANNOTATED,
+    Link,
+    Mention,
+    WholeDocument,
+    document_pairs,
+    name_of,
+    passages,
+)
 
 # In the tasks that relex writes: the name of its predictions, the key of a document's own id, and
 # the label of an entity that has no type.
@@ -118,6 +126,9 @@ class Doccano(JsonFormat):
             Link(*(values.name(relation, key) for key in ("from_id", "to_id", "type")))  # type: ignore[arg-type]
             for relation in values.objects(record, "relations")
         ]
+        if not (mentions or links):
+            notes[NOT_ANNOTATED] += 1
+            return ()
         name, text = values.name(record, "id"), record.get("text")
         return _examples(name, text, mentions, links, notes, counts_utf16=True)
 

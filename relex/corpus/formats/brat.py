@@ -9,7 +9,14 @@ from typing import Any
 from relex.corpus.formats.base import PRESET, Format, register
 from relex.errors import RelexError, brief
 from relex.text.example import Example
-from relex.text.passages import Link, Mention, WholeDocument, document_pairs, passages
+from relex.text.passages import (
+    NOT_ANNOTATED,
+    Link,
+    Mention,
+    WholeDocument,
+    document_pairs,
+    passages,
+)
 
 SUFFIX, TEXT_SUFFIX, CONF = ".ann", ".txt", "annotation.conf"
 
@@ -33,6 +40,9 @@ class Brat(Format):
         raise RelexError(f"brat's files end in {SUFFIX}, each with a {TEXT_SUFFIX} beside it.")
 
     def examples(self, record: Any, notes: Counter[str]) -> Iterator[Example | WholeDocument]:
+        if not record["annotations"].strip():
+            notes[NOT_ANNOTATED] += 1
+            return iter(())
         mentions, links, triggers = [], [], {}
         # Entities that are tied in a way that is not read. No pair of them is a negative.
         tied: list[list[str]] = []
