@@ -167,6 +167,8 @@ class SentenceBatches(DataLoader):
         for head, tail, label, _ in sentence.relations:
             if label in inverses:
                 labels[tail, head].append(inverses[label])
+            elif label is None and inverses:  # the unknown label may hold from the tail too
+                labels[tail, head].append(None)
         mentions = [Mention(each, [each[:2]], each.type) for each in sentence.entities or ()]
         (passage,) = cut_into_passages(sentence.text.rstrip(), mentions, is_one_sentence=True)
         for first, second, example in examples_of(passage, pairing, lambda *_: str(sentence.id)):

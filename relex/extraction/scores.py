@@ -98,11 +98,12 @@ class Comparison:
         self._gold_entities = set(gold.entities or ())
         self._found_entities = set(predicted.entities or ())
         self._gold_relations = self._distinct(r for r in gold.relations if r.label is not None)
-        unknown = {_spans(r) for r in gold.relations} - {
-            *map(_spans, self._gold_relations.values())
-        }
+        unknown = {_spans(each) for each in gold.relations if each.label is None}
+        known = {_spans(r) for each in self._gold_relations.values() for r in self._readings(each)}
         self._found_relations = self._distinct(
-            each for each in predicted.relations if _spans(each) not in unknown or self.is_hit(each)
+            each
+            for each in predicted.relations
+            if _spans(each) in known or unknown.isdisjoint(map(_spans, self._readings(each)))
         )
 
     @property

@@ -105,6 +105,21 @@ def test_a_declared_inverse_is_the_same_relation_and_an_unknown_pair_is_not_judg
     assert compared.counts("strict") == (1, 1, 1) and not list(compared.mistakes())
 
 
+@pytest.mark.parametrize("reverse", ["weds", None])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_order_of_a_symmetric_pair_never_changes_a_score(reverse, order):
+    relations = [Relation(ANN, BO, "weds"), Relation(BO, ANN, reverse), Relation(ANN, ROME, None)]
+    gold = Document("d", TEXT, [ANN, BO, ROME], relations)
+
+    def counts(kind, ends, label):
+        found = gold._replace(relations=[Relation(*ends[::order], label)])
+        return Comparison(gold, found, {"weds": "weds"}).counts(kind)
+
+    assert counts("strict", (ANN, BO), "boss") == (0, 1, 1)
+    assert counts("boundary", (ANN._replace(type="O"), BO), "weds") == (1, 1, 1)
+    assert counts("strict", (ANN, ROME), "weds") == (0, 0, 1)
+
+
 @pytest.mark.parametrize(
     ("gold_name", "found_name", "by_token", "by_character"),
     [
