@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 from relex.text.passages import BY_ENTITY, Link, Mention, crossing_note
 
+UNDIRECTED = "relations without a direction, as BioRED's are (their reverses are left out)"
 _NO_CONCEPT = {"", "-", "-1", "None"}
 # The id of a sequence variant holds bars of its own, as in p|SUB|R|88|Q.
 _VARIANT = re.compile(r"[a-z]?\|[A-Za-z]{2,}\|")
@@ -43,7 +44,5 @@ def among_mentions(
     notes[BY_ENTITY] += 1
     if has_direction:
         return known
-    notes["relations without a direction, as BioRED's are (their reverses are left out)"] += len(
-        known
-    )
+    notes[UNDIRECTED] += len(known)
     return [*known, *(Link(link.tail, link.head, None) for link in known)]

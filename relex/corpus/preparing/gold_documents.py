@@ -1,7 +1,7 @@
 """Gives a corpus's gold documents the labels and the splits that their examples got."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import groupby
 from pathlib import Path
@@ -56,6 +56,27 @@ def relabelling(
         return old._replace(entities=list(map(entity, old.entities or ())), relations=list(kept))
 
     return document
+
+
+def undirected_labels(documents: Iterable[Document]) -> set[str]:
+    """Return the labels of the relations whose reverse is stored as a pair without a label."""
+    found = set()
+    for document in documents:
+        unknown = {(head, tail) for head, tail, label, _ in document.relations if label is None}
+        found |= {r.label for r in document.relations if r.label and (r.tail, r.head) in unknown}
+    return found
+
+
+def of_types(documents: Documents, allowed: set[tuple[str, str]]) -> Documents:
+    """Take the label from each relation of other types, so that it is not learned or scored."""
+
+    def kept(r: Relation) -> Relation:
+        return r if (r.head.type, r.tail.type) in allowed else r._replace(label=None)
+
+    return {
+        split: [each._replace(relations=list(map(kept, each.relations))) for each in part]
+        for split, part in documents.items()
+    }
 
 
 def divided(

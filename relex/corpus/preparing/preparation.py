@@ -8,6 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from relex.corpus.formats.concepts import UNDIRECTED
 from relex.corpus.formats.containers import Records
 from relex.corpus.formats.fields import parse_roles
 from relex.corpus.formats.reading import InvalidExample, Reader, collector_paused
@@ -126,6 +127,8 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         of_folders = {split: list(map(relabelled, part)) for split, part in of_folders.items()}
         wholes = [each._replace(document=relabelled(each.document)) for each in given.documents]
     labels = set(label_counts(pooled(splits)))
+    if notes[UNDIRECTED]:
+        given.side.symmetric |= gold_documents.undirected_labels(w.document for w in wholes)
     rules = _pair_rules(splits, options, given.side.symmetric, stored, negative)
     splits = _paired(splits, rules, negative, notes)
     by_model = model_labels.model_labelled(splits := with_sentence_keys(splits))
@@ -144,6 +147,8 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         documents = gold_documents.joined(of_folders, documents, still_fit, notes)
         unchecked = [*(d for d in of_folders.get("train", ()) if d.is_by_model), *unchecked]
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
+    if rules.type_pairs:
+        documents = gold_documents.of_types(documents, rules.type_pairs)
     test_rows = len(splits["test"])
     # A published score counts each of these corpora's rows.
     if info.suite not in ("semeval", "tacred") and not SCORERS[info.score].is_official:
