@@ -50,15 +50,17 @@ def gold_documents(folder: Path, split: str) -> list[Document]:
     raise RelexError(f"entities=true needs {folder / 'documents'}, but {NO_DOCUMENTS}.")
 
 
-def relatable_types(documents: Sequence[Document], inverses: Mapping[str, str]) -> list[list[str]]:
+def relatable_types(
+    documents: Sequence[Document], inverses: Mapping[str, str]
+) -> list[list[str | None]]:
     """Return each head's type and tail's type that some relation has."""
     found = set()
     for head, tail, label, _ in (r for each in documents for r in each.relations):
-        if label and head.type and tail.type:
+        if label and (head.type or tail.type):
             found.add((head.type, tail.type))
             if inverses.get(label) == label:
                 found.add((tail.type, head.type))
-    return sorted(map(list, found))
+    return sorted(map(list, found), key=lambda pair: [kind or "" for kind in pair])
 
 
 class _Sentence(NamedTuple):

@@ -16,8 +16,8 @@ _MUTUAL_SHARE = 0.1
 class Pairing(NamedTuple):
     """A pairing says which pairs of entities a corpus has. The default is every ordered pair."""
 
-    # Each pair is the head's type and the tail's. A corpus without types has none.
-    type_pairs: Collection[Sequence[str]] = ()
+    # Each pair is the head's type and the tail's. One of the two may be None.
+    type_pairs: Collection[Sequence[str | None]] = ()
     # Whether the head never follows the tail, as where labels carry the direction, or have none.
     is_in_text_order: bool = False
     # Labels that hold in both orders.
@@ -44,7 +44,7 @@ class Pairing(NamedTuple):
     ) -> "Pairing":
         """Return the pairing of these examples. `type_pairs` are those that the user chose."""
         is_in_text_order = all(each.head <= each.tail for each in examples)
-        seen = {(e.head_type, e.tail_type) for e in examples if e.head_type and e.tail_type}
+        seen = {(e.head_type, e.tail_type) for e in examples if e.head_type or e.tail_type}
         if symmetric and is_in_text_order:
             seen |= {(tail, head) for head, tail in seen}
         tagged = [
@@ -56,7 +56,7 @@ class Pairing(NamedTuple):
         counts = Counter(each.label for each in examples)
         twice = Counter(label for label, reverse in both_orders if label == reverse)
         return cls(
-            sorted(map(tuple, type_pairs or seen)),
+            sorted(map(tuple, type_pairs or seen), key=lambda pair: [kind or "" for kind in pair]),
             is_in_text_order,
             sorted(symmetric),
             2 * sum(tagged) >= len(tagged),
@@ -68,7 +68,7 @@ class Pairing(NamedTuple):
 
     @property
     def types(self) -> set[str]:
-        return {kind for pair in self.type_pairs for kind in pair}
+        return {kind for pair in self.type_pairs for kind in pair if kind}
 
     def allows_both(self, label: str, reverse: str) -> bool:
         """Tell whether a pair may have `label` while its reverse has the label `reverse`."""
