@@ -32,6 +32,8 @@ BY_ENTITY = (
     "documents that label entities, not mentions, and are read by sentence "
     "(scores are not comparable with document-level ones)"
 )
+# Between the given sentences of a document. After a space, they might not be told apart again.
+_SENTENCE_END = "\n\n"
 # This fills the place of an emoji's second half, for offsets that count UTF-16 units.
 _SECOND_UNIT = "\ufeff"
 
@@ -46,7 +48,7 @@ class AnnotatedSentence(NamedTuple):
     further_mentions: Sequence[tuple[Span, str | None]] = ()
     spacing: Spacing | None = None
     # The document's text from the end of these tokens to the next sentence.
-    rest: str = " "
+    rest: str = _SENTENCE_END
 
     @property
     def as_written(self) -> Spacing:
@@ -66,7 +68,7 @@ class WholeDocument(NamedTuple):
 
     def followed_by(self, other: "WholeDocument") -> "WholeDocument":
         """Append another record's sentences. A blank line keeps them apart."""
-        document = self.document.followed_by(other.document, "\n\n")
+        document = self.document.followed_by(other.document, _SENTENCE_END)
         shift = len(document.text) - len(other.document.text)
         moved = [(start + shift, tokens) for start, tokens in other.sentences]
         return self._replace(document=document, sentences=[*self.sentences, *moved])
@@ -112,7 +114,7 @@ class Passage(NamedTuple):
     mentions: list[PlacedMention]
     spacing: Spacing | None = None
     # The document's text from the end of these tokens to the next sentence.
-    rest: str = " "
+    rest: str = _SENTENCE_END
 
 
 def crossing_note(label: str) -> str:
