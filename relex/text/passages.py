@@ -354,6 +354,8 @@ def _as_counted(text: str, mentions: Sequence[Mention], is_from_a_browser: bool)
         in_utf16_units,
         lambda: unicodedata.normalize("NFC", text),
         lambda: unicodedata.normalize("NFD", text),
+        # brat counts a byte order mark. Only the names can confirm a shift by one.
+        *[lambda: _SECOND_UNIT + text] * all(mention.text for mention in mentions),
     )
     fitting = []
     for form in forms:
