@@ -1,5 +1,6 @@
 """Reads and checks one document, whether it comes from a file or from Python."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from relex.text.documents import Document, Entity, Refusal
 from relex.text.tokens import cuts_a_word, letters
 
 MAX_CHARACTERS = 10_000_000
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def read_document(given: Any, place: str | int) -> Document | Refusal:
@@ -21,6 +23,8 @@ def read_document(given: Any, place: str | int) -> Document | Refusal:
             raise RelexError(f"'text' must be text, not {brief(text)}.")
         if len(text) > MAX_CHARACTERS:
             raise RelexError(f"it has over {MAX_CHARACTERS:,} characters, the limit. Split it.")
+        if _SURROGATE.search(text):
+            raise RelexError("its text holds half of a surrogate pair, which is no character.")
         if record.get("entities") is None:
             return Document(identity, text)
         return Document(identity, text, _entities(listed(record["entities"], "'entities'"), text))

@@ -113,6 +113,8 @@ def test_python_reads_and_checks_given_entities_as_the_command_does(joint_run, g
     inclusive = [each | {"end": each["end"] - 1} for each in as_dicts["entities"]]
     with pytest.raises(RelexError, match="exclusive ends"):
         model.extract(as_dicts | {"entities": inclusive})
+    with pytest.raises(RelexError, match="surrogate"):
+        model.extract("Ann \ud83d met Bo.")
 
 
 def test_a_model_without_entities_says_how_to_get_them(cnn_run, raw, corpus, tmp_path, pretrained):
