@@ -6,7 +6,7 @@ to the gold ones by their text, so their ids, order, spacing and division do not
 
 import bisect
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,13 @@ from relex.files import file_hash
 from relex.text.documents import Document, Entity, Relation
 from relex.text.passages import WholeDocument, trimmed
 from relex.text.spelling import plain
+from relex.text.tokens import cuts_a_word, letters
 
 # No system gets this many relations all right.
 _TOO_MANY_TO_BE_RIGHT = 100
+# A system may invent a name now and then. A larger share of unknown ones has other names for ours.
+_MOST_UNKNOWN = 0.1
+_OFFSETS = "Offsets must count characters, with exclusive ends."
 
 
 def open_source(location: str, options: SourceOptions) -> Source:
@@ -76,6 +80,10 @@ def _of_characters(record: dict[str, Any]) -> Document:
         start, end = each.place
         if not (0 <= start < end <= len(text) and text[start:end].strip()):
             raise RelexError(f"the entity {each.entity} is empty, or out of range in its text.")
+        if each.text and letters(each.text) != letters(text[start:end]):
+            raise RelexError(
+                f"the entity {brief(each.text)} lies at {brief(text[start:end])}. {_OFFSETS}"
+            )
         entities[each.entity] = Entity(*trimmed(text, start, end), each.type)
     if unknown := [end for link in links for end in link[:2] if end not in entities]:
         raise RelexError(f"a relation names the entity {unknown[0]}, which is not listed.")
@@ -103,6 +111,11 @@ class _Joiner:
         self._unmatched: dict[str, deque[int]] = defaultdict(deque)
         for text, start in zip(texts, self._starts, strict=False):
             self._unmatched[text].append(start)
+        self._sentences: dict[str, deque[int]] = defaultdict(deque)
+        for document, start in zip(gold, self._starts, strict=False):
+            for text in (_compact(each.text) for each in document.sentences()):
+                self._sentences[text].append(start)
+                start += len(text)
         self._is_covered, self._cursor = bytearray(len(self._whole)), 0
         self._entities: list[list[Entity]] = [[] for _ in gold]
         self._relations: list[list[Relation]] = [[] for _ in gold]
@@ -133,8 +146,9 @@ class _Joiner:
             self._relations[first[0]].append(Relation(first[1], second[1], spelled))
 
     def _locate(self, text: str) -> int | None:
-        """Find a text as a whole gold document, or else as a part of one that is still free."""
-        start = next((at for at in self._candidates(text) if not self._is_covered[at]), None)
+        """Find a text as a gold document, a gold sentence, or else any part that is still free."""
+        places = self._candidates(text)
+        start = next((at for at in places if not any(self._is_covered[at : at + len(text)])), None)
         if start is None:
             self.strangers += bool(text)
             return None
@@ -145,12 +159,12 @@ class _Joiner:
     def _candidates(self, text: str) -> Iterator[int]:
         if not text:
             return
-        while waiting := self._unmatched.get(text):
-            yield waiting.popleft()
+        for known in (self._unmatched, self._sentences):
+            while waiting := known.get(text):
+                yield waiting.popleft()
         for start in (self._cursor, 0):
             while (start := self._whole.find(text, start)) >= 0:
-                if not any(self._is_covered[start : start + len(text)]):
-                    yield start
+                yield start
                 start += 1
 
     def _placed(self, entity: Entity, places: dict[int, int]) -> tuple[int, Entity] | None:
@@ -174,20 +188,33 @@ class _Joiner:
                 f"such as {brief(lacking[0].text, 80)}. Give predictions for all of test, with the "
                 "text unchanged but for its spacing."
             )
-        types = {each.type for found in self._entities for each in found}
-        labels = {each.label for found in self._relations for each in found}
-        for what, given, known in (("types", types, self._types), ("labels", labels, self._labels)):
-            if given and known and given.isdisjoint(known.values()):
-                raise RelexError(
-                    f"its {what} {brief(sorted(map(str, given)), 150)} are none of the corpus's, "
-                    f"which are {brief(sorted(known.values()), 150)}. Rename them."
-                )
+        found = [
+            (d.text, e) for d, own in zip(self._gold, self._entities, strict=True) for e in own
+        ]
+        cut = [t[e.start : e.end] for t, e in found if any(cuts_a_word(t, at) for at in e[:2])]
+        if 2 * len(cut) > len(found):
+            raise RelexError(
+                f"most of its entities cut a word, as {brief(cut[0])} does. {_OFFSETS}"
+            )
+        _check_names("types", [each.type for _, each in found], self._types.values())
+        labels = [each.label for own in self._relations for each in own]
+        _check_names("labels", labels, self._labels.values())
         return [
             each._replace(entities=entities, relations=relations)
             for each, entities, relations in zip(
                 self._gold, self._entities, self._relations, strict=True
             )
         ]
+
+
+def _check_names(what: str, given: Sequence[str | None], known: Collection[str]) -> None:
+    """Refuse a file that often uses names of its own, and never uses some of the corpus's."""
+    unknown = [str(name) for name in given if name not in known]
+    if (unused := set(known).difference(given)) and len(unknown) > _MOST_UNKNOWN * len(given):
+        raise RelexError(
+            f"its {what} {brief(sorted(set(unknown)), 150)} are none of the corpus's, and it "
+            f"never gives {brief(sorted(unused), 150)}. Rename them."
+        )
 
 
 def _repeats(annotated: Sequence[Document], gold: Sequence[Document]) -> bool:

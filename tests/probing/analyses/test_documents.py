@@ -1,6 +1,7 @@
 """From raw text to triples with one model, and the scores of that."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,7 @@ from probing.study.jobs import input_hasher
 from relex.corpus import Corpus
 from relex.errors import RelexError
 from relex.models.marker_view import as_marker_model
-from relex.text.documents import Document, Relation
+from relex.text.documents import Document, Entity, Relation
 from tests.helpers import allennlp, relex, values, write_joint_config, write_lines
 
 SCORES = {"tasks": "none", "analyses": "documents"}
@@ -226,6 +227,41 @@ def test_other_systems_files_get_their_true_score(write, raw, gold, tmp_path):
     write_lines(file, list(write(halved[1:])))
     with pytest.raises(RelexError, match="lacks the text of 1 of the"):
         strict_f1(f"documents:{file}", raw)
+
+
+def test_a_file_with_other_offsets_or_names_is_refused_and_not_scored(raw, gold, tmp_path):
+    def score(change_entity=lambda entity, text: entity, renamed=None):
+        records = [each.to_record() for each in gold]
+        for each in records:
+            each["entities"] = [change_entity(e, each["text"]) for e in each["entities"]]
+            for relation in each["relations"]:
+                relation["label"] = (
+                    "OTHER_NAME" if relation["label"] == renamed else relation["label"]
+                )
+        return strict_f1(f"documents:{write_lines(tmp_path / 'found.jsonl', records)}", raw)
+
+    def inclusive(entity, text):
+        return entity | {"end": entity["end"] - 1}
+
+    def inclusive_and_named(entity, text):
+        return inclusive(entity, text) | {"text": text[entity["start"] : entity["end"]]}
+
+    for change, message in ((inclusive, "cut a word"), (inclusive_and_named, "lies at")):
+        with pytest.raises(RelexError, match=message):
+            score(change)
+    ((label, _),) = Counter(r.label for each in gold for r in each.relations).most_common(1)
+    with pytest.raises(RelexError, match=f"OTHER_NAME.*never gives.*{label}"):
+        score(renamed=label)
+
+
+def test_a_sentence_is_not_taken_for_the_end_of_a_longer_one(tmp_path):
+    ends = [Entity(0, 3, "P"), Entity(8, 10, "P")]
+    short = Document("short", "Ann met Bo .", ends, [Relation(*ends, "met")])
+    longer = Document("long", "He said", []).followed_by(short, " ")._replace(relations=[])
+    whole = write_lines(tmp_path / "test.jsonl", [longer.followed_by(short, " ").to_record()])
+    relex("prepare", "mine", "--from", whole, "-o", tmp_path / "data")
+    file = write_lines(tmp_path / "found.jsonl", [short.to_record(), longer.to_record()])
+    assert strict_f1(f"documents:{file}", tmp_path / "data") == 100
 
 
 def test_the_gate_uses_strict_f1(raw, gold, tmp_path):
