@@ -259,15 +259,16 @@ class View:
         if not self.results.settings.has_intervals:
             return "No intervals were computed."
         counts = {name: max(1, len(self.sources[name].seeds)) for name in self.models}
+        units = "sentences or documents" if self.entities_given else "sentences"
         if max(counts.values(), default=1) > 1:
             each = ", ".join(f"{count} for {name}" for name, count in counts.items())
             is_even = len(set(counts.values())) == 1
             seeds = f"{max(counts.values())} seeds" if is_even else f"seeds ({each})"
             return (
-                f"Figures are means over {seeds}. 95% intervals cover the choice of test sentences "
+                f"Figures are means over {seeds}. 95% intervals cover the choice of test {units} "
                 f"and{'' if is_even else ', with several seeds,'} the training seed."
             )
-        return "95% intervals cover the choice of test sentences, not the training seed."
+        return f"95% intervals cover the choice of test {units}, not the training seed."
 
     def skipped_analyses(self) -> list[str]:
         lines = []
