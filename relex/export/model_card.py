@@ -105,7 +105,7 @@ def _usage(model: MarkerModel, types: list[str]) -> str:
     ]
     if model.finder:
         lines.append('triples = model.extract("Ann Lee works for Acme in Oslo.")')
-    pair = next(iter(model.pairing.type_pairs), types[:1] * 2) if model.reads_types else ()
+    pair = next(filter(all, model.pairing.type_pairs), types[:1] * 2) if model.reads_types else ()
     # A backtick in a type must not close the block.
     named = (json.dumps(kind).replace("`", "\\u0060") for kind in pair)
     keywords = "".join(

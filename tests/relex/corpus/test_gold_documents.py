@@ -9,7 +9,12 @@ from allennlp.common import Params
 import probing
 from relex.corpus import Corpus
 from relex.corpus.preparing.preparation import Options, prepare
+from relex.data.document_batches import relatable_types
 from relex.errors import RelexError
+from relex.text.candidates import Pairing
+from relex.text.documents import Document, Entity, Relation
+from relex.text.example import Span
+from relex.text.passages import NOT_ANNOTATED, PlacedMention
 from relex.text.tokens import letters
 from tests.helpers import SHARED, relex, values, write_lines
 
@@ -95,9 +100,9 @@ def test_dygies_relations_across_sentences_are_kept():
         }
     ]
     (document,) = prepared(records, "--test-only").documents["test"]
-    assert document.text == "Ann ran ( fast ) . Acme pays Bo ."
+    assert document.text == "Ann ran ( fast ) .\n\nAcme pays Bo ."
     assert {(r.head, r.tail) for r in document.relations} == {
-        ((29, 31, "P"), (19, 23, "O")), ((0, 3, "P"), (19, 23, "O")),
+        ((30, 32, "P"), (20, 24, "O")), ((0, 3, "P"), (20, 24, "O")),
     }  # fmt: skip
 
 
@@ -207,3 +212,93 @@ def test_added_files_put_no_sentence_of_dev_or_test_in_train():
         "d99",
     ]
     assert after.documents["test"] == before.documents["test"]
+
+
+def test_decomposed_accents_keep_a_document_in_the_split_of_its_examples():
+    def accented(number):
+        each = record(number)
+        return each | {"text": each["text"].replace("Ann", "Ae\u0301")}
+
+    corpus = prepared(map(accented, range(40)))
+    for split, examples in corpus.splits.items():
+        named = {each.fields["document"] for each in examples}
+        assert {each.id for each in corpus.documents[split]} == named
+
+
+@pytest.mark.parametrize(
+    ("begin", "inside", "kind"),
+    [("B-ent", "I-ent", "ent"), ("b-ent", "i-ent", "ent"), ("ent-B", "ent-I", "ent"), ("B", "I", None)],
+)  # fmt: skip
+def test_every_scheme_of_tags_gives_the_same_entities(begin, inside, kind):
+    given = {
+        "tokens": ["Ann", "Lee", "founded", "Acme", "Corp"],
+        "tags": [begin, inside, "O", begin, inside],
+        "relations": [{"head": 0, "tail": 1, "type": "founded"}],
+    }
+    (document,) = prepared([given], "--test-only").documents["test"]
+    assert document.relations == [Relation(Entity(0, 7, kind), Entity(16, 25, kind), "founded")]
+
+
+def test_documents_that_nobody_annotated_are_no_gold():
+    Path("brat").mkdir()
+    marks = "T1\tP 1 4\tAnn\nT2\tP 9 11\tBo\nR1\tmet Arg1:T1 Arg2:T2\n"
+    for name, text, annotations in (("a", "\ufeffAnn met Bo.", marks), ("b", "Al met Eve.", "\n")):
+        Path(f"brat/{name}.txt").write_text(text, encoding="utf-8")
+        Path(f"brat/{name}.ann").write_text(annotations)
+    places = enumerate([(0, 3), (8, 10)])
+    entities = [{"id": n, "start_offset": a, "end_offset": b, "label": "P"} for n, (a, b) in places]
+    relations = [{"from_id": 0, "to_id": 1, "type": "met"}]
+    records = [
+        {"id": "a", "text": "Ann met Bo.", "entities": entities, "relations": relations},
+        {"id": "b", "text": "Al met Eve.", "entities": [], "relations": []},
+    ]
+    ends = [Entity(0, 3, "P"), Entity(8, 10, "P")]
+    for source in (Path("brat"), write_lines(Path("doccano.jsonl"), records)):
+        corpus = prepare("mine", Options(sources=[source], test_only=True))
+        assert corpus.documents["test"] == [
+            Document("a", "Ann met Bo.", ends, [Relation(*ends, "met")])
+        ]
+        assert corpus.info.origin["notes"][NOT_ANNOTATED] == 1
+
+
+@pytest.mark.parametrize(("novelty", "inverses"), [("\tNovel", {"Bind": "Bind"}), ("", {})])
+def test_bioreds_relations_are_symmetric(novelty, inverses):
+    Path("b.pubtator").write_text(
+        "1|t|Title.\n1|a|ABC binds XYZ.\n1\t7\t10\tABC\tGene\tG1\n1\t17\t20\tXYZ\tGene\tG2\n"
+        f"1\tBind\tG1\tG2{novelty}\n"
+    )
+    corpus = prepare("mine", Options(sources=[Path("b.pubtator")], test_only=True))
+    assert corpus.info.inverses == inverses
+
+
+def test_relations_of_types_that_were_left_out_are_not_gold():
+    def with_a_place(each):
+        each["entities"][2]["type"] = "Place"
+        return each
+
+    corpus = prepared((with_a_place(record(n)) for n in range(30)), "--pair-types", "Person:Org")
+    labels = {r.label for part in corpus.documents.values() for d in part for r in d.relations}
+    assert labels == {"works_for", "founded", None}
+
+
+def test_a_relation_with_one_untyped_argument_is_asked_about():
+    ann, acme, oslo = Entity(0, 3, "P"), Entity(12, 16, "O"), Entity(20, 24)
+    relations = [Relation(ann, acme, "founded"), Relation(acme, oslo, "based_in")]
+    document = Document("d", "Ann founded Acme in Oslo.", [ann, acme, oslo], relations)
+    mentions = [
+        PlacedMention(e, Span(at, at + 1), e.type) for at, e in enumerate(document.entities)
+    ]
+    pairing = Pairing(relatable_types([document], {}))
+    asked = {(head.entity, tail.entity) for head, tail, ok in pairing.pairs(mentions) if ok}
+    assert asked >= {each[:2] for each in relations} and (acme, ann) not in asked
+    assert pairing.types == {"P", "O"}
+
+
+def test_the_given_sentences_of_a_document_stay_apart_in_lower_case():
+    given = {
+        "sentences": [["ann", "met", "bo", "."], ["al", "met", "eve"], ["it", "rained", "."]],
+        "ner": [[[0, 0, "P"], [2, 2, "P"]], [[4, 4, "P"], [6, 6, "P"]], []],
+        "relations": [[[0, 0, 2, 2, "met"]], [], []],
+    }
+    (document,) = prepared([given], "--test-only").documents["test"]
+    assert [len(each.entities) for each in document.sentences()] == [2, 2, 0]
