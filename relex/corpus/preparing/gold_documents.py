@@ -15,6 +15,7 @@ from relex.text.example import Example
 from relex.text.passages import WholeDocument
 from relex.text.spacing import composed
 from relex.text.spelling import plain
+from relex.text.tokens import letters
 
 _CUT_FROM_TRAIN = "sentences of train's documents that dev or test has too (cut out of train)"
 
@@ -28,8 +29,13 @@ def cover(documents: Sequence[WholeDocument], splits: Splits) -> bool:
 def stored_in(folders: Sequence[Path]) -> Documents:
     """Return the documents of prepared corpora, or none unless each corpus has its own."""
     stored = list(map(read_documents_of, folders))
-    found = {split: [d for each in stored for d in each.get(split, ())] for split in SPLITS}
-    return {split: part for split, part in found.items() if part and all(stored)}
+    found: Documents = {}
+    for corpus in stored if all(stored) else ():
+        for split, part in corpus.items():
+            # One corpus may have been made from another.
+            known = {each.text for each in found.setdefault(split, [])}
+            found[split] += [each for each in part if each.text not in known]
+    return found
 
 
 def relabelling(
@@ -95,8 +101,10 @@ def divided(
                 result[split].append(part)
         else:
             result[draw.split_of(text_key(whole))].append(whole.document)
-    held_out = [each for split in draw.drawn for each in result[split]]
-    result["train"] = _without_sentences_of(held_out, result["train"], notes)
+    # The draw has kept equal sentences with pairs together. Those without pairs are left.
+    held_out = (s for split in draw.drawn for each in result[split] for s in each.sentences())
+    if held := {letters(each.text) for each in held_out if each.entities}:
+        result["train"] = _without(result["train"], lambda s: letters(s.text) in held, notes)
     return {split: with_distinct_ids(part) for split, part in result.items() if part}
 
 
@@ -107,7 +115,9 @@ def joined(stored: Documents, more: Documents, still_fit: bool, notes: Counter[s
         notes[lost] += sum(map(len, (*stored.values(), *more.values())))
         return {}
     held_out = [*stored.get("dev", ()), *stored.get("test", ())]
-    more = more | {"train": _without_sentences_of(held_out, more.get("train", []), notes)}
+    if train := more.get("train"):
+        repeats = Repeats([], train, [], held_out)
+        more = more | {"train": _without(train, lambda each: each in repeats, notes)}
     return {
         split: with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
         for split, part in stored.items()
@@ -141,17 +151,14 @@ def _by_split(
     return zip((split for _, split in firsts), parts, strict=True)
 
 
-def _without_sentences_of(
-    held_out: Sequence[Document], train: list[Document], notes: Counter[str]
+def _without(
+    train: list[Document], is_held_out: Callable[[Document], bool], notes: Counter[str]
 ) -> list[Document]:
     """Cut from train's documents each sentence that dev or test has too."""
-    if not held_out:
-        return train
-    repeats = Repeats([], train, [], held_out)
     kept = []
     for document in train:
         sentences = list(document.sentences())
-        others = [each for each in sentences if each not in repeats]
+        others = [each for each in sentences if not is_held_out(each)]
         notes[_CUT_FROM_TRAIN] += len(sentences) - len(others)
         if len(others) == len(sentences):
             kept.append(document)

@@ -19,7 +19,7 @@ ALL = "all"
 _BY_DOCUMENT = "crossing_by_document"
 
 
-def type_pairs(splits: Splits, wanted: list[str], is_unordered: bool) -> set[tuple[str, str]]:
+def type_pairs(splits: Splits, wanted: list[str]) -> set[tuple[str, str]]:
     """Return the pairs of types that `wanted` gives as HEAD:TAIL, in the corpus's spelling."""
     if not wanted:
         return set()
@@ -33,7 +33,7 @@ def type_pairs(splits: Splits, wanted: list[str], is_unordered: bool) -> set[tup
                 f"--pair-types takes HEAD:TAIL, and {given!r} is not two of the corpus's types, "
                 f"{brief(sorted(types.values()), 300)}."
             )
-        allowed |= {pair, pair[::-1]} if is_unordered else {pair}
+        allowed.add(pair)
     return allowed
 
 

@@ -226,11 +226,14 @@ def _pair_rules(
     if stored.get(_IS_UNORDERED):
         declared.add(pairing.ALL)
     is_unordered = pairing.ALL in {*declared, *map(plain, options.symmetric)}
-    type_pairs = pairing.type_pairs(splits, options.pair_types, is_unordered)
+    type_pairs = pairing.type_pairs(splits, options.pair_types)
+    type_pairs = type_pairs or set(map(tuple, stored.get(TYPE_PAIRS, ())))
+    if is_unordered:
+        type_pairs |= {(tail, head) for head, tail in type_pairs}
     return _PairRules(
         pairing.symmetric_labels(options.symmetric, declared, labels, negative),
         pairing.inverse_pairs(options.inverses, labels, negative) or stored.get(INVERSES, []),
-        type_pairs or set(map(tuple, stored.get(TYPE_PAIRS, ()))),
+        type_pairs,
         is_unordered,
     )
 

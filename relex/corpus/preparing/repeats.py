@@ -15,7 +15,7 @@ _LONG = 25
 class Repeats:
     """Holds those sentences of the new examples and documents that the known ones have too.
 
-    A sentence in which neither side has an entity, such as a page's footer, does not count.
+    One of the two must have an entity, since a heading or a footer may stand on every page.
     """
 
     def __init__(
@@ -26,18 +26,17 @@ class Repeats:
         known_documents: Sequence[Document],
     ) -> None:
         new, known = _sentences(examples, documents), _sentences(known_examples, known_documents)
-        pairs = [
-            *((each, each) for each in new if each in known),
-            *_inside(new, known),
-            *((outer, inner) for inner, outer in _inside(known, new)),
-        ]
-        self._texts = {one for one, other in pairs if new[one] or known[other]}
+        annotated = {text for text, has_entity in known.items() if has_entity}
+        self._of_annotated = annotated | {outer for _, outer in _inside(annotated, new)}
+        self._of_any = known.keys() | {inner for inner, _ in _inside(new, known)}
         # Placeholders make the rows of one sentence differ.
         is_known = is_in_train(examples, known_examples)
-        self._texts |= {letters(e.text) for e, at in zip(examples, is_known, strict=True) if at}
+        self._of_any |= {letters(e.text) for e, at in zip(examples, is_known, strict=True) if at}
 
     def __contains__(self, sentence: Example | Document) -> bool:
-        return letters(sentence.text) in self._texts
+        text = letters(sentence.text)
+        has_entity = isinstance(sentence, Example) or bool(sentence.entities)
+        return text in self._of_annotated or (has_entity and text in self._of_any)
 
 
 def _sentences(examples: Sequence[Example], documents: Sequence[Document]) -> dict[str, bool]:
@@ -51,11 +50,11 @@ def _sentences(examples: Sequence[Example], documents: Sequence[Document]) -> di
 
 def _inside(texts: Collection[str], others: Collection[str]) -> Iterator[tuple[str, str]]:
     """Yield each long text with each of the others that holds it."""
-    by_start = defaultdict(list)
+    lengths = defaultdict(set)
     for text in (each for each in texts if len(each) >= _LONG):
-        by_start[text[:_LONG]].append(text)
-    for other in others if by_start else ():
+        lengths[text[:_LONG]].add(len(text))
+    for other in others if lengths else ():
         for at in range(len(other) - _LONG + 1):
-            for text in by_start.get(other[at : at + _LONG], ()):
-                if other.startswith(text, at):
-                    yield text, other
+            for length in lengths.get(other[at : at + _LONG], ()):
+                if (part := other[at : at + length]) in texts:
+                    yield part, other

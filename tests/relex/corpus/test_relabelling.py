@@ -270,6 +270,29 @@ def test_a_models_labels_go_when_a_person_has_deleted_them(tmp_path, entities):
     assert not any("labelled_by" in each.fields for each in found.splits["train"])
 
 
+def test_a_line_without_entities_on_every_page_is_no_repeat(tmp_path):
+    line = Document("line", "Printed by the Daily Planet for its readers", [])
+
+    def with_line(document, gap):
+        return line._replace(id=document.id).followed_by(document, gap)
+
+    gold = written(tmp_path / "gold.jsonl", [with_line(each, "\n\n") for each in documents(120, 1)])
+    base = prepared(tmp_path / "base", gold)
+    checked = [with_line(each, ": ") for each in documents(5, 2)]
+    mistaken, *by_model = (with_line(d, "\n\n")._replace(is_by_model=True) for d in documents(5, 3))
+    mistaken = mistaken._replace(entities=[*mistaken.entities, Entity(15, 27, "ORGANIZATION")])
+    more = written(tmp_path / "more.jsonl", [*checked, mistaken, *by_model])
+    found = prepared(tmp_path / "plus", tmp_path / "base", more).documents["train"]
+    assert found == [*base.documents["train"], *checked, *by_model]
+
+
+def test_stored_pair_types_hold_in_both_orders_once_all_is_symmetric(tmp_path):
+    gold = written(tmp_path / "gold.jsonl", documents(200, 1))
+    base = prepared(tmp_path / "base", gold, "--pair-types", "PERSON:ORGANIZATION")
+    again = prepared(tmp_path / "again", tmp_path / "base", "--symmetric", "all")
+    assert len(again.splits["train"]) == len(base.splits["train"])
+
+
 def test_a_models_document_is_not_left_out_for_its_id(tmp_path):
     base = prepared(tmp_path / "base", written(tmp_path / "gold.jsonl", documents(120, 1)))
     given = base.documents["test"][0], *documents(1, 2)
@@ -293,6 +316,10 @@ def test_documents_stay_when_corpora_are_joined_or_a_label_becomes_negative(tmp_
     both = prepared(tmp_path / "both", tmp_path / "data1", tmp_path / "data2")
     assert both.documents == {s: one.documents[s] + other.documents[s] for s in one.documents}
     assert both.info.inverses == {"married_to": "married_to"}
+    assert (
+        prepared(tmp_path / "again", tmp_path / "data1", tmp_path / "both").documents
+        == both.documents
+    )
     flags = "--negative-label", "no_relation", "--negative-label", "owns"
     fewer = prepared(tmp_path / "fewer", tmp_path / "data1", *flags)
     wanted = [
