@@ -33,7 +33,7 @@ from relex.data.vocabulary import RelationVocabulary
 from relex.errors import RelexError, TooLong
 from relex.extraction.extractor import examples_of
 from relex.huggingface.packing import MARKERS
-from relex.text.candidates import Pairing
+from relex.text.candidates import Pairing, typed_pairs
 from relex.text.documents import Document
 from relex.text.passages import Mention, cut_into_passages
 
@@ -56,11 +56,11 @@ def relatable_types(
     """Return each head's type and tail's type that some relation has."""
     found = set()
     for head, tail, label, _ in (r for each in documents for r in each.relations):
-        if label and (head.type or tail.type):
+        if label:
             found.add((head.type, tail.type))
             if inverses.get(label) == label:
                 found.add((tail.type, head.type))
-    return sorted(map(list, found), key=lambda pair: [kind or "" for kind in pair])
+    return list(map(list, typed_pairs(found)))
 
 
 class _Sentence(NamedTuple):

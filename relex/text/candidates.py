@@ -44,7 +44,7 @@ class Pairing(NamedTuple):
     ) -> "Pairing":
         """Return the pairing of these examples. `type_pairs` are those that the user chose."""
         is_in_text_order = all(each.head <= each.tail for each in examples)
-        seen = {(e.head_type, e.tail_type) for e in examples if e.head_type or e.tail_type}
+        seen = {(each.head_type, each.tail_type) for each in examples}
         if symmetric and is_in_text_order:
             seen |= {(tail, head) for head, tail in seen}
         tagged = [
@@ -56,7 +56,7 @@ class Pairing(NamedTuple):
         counts = Counter(each.label for each in examples)
         twice = Counter(label for label, reverse in both_orders if label == reverse)
         return cls(
-            sorted(map(tuple, type_pairs or seen), key=lambda pair: [kind or "" for kind in pair]),
+            typed_pairs(type_pairs or seen),
             is_in_text_order,
             sorted(symmetric),
             2 * sum(tagged) >= len(tagged),
@@ -91,6 +91,12 @@ class Pairing(NamedTuple):
             if head.span == tail.span or (self.is_in_text_order and head.span > tail.span):
                 continue
             yield head, tail, not allowed or (head.type, tail.type) in allowed
+
+
+def typed_pairs(pairs: Collection[Sequence[str | None]]) -> list[tuple[str | None, ...]]:
+    """Return the pairs that have a type, or none unless some pair has both its types."""
+    kept = {tuple(pair) for pair in pairs if any(pair)} if any(map(all, pairs)) else set()
+    return sorted(kept, key=lambda pair: [kind or "" for kind in pair])
 
 
 def _labels_of_both_orders(examples: Sequence[Example]) -> Iterator[tuple[str, str]]:

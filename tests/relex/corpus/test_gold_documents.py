@@ -292,6 +292,8 @@ def test_a_relation_with_one_untyped_argument_is_asked_about():
     asked = {(head.entity, tail.entity) for head, tail, ok in pairing.pairs(mentions) if ok}
     assert asked >= {each[:2] for each in relations} and (acme, ann) not in asked
     assert pairing.types == {"P", "O"}
+    # A corpus that types one side only sets no rule for typed entities.
+    assert relatable_types([document._replace(relations=relations[1:])], {}) == []
 
 
 def test_the_given_sentences_of_a_document_stay_apart_in_lower_case():
