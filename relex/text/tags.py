@@ -37,11 +37,8 @@ def read_tags(names: Collection[str]) -> dict[str, Tag | None]:
         raise RelexError(f"its tags {listed} do not tell entities from other words. {_REMEDY}")
     meanings: dict[str, Tag | None] = dict.fromkeys(names)
     for scheme in _SCHEMES:
-        matches = [match for name in inside if (match := scheme.fullmatch(name))]
-        if len(matches) == len(inside):
-            return meanings | {
-                each[0]: Tag(each["place"].upper(), each["type"]) for each in matches
-            }
+        if tags := _under(scheme, inside):
+            return meanings | tags
     # A plain type may be called E_MAIL, but B- and I- belong to a scheme.
     if any(re.search("^[BI][-_:.]|[-_:.]I$", name, re.IGNORECASE) for name in inside):
         raise RelexError(f"its tags {listed} mix several tagging schemes. {_REMEDY}")
@@ -63,11 +60,25 @@ def decoded(tags: Iterable[Tag | None]) -> list[tuple[Span, str | None]]:
 
 def tagged_entities(names: Iterable[str]) -> list[tuple[Span, str | None]]:
     """Return the entities of one sentence of a corpus, where a tag may also be a plain type."""
+    names = list(names)
+    inside = [name for name in names if not _OUTSIDE.fullmatch(name)]
+    for scheme in _SCHEMES:
+        tags = _under(scheme, inside)
+        places = {tag.place for tag in tags.values()}
+        # Plain types such as L, e-mail or VITAMIN_B only look like a scheme.
+        if "B" in places and (len(places) > 1 or "_" not in "".join(inside)):
+            return decoded(map(tags.get, names))
     return decoded(map(_tag_in_a_corpus, names))
+
+
+def _under(scheme: re.Pattern[str], names: Collection[str]) -> dict[str, Tag]:
+    """Return each name's meaning, or nothing unless all the names follow this scheme."""
+    matches = [match for name in names if (match := scheme.fullmatch(name))]
+    tags = {each[0]: Tag(each["place"].upper(), each["type"]) for each in matches}
+    return tags if len(matches) == len(names) else {}
 
 
 def _tag_in_a_corpus(name: str) -> Tag | None:
     if _OUTSIDE.fullmatch(name):
         return None
-    match = next(filter(None, (scheme.fullmatch(name) for scheme in _SCHEMES)), None)
-    return Tag(match["place"].upper(), match["type"]) if match else Tag("I", name)
+    return Tag(name[0], name[2:]) if re.match(f"{_PLACE}[-_]", name) else Tag("I", name)

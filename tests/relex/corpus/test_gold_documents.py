@@ -227,8 +227,14 @@ def test_decomposed_accents_keep_a_document_in_the_split_of_its_examples():
 
 @pytest.mark.parametrize(
     ("begin", "inside", "kind"),
-    [("B-ent", "I-ent", "ent"), ("b-ent", "i-ent", "ent"), ("ent-B", "ent-I", "ent"), ("B", "I", None)],
-)  # fmt: skip
+    [
+        ("B-ent", "I-ent", "ent"),
+        ("b-ent", "i-ent", "ent"),
+        ("ent_B", "ent_I", "ent"),
+        ("B", "I", None),
+        *((name, name, name) for name in ("L", "I", "VITAMIN_B", "e-mail")),
+    ],
+)
 def test_every_scheme_of_tags_gives_the_same_entities(begin, inside, kind):
     given = {
         "tokens": ["Ann", "Lee", "founded", "Acme", "Corp"],
