@@ -13,6 +13,7 @@ from typing import Any
 
 from probing.sources.prefixes import SourceOptions
 from probing.sources.source import Source
+from relex.corpus import Corpus
 from relex.corpus.formats import FORMATS, values
 from relex.corpus.formats.annotated_documents import annotation_of
 from relex.corpus.formats.base import json_records
@@ -36,7 +37,7 @@ def open_source(location: str, options: SourceOptions) -> Source:
     corpus, path = options.whole_corpus, Path(location)
     if not (gold := corpus.documents.get("test")):
         raise RelexError(f"{NO_DOCUMENTS}.")
-    joiner, has_probabilities = _Joiner(gold, corpus.info.negative_label), False
+    joiner, has_probabilities = _Joiner(corpus), False
     with located(path):
         read = []
         for place, record in json_records(text_of(path)):
@@ -103,7 +104,9 @@ def _compact(text: str) -> str:
 class _Joiner:
     """Places predicted texts in the gold text, which is all of test in a row, without spaces."""
 
-    def __init__(self, gold: Sequence[Document], negative: str | None) -> None:
+    def __init__(self, corpus: Corpus) -> None:
+        gold, negative = corpus.documents["test"], corpus.info.negative_label
+        every = [each for part in corpus.documents.values() for each in part]
         self._gold, self._negative = gold, negative and plain(negative)
         texts = [_compact(each.text) for each in gold]
         self._whole, self._starts = "".join(texts), [0, *accumulate(map(len, texts))]
@@ -119,8 +122,8 @@ class _Joiner:
         self._is_covered, self._cursor = bytearray(len(self._whole)), 0
         self._entities: list[list[Entity]] = [[] for _ in gold]
         self._relations: list[list[Relation]] = [[] for _ in gold]
-        self._types = {plain(e.type): e.type for d in gold for e in d.entities or () if e.type}
-        self._labels = {plain(r.label): r.label for d in gold for r in d.relations if r.label}
+        self._types = {plain(e.type): e.type for d in every for e in d.entities or () if e.type}
+        self._labels = {plain(r.label): r.label for d in every for r in d.relations if r.label}
         self.strangers = 0
 
     def has(self, document: Document) -> bool:
@@ -188,15 +191,14 @@ class _Joiner:
                 f"such as {brief(lacking[0].text, 80)}. Give predictions for all of test, with the "
                 "text unchanged but for its spacing."
             )
-        found = [
-            (d.text, e) for d, own in zip(self._gold, self._entities, strict=True) for e in own
-        ]
-        cut = [t[e.start : e.end] for t, e in found if any(cuts_a_word(t, at) for at in e[:2])]
+        found = [each for own in self._entities for each in own]
+        pairs = zip(self._gold, self._entities, strict=True)
+        cut = [name for document, own in pairs for name in _cut_words(document, own)]
         if 2 * len(cut) > len(found):
             raise RelexError(
                 f"most of its entities cut a word, as {brief(cut[0])} does. {_OFFSETS}"
             )
-        _check_names("types", [each.type for _, each in found], self._types.values())
+        _check_names("types", [each.type for each in found], self._types.values())
         labels = [each.label for own in self._relations for each in own]
         _check_names("labels", labels, self._labels.values())
         return [
@@ -205,6 +207,14 @@ class _Joiner:
                 self._gold, self._entities, self._relations, strict=True
             )
         ]
+
+
+def _cut_words(gold: Document, found: Sequence[Entity]) -> Iterator[str]:
+    """Yield each found name that begins or ends inside a word, where no gold entity does."""
+    edges = {at for each in gold.entities or () for at in each[:2]}
+    for start, end, _ in found:
+        if any(cuts_a_word(gold.text, at) and at not in edges for at in (start, end)):
+            yield gold.text[start:end]
 
 
 def _check_names(what: str, given: Sequence[str | None], known: Collection[str]) -> None:
