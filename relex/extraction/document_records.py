@@ -33,7 +33,7 @@ def read_document(given: Any, place: str | int) -> Document | Refusal:
 
 
 def _in_lower_case(record: dict[str, Any]) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in record.items()}
+    return {str(key).strip().lower(): value for key, value in record.items()}
 
 
 def _entities(given: Sequence[Any], text: str) -> list[Entity]:

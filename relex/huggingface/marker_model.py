@@ -232,7 +232,8 @@ class MarkerModel:
         return [chosen_entities(each, facts["are_nested"]) for each in likely]
 
     def _document(self, given: str | Record, number: int) -> Document:
-        document = read_document({"text": given} if isinstance(given, str) else given, number)
+        record = dict(given) if isinstance(given, Mapping) else {"text": given}
+        document = read_document(record, number)
         with located(f"document {number} (counted from 0)"):
             if isinstance(document, Refusal):
                 raise RelexError(document.reason)
@@ -241,7 +242,8 @@ class MarkerModel:
                     "this model does not find entities. Train it with entities=true, or give "
                     '{"text": ..., "entities": [{"start": 0, "end": 3, "type": ...}]}.'
                 )
-        return document
+        # In Python, an id need not be text or a number.
+        return document._replace(id=record.get("id", document.id))
 
 
 def _padded(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:

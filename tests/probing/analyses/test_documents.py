@@ -111,6 +111,7 @@ def test_python_reads_and_checks_given_entities_as_the_command_does(joint_run, g
     as_dicts = {"text": document.text, "entities": [e._asdict() for e in document.entities]}
     as_tuples = {"Text": document.text, "Entities": list(map(tuple, document.entities))}
     assert model.extract(as_tuples) == model.extract(as_dicts) != []
+    assert model.extract(as_dicts | {"id": (1, 2), 0: 0})[0]["document"] == (1, 2)
     inclusive = [each | {"end": each["end"] - 1} for each in as_dicts["entities"]]
     with pytest.raises(RelexError, match="exclusive ends"):
         model.extract(as_dicts | {"entities": inclusive})
