@@ -47,8 +47,8 @@ def sheet_rows(sentences: Sentences) -> list[list[object]]:
 
 
 def is_changed_sheet(path: Path) -> bool:
-    """Tell whether this is a sheet of suspects that the user has changed."""
-    if path.name != FILE or not path.exists():
+    """Tell whether this is a sheet of suspects that the user has changed, or saved anew."""
+    if path.stem != Path(FILE).stem or not path.is_file():
         return False
     stamp = path.with_name(_STAMP)
     return not (stamp.is_file() and read_text(stamp) == file_hash(path))
