@@ -47,6 +47,7 @@ OTHERS = {
 }
 FROM_RAW_TEXT = {
     "conll04_entities_minilm": "CoNLL04, MiniLM",
+    "conll04_entities_bert_cased": "CoNLL04, BERT cased",
     "scierc_entities_minilm": "SciERC, MiniLM",
 }
 JOBS = DOCS / "jobs"
