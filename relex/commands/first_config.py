@@ -14,7 +14,7 @@ _CONFIGS = Path("configs")
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _TEMPLATE = """\
 // A first model for this corpus. The encoder is for English. Any BERT, RoBERTa or XLM-R can take
-// its place. A larger one, such as 'FacebookAI/roberta-base', is slower and usually better.
+// its place. A larger one, such as 'google-bert/bert-base-cased', is slower but usually better.
 local relex = import 'lib/relex.libsonnet';
 
 relex.experiment(
