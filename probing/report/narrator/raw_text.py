@@ -28,6 +28,12 @@ def lost_points(view: View, name: str) -> dict[str, Row]:
     return dict(sorted(costly, key=lambda each: -each[1].value))
 
 
+def largest_loss(view: View) -> float:
+    """Return the points of a full bar. All models share it, so that their bars can be compared."""
+    rows = (row for name in view.models for row in lost_points(view, name).values())
+    return max((row.value for row in rows), default=0)
+
+
 def from_raw_text(view: View, name: str) -> Iterator[Statement]:
     kinds = (
         metrics.STRICT_PRECISION,
