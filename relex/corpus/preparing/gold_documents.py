@@ -92,11 +92,12 @@ def divided(
     homes = {example.tokens: split for split in draw.pool for example in splits[split]}
     result: Documents = {split: [] for split in SPLITS}
     for whole in documents:
-        # The examples' tokens have been brought into one normal form.
-        sentences = [(start, tuple(map(composed, tokens))) for start, tokens in whole.sentences]
         if fixed := draw.fixed_split(whole.split):
             result[fixed].append(whole.document)
-        elif known := [(start, homes[t]) for start, t in sentences if t in homes]:
+            continue
+        # The examples' tokens have been brought into one normal form.
+        sentences = [(start, tuple(map(composed, tokens))) for start, tokens in whole.sentences]
+        if known := [(start, homes[t]) for start, t in sentences if t in homes]:
             for split, part in _by_split(whole.document, known, notes):
                 result[split].append(part)
         else:
