@@ -64,9 +64,10 @@ def corrected(
             splits[split] = list(map(right, examples))
             changed = [new for old, new in zip(examples, splits[split], strict=True) if new != old]
             notes[f"labels of {split} changed by {sheet.name}"] += len(changed)
-            sentences = {each.text.rstrip() for each in examples}
-            for example in changed if split in documents else ():
-                _correct_documents(documents[split], example, sentences, negative, inverses)
+            if changed and split in documents:
+                sentences = {each.text.rstrip() for each in examples}
+                for example in changed:
+                    _correct_documents(documents[split], example, sentences, negative, inverses)
     return splits, documents
 
 
