@@ -2,22 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial, reduce
 from itertools import groupby
 from pathlib import Path
 
 from relex.corpus.formats.reading import text_key
 from relex.corpus.prepared import SPLITS, Documents, Splits, pooled, read_documents_of
-from relex.corpus.preparing.repeats import Repeats
 from relex.corpus.preparing.splitting import Draw
 from relex.text.documents import Document, Entity, Relation
 from relex.text.example import Example
 from relex.text.passages import WholeDocument
 from relex.text.spacing import composed
 from relex.text.spelling import plain
-from relex.text.tokens import letters
-
-_CUT_FROM_TRAIN = "sentences of train's documents that dev or test has too (cut out of train)"
 
 
 def cover(documents: Sequence[WholeDocument], splits: Splits) -> bool:
@@ -102,10 +97,6 @@ def divided(
                 result[split].append(part)
         else:
             result[draw.split_of(text_key(whole))].append(whole.document)
-    # The draw has kept equal sentences with pairs together. Those without pairs are left.
-    held_out = (s for split in draw.drawn for each in result[split] for s in each.sentences())
-    if held := {letters(each.text) for each in held_out if each.entities}:
-        result["train"] = _without(result["train"], lambda s: letters(s.text) in held, notes)
     return {split: with_distinct_ids(part) for split, part in result.items() if part}
 
 
@@ -115,10 +106,6 @@ def joined(stored: Documents, more: Documents, still_fit: bool, notes: Counter[s
         lost = "gold documents that no longer cover the examples (left out; prepare from the files)"
         notes[lost] += sum(map(len, (*stored.values(), *more.values())))
         return {}
-    held_out = [*stored.get("dev", ()), *stored.get("test", ())]
-    if train := more.get("train"):
-        repeats = Repeats([], train, [], held_out)
-        more = more | {"train": _without(train, lambda each: each in repeats, notes)}
     return {
         split: with_distinct_ids([*(d for d in part if not d.is_by_model), *more.get(split, ())])
         for split, part in stored.items()
@@ -150,22 +137,6 @@ def _by_split(
     lost = len(document.relations) - sum(len(part.relations) for part in parts)
     notes["relations between such parts (left out of the documents)"] += lost
     return zip((split for _, split in firsts), parts, strict=True)
-
-
-def _without(
-    train: list[Document], is_held_out: Callable[[Document], bool], notes: Counter[str]
-) -> list[Document]:
-    """Cut from train's documents each sentence that dev or test has too."""
-    kept = []
-    for document in train:
-        sentences = list(document.sentences())
-        others = [each for each in sentences if not is_held_out(each)]
-        notes[_CUT_FROM_TRAIN] += len(sentences) - len(others)
-        if len(others) == len(sentences):
-            kept.append(document)
-        elif others:
-            kept.append(reduce(partial(Document.followed_by, gap=""), others))
-    return kept
 
 
 def with_distinct_ids(documents: Sequence[Document]) -> list[Document]:

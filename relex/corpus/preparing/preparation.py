@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
@@ -27,7 +27,6 @@ from relex.corpus.prepared import (
     TYPE_PAIRS,
     Corpus,
     CorpusInfo,
-    Documents,
     Splits,
     inverses_of,
     pooled,
@@ -42,7 +41,7 @@ from relex.corpus.preparing.labels import (
     with_one_row_a_pair,
 )
 from relex.corpus.preparing.pairing import thin_negatives
-from relex.corpus.preparing.repeats import Repeats
+from relex.corpus.preparing.repeats import kept_apart, sentences_of
 from relex.corpus.preparing.splitting import DEFAULT_SHARES, Draw, fill_splits, group_field
 from relex.corpus.preparing.summary import WARNINGS, corpus_warnings
 from relex.errors import RelexError
@@ -110,8 +109,11 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     spellings = names_in(pooled(given.splits)) if base else set()
     # These are the examples whose documents the files must give.
     new = {} if base or (folders and folders == options.sources) else given.splits
+    spared: Collection[str] = ()
     if base and (more := [each for each in options.sources if each != base]):
-        new = _add_files(given, of_folders, more, options, reader, info.negative_label)
+        # Its train split stays whole, so that models with and without the new files compare.
+        spared = sentences_of(given.splits.get("train", ()), of_folders.get("train", ()))
+        new = _add_files(given, more, options, reader, info.negative_label)
     notes, stored = reader.notes, earlier.origin if earlier else _shared_rules(folders)
     # Negatives that an earlier preparation left out are still missing.
     notes.update({k: n for k, n in stored.get("notes", {}).items() if k.endswith("by subsampling")})
@@ -146,6 +148,12 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         )
         documents = gold_documents.joined(of_folders, documents, still_fit, notes)
         unchecked = [*(d for d in of_folders.get("train", ()) if d.is_by_model), *unchecked]
+    held_out = ["dev", "test"] if folders and len(options.sources) > 1 else division.drawn
+    if held_out == ["dev"]:  # a corpus that came with its test split keeps its published counts
+        spared = sentences_of(splits["train"], ())
+    elif division.drawn or new.get("dev") or new.get("test"):
+        spared = ()
+    splits, documents = kept_apart(splits, documents, held_out, spared, notes)
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
     if rules.type_pairs:
         documents = gold_documents.of_types(documents, rules.type_pairs)
@@ -320,7 +328,6 @@ def _from_files(
 
 def _add_files(
     given: Given,
-    stored: Documents,
     sources: list[Path],
     options: Options,
     reader: Reader,
@@ -331,12 +338,6 @@ def _add_files(
     own.notes, own.places, own.skipped = reader.notes, reader.places, reader.skipped
     own.unrelated_label = next(iter(_negative_labels(options)), negative or UNRELATED)
     more = _from_files(read_sources, sources, own)
-    if not options.resplit and (train := more.splits.get("train")):
-        held_out = [*given.splits.get("dev", ()), *given.splits.get("test", ())]
-        repeats = Repeats(train, [], held_out, [*stored.get("dev", ()), *stored.get("test", ())])
-        more.splits["train"] = [each for each in train if each not in repeats]
-        left_out = len(train) - len(more.splits["train"])
-        reader.notes["added examples whose sentence dev or test has (left out)"] += left_out
     for split, examples in more.splits.items():
         given.splits[split] = [*given.splits.get(split, ()), *examples]
     given.files += more.files

@@ -1,15 +1,60 @@
 """Finds the sentences of new text that a corpus has already, so that none leaks into train."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial, reduce
 
-from relex.corpus.overlap import is_in_train
+from relex.corpus.prepared import Documents, Splits
+from relex.errors import RelexError
 from relex.text.documents import Document
 from relex.text.example import Example
 from relex.text.tokens import letters
 
 # A sentence of this many letters also counts inside another, where it may follow a dateline.
 _LONG = 25
+_LEFT_OUT = "train examples whose sentence dev or test has too (left out)"
+_CUT = "sentences of train's documents that dev or test has too (cut out of train)"
+
+
+def kept_apart(
+    splits: Splits,
+    documents: Documents,
+    held_out: Sequence[str],
+    spared: Collection[str],
+    notes: Counter[str],
+) -> tuple[Splits, Documents]:
+    """Take from train each sentence that the `held_out` splits have too.
+
+    `spared` holds the letters of the sentences that stay in any case.
+    """
+    if not held_out:
+        return splits, documents
+    train = splits["train"]
+    repeats = Repeats(
+        train,
+        documents.get("train", []),
+        [each for split in held_out for each in splits[split]],
+        [each for split in held_out for each in documents.get(split, ())],
+    )
+
+    def may_stay(sentence: Example | Document) -> bool:
+        return sentence not in repeats or letters(sentence.text) in spared
+
+    examples = list(filter(may_stay, train))
+    notes[_LEFT_OUT] += len(train) - len(examples)
+    if train and not examples:
+        raise RelexError("nothing is left to train on, since dev and test have all its sentences.")
+    kept = []
+    for document in documents.get("train", ()):
+        sentences = list(document.sentences())
+        others = list(filter(may_stay, sentences))
+        notes[_CUT] += len(sentences) - len(others)
+        if len(others) == len(sentences):
+            kept.append(document)
+        elif others:
+            kept.append(reduce(partial(Document.followed_by, gap=""), others))
+    of_train = {"train": kept} if "train" in documents else {}
+    return splits | {"train": examples}, documents | of_train
 
 
 class Repeats:
@@ -25,13 +70,14 @@ class Repeats:
         known_examples: Sequence[Example],
         known_documents: Sequence[Document],
     ) -> None:
-        new, known = _sentences(examples, documents), _sentences(known_examples, known_documents)
+        new = sentences_of(examples, documents)
+        known = sentences_of(known_examples, known_documents)
         annotated = {text for text, has_entity in known.items() if has_entity}
         self._of_annotated = annotated | {outer for _, outer in _inside(annotated, new)}
         self._of_any = known.keys() | {inner for inner, _ in _inside(new, known)}
         # Placeholders make the rows of one sentence differ.
-        is_known = is_in_train(examples, known_examples)
-        self._of_any |= {letters(e.text) for e, at in zip(examples, is_known, strict=True) if at}
+        keys = {each.sentence_key for each in known_examples if each.sentence_key}
+        self._of_any |= {letters(each.text) for each in examples if each.sentence_key in keys}
 
     def __contains__(self, sentence: Example | Document) -> bool:
         text = letters(sentence.text)
@@ -39,7 +85,7 @@ class Repeats:
         return text in self._of_annotated or (has_entity and text in self._of_any)
 
 
-def _sentences(examples: Sequence[Example], documents: Sequence[Document]) -> dict[str, bool]:
+def sentences_of(examples: Sequence[Example], documents: Sequence[Document]) -> dict[str, bool]:
     """Map each sentence's letters to whether it has an entity."""
     found = dict.fromkeys(map(letters, {each.text for each in examples}), True)
     for sentence in (each for document in documents for each in document.sentences()):

@@ -1,6 +1,7 @@
 """`prepare` keeps the gold documents whole, in the splits of their examples."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -212,6 +213,57 @@ def test_added_files_put_no_sentence_of_dev_or_test_in_train():
         "d99",
     ]
     assert after.documents["test"] == before.documents["test"]
+
+
+def story(number, dateline=""):
+    text = f"{dateline}Ann{number} joined the board of Acme{number} last spring."
+    names = (f"Ann{number}", f"Acme{number}")
+    entities = [{"start": text.index(x), "end": text.index(x) + len(x), "type": "X"} for x in names]
+    relations = [{"head": 0, "tail": 1, "label": "works_for"}]
+    return {"id": f"{dateline}{number}", "text": text, "entities": entities, "relations": relations}
+
+
+def people_in(corpus, *splits):
+    """Return the names in the examples, which must be those in the documents too."""
+    of_examples, of_documents = (
+        {
+            name
+            for split in splits
+            for each in parts[split]
+            for name in re.findall(r"Ann\d+", each.text)
+        }
+        for parts in (corpus.splits, corpus.documents)
+    )
+    assert of_examples == of_documents
+    return of_examples
+
+
+def test_a_sentence_after_a_dateline_is_not_in_both_train_and_a_drawn_split():
+    corpus = prepared(story(n, dateline) for n in range(40) for dateline in ("", "OSLO (AP) - "))
+    train, held_out = people_in(corpus, "train"), people_in(corpus, "dev", "test")
+    assert not train & held_out
+    assert len(train | held_out) == 40
+
+
+@pytest.mark.parametrize("other", ["data/mine", "test.jsonl"])
+def test_a_joined_test_split_takes_its_sentences_out_of_train(other):
+    first = prepared(map(story, range(40)))
+    Path("data/mine").rename("data/first")
+    second = prepared((story(n, "OSLO (AP) - ") for n in range(20, 60)), "--seed", "1")
+    write_lines(Path("test.jsonl"), [each.to_record() for each in second.documents["test"]])
+    assert people_in(first, "train") & people_in(second, "test")
+    relex("prepare", "both", "--from", "data/first", other)
+    both = Corpus.load("data/both")
+    assert people_in(both, "test") == people_in(first, "test") | people_in(second, "test")
+    assert not people_in(both, "train") & people_in(both, "dev", "test")
+    assert people_in(both, "train", "dev", "test") >= people_in(first, "train")
+
+
+def test_added_files_leave_the_train_split_of_a_prepared_folder_whole():
+    splits = {"train": range(20), "dev": range(20, 25), "test": range(18, 30)}
+    before = prepared(story(n) | {"split": name} for name, part in splits.items() for n in part)
+    relex("prepare", "more", "--from", "data/mine", write_lines(Path("new.jsonl"), [story(99)]))
+    assert people_in(Corpus.load("data/more"), "train") == people_in(before, "train") | {"Ann99"}
 
 
 def test_decomposed_accents_keep_a_document_in_the_split_of_its_examples():
