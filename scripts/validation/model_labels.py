@@ -3,6 +3,7 @@
 Usage: python scripts/validation/model_labels.py FOLDER LARGE_CONFIG SMALL_CONFIG [STUDY_FLAG...]
 The large model learns from a quarter of train, and labels the raw text of the other three quarters.
 The small one then trains with and without those labels, for about as many steps.
+A rerun resumes where the last one stopped.
 """
 
 import json
@@ -43,10 +44,14 @@ def measure(folder, large, small, flags):
     others = (each for each in corpus.documents["train"] if each not in part.documents["train"])
     texts.write_text("".join(json.dumps({"id": d.id, "text": d.text}) + "\n" for d in others))
 
-    run("allennlp", "train", config_on(quarter, large, folder / "large.json"), "-s", teacher)
-    run("allennlp", "evaluate", teacher / "model.tar.gz", quarter / "test.json")
-    run("relex", "extract", teacher, texts, "--format", "documents", "-o", labels)
-    run("relex", "prepare", "more", "--from", quarter, labels, "-o", more)
+    if not (archive := teacher / "model.tar.gz").exists():
+        config = config_on(quarter, large, folder / "large.json")
+        run("allennlp", "train", config, "-s", teacher, "--force")
+    if not more.exists():
+        scores = folder / "large_on_test.json"
+        run("allennlp", "evaluate", archive, quarter / "test.json", "--output-file", scores)
+        run("relex", "extract", teacher, texts, "--format", "documents", "-o", labels)
+        run("relex", "prepare", "more", "--from", quarter, labels, "-o", more)
     configs = [
         config_on(quarter, small, folder / "without_labels.json", repeats=round(1 / SHARE)),
         config_on(more, small, folder / "with_labels.json"),
