@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -74,7 +75,13 @@ def across_seeds(rows: Sequence[Row], metric: Metric) -> Iterator[Row]:
     mean = Estimate.across_seeds([row.estimate for row in rows])
     if (possible := range_of(metric)) and mean.low is not None and mean.high is not None:
         lowest, highest = possible
-        mean = mean._replace(low=max(mean.low, lowest), high=min(mean.high, highest))
+        low, high = mean.low, mean.high
+        # Near a bound, a seed's interval lies on one side, and the mean's must reach as far there.
+        if mean.low < lowest:
+            high = max(high, fmean(row.high or 0 for row in rows))
+        if mean.high > highest:
+            low = min(low, fmean(row.low or 0 for row in rows))
+        mean = mean._replace(low=max(low, lowest), high=min(high, highest))
     yield rows[0].with_estimate(mean, seed=None)
     if metric.name in SPREADS and len(rows) > 1:
         deviation = Estimate(float(np.std([row.value for row in rows], ddof=1)), n=len(rows))

@@ -252,6 +252,13 @@ def test_the_interval_of_a_mean_percentage_stays_above_zero(metric, is_bounded):
     assert (next(across_seeds(rows, metric)).low >= 0) == is_bounded
 
 
+@pytest.mark.parametrize(("value", "low", "high"), [(0, 0, 8.6), (100, 91.4, 100)])
+def test_equal_seeds_at_a_bound_are_together_no_surer_than_each(value, low, high):
+    row = Row(source="s", task="t", metric="f1", value=value, low=low, high=high)
+    mean = next(across_seeds([row, row], metrics.F1))
+    assert (mean.low, mean.high) == pytest.approx((low, high))
+
+
 def test_local_workers_outlast_a_pause(tmp_path, monkeypatch):
     def oversleep(jobs, client, *_):
         """After a sleep, Dask's next look finds no recent heartbeat."""
