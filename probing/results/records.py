@@ -112,6 +112,7 @@ class CorpusRecord(Record):
     test_documents: int = 0
     # This covers test's gold documents and the rules that score them, which `hash` does not.
     documents_hash: str | None = None
+    is_too_small_for_a_curve: bool = False
 
     @property
     def scoring(self) -> Scoring:

@@ -21,6 +21,7 @@ from probing.probes.solver import TOLERANCE, product_libraries
 from probing.results import RELATION, ResultSet, records
 from probing.results.csv_files import EDITS, PREDICTIONS, SUSPECTS, make_table
 from probing.results.intervals import RESAMPLES
+from probing.results.learning_curve import SHARES
 from probing.results.migration import thinned_from_test
 from probing.results.outcome import Outcome
 from probing.results.records import Layer, Note, SourceRecord, TableKey, TrainedOn
@@ -37,6 +38,7 @@ from probing.sources.source import Source
 from probing.sources.specifications import SourceSpec
 from relex.corpus import SPLITS, Example
 from relex.corpus.overlap import is_in_train
+from relex.corpus.parts import is_too_small
 from relex.corpus.prepared import documents_hash
 from relex.corpus.preparing.summary import WARNINGS, warnings_of
 from relex.devices import find_device
@@ -122,6 +124,7 @@ def empty_results(context: Context, corpus_hash: str, folder: str | None = None)
             test_labels=len({e.label for e in context.whole.splits["test"]}),
             test_documents=len(documents),
             documents_hash=documents_hash(documents, corpus.info) if documents else None,
+            is_too_small_for_a_curve=is_too_small(context.whole, min(SHARES)),
             has_entity_tags=all(e.has("entities") for e in corpus.splits["test"]),
             test_sentences=[example.sentence_id for example in corpus.splits["test"]],
         ),

@@ -38,3 +38,11 @@ def with_part_of_train(corpus: Corpus, share: float, seed: int) -> Corpus:
     return replace(
         corpus, splits=corpus.splits | {"train": examples}, documents=corpus.documents | of_train
     )
+
+
+def is_too_small(corpus: Corpus, share: float) -> bool:
+    try:
+        with_part_of_train(corpus, share, seed=1)
+    except RelexError:
+        return True
+    return False

@@ -18,6 +18,7 @@ _SHARE_EDITED = 0.3
 # In points of F1.
 _WORTH_A_STEP, _NEARLY_PERFECT = 1, 99
 _BASE_WIDTH = 768
+_SEEDS = 3
 
 
 class Step(NamedTuple):
@@ -97,14 +98,28 @@ def _untried(view: View, name: str) -> Iterator[Step]:
             line += " encoder=relex.encoders.markers(),"
             text += ", and without the config's settings"
         yield Step(f"{text}:", line, "docs/results.md")
-    is_a_folder = source.location and not source.location.endswith(".tar.gz")
-    if is_a_folder and not view.has(metrics.CURVE_F1.at(f"{max(SHARES):g}"), name):
-        config = str(PurePath(str(source.location), "config.json"))
-        line = shlex.join(
-            ["allennlp", "study", config, "--seeds=3", "--curve", "-o", "studies/more"]
-        )
-        text = "Measure what three seeds together, and more labels, would gain:"
-        yield Step(text, line, "docs/results.md")
+    yield from _measuring(view, name)
+
+
+def _measuring(view: View, name: str) -> Iterator[Step]:
+    """Yield the study that would measure the gains that this report lacks."""
+    source, corpus = view.sources[name], view.results.corpus
+    lacking = {}
+    if len(source.seeds) < _SEEDS:
+        lacking[f"--seeds={_SEEDS}"] = "three seeds together"
+    has_curve = view.has(metrics.CURVE_F1.at(f"{max(SHARES):g}"), name)
+    if not (has_curve or corpus.is_too_small_for_a_curve):
+        lacking["--curve"] = "more labels"
+    if not lacking or not source.location or source.location.endswith(".tar.gz"):
+        return
+    text = f"Measure what {' and '.join(lacking.values())} would gain"
+    if source.seeds:
+        yield Step(f"{text}. Run this study again with:", " ".join(lacking), "docs/results.md")
+    else:
+        # Every run's config has this name, so two runs cannot share a study's folder.
+        config = str(PurePath(source.location, "config.json"))
+        line = shlex.join(["allennlp", "study", config, *lacking, "-o", f"studies/{name}_gains"])
+        yield Step(f"{text}:", line, "docs/results.md")
 
 
 def _loses_most_to_entities(view: View, name: str) -> bool:

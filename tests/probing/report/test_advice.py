@@ -49,6 +49,26 @@ def test_a_base_size_model_is_told_to_measure(of_a_run, cnn_run):
     assert words[:3] == ["allennlp", "study", str(cnn_run / "config.json")] and "--curve" in words
 
 
+def test_each_run_is_measured_in_a_folder_of_its_own(cnn_run):
+    results = probing.run({"a": cnn_run, "b": cnn_run}, tasks="none", analyses="none")
+    for name in results.models:
+        results.sources[name].tuned_width = 768
+    assert len({next_step(View(results), name).line.split()[-1] for name in "ab"}) == 2
+
+
+@pytest.mark.parametrize(("seeds", "line"), [([1], "--seeds=3 --curve"), ([1, 2, 3], "--curve")])
+def test_a_study_is_told_only_the_flags_that_it_lacks(of_a_run, seeds, line):
+    of_a_run.sources["m"].tuned_width, of_a_run.sources["m"].seeds = 768, seeds
+    assert step_of(of_a_run).line == line
+
+
+def test_no_curve_is_offered_for_a_corpus_that_would_refuse_it(cnn_run, corpus):
+    few = Corpus(corpus.info, corpus.splits | {"train": corpus.splits["train"][:15]})
+    results = probing.run({"m": cnn_run}, few, tasks="none", analyses="none")
+    results.sources["m"].tuned_width = 768
+    assert "--seeds=3 -o" in step_of(results).line
+
+
 def test_the_largest_clear_gain_wins(of_a_run):
     of_a_run.corpus.test_relations = 2000
     assert "markers" in step_of(gaining(of_a_run, metrics.FORECAST_GAIN, 9, error=8)).line
