@@ -29,7 +29,7 @@ from probing.sources.source import Source
 from probing.sources.vectors_source import Arrays
 from relex.errors import RelexError, brief
 from relex.export.folder import is_export
-from relex.files import read_json
+from relex.files import read_json, value_hash
 from relex.models.facts import SEED_KEYS
 
 RESULTS = "results"
@@ -95,7 +95,7 @@ def members_of(ensemble: str) -> list[SourceSpec]:
     # The name of a sweep's job may hold commas.
     for text in [ensemble] if os.path.exists(ensemble) else ensemble.split(","):
         seeds = sorted(Path(text.strip()).expanduser().glob("seed-*/run"))
-        _check_one_config(seeds)
+        _check_one_setup(seeds)
         members += list(map(_of_path, seeds)) or [_located(text.strip())]
     for each in members:
         if each.is_results or each.prefix in (ANSWERS, DOCUMENTS, ENSEMBLE, OPENAI):
@@ -105,18 +105,28 @@ def members_of(ensemble: str) -> list[SourceSpec]:
     return members
 
 
-def without_seeds(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in config.items() if key not in SEED_KEYS}
+def setup_of(config: Mapping[str, Any], trained: Mapping[str, str]) -> str:
+    """Return a hash that is equal for all seeds of one config on the same inputs.
+
+    `trained` has the hashes that a study's job recorded when its training ended.
+    """
+    return value_hash(
+        {key: value for key, value in config.items() if key not in SEED_KEYS},
+        {key: value for key, value in trained.items() if key != "config"},
+    )
 
 
-def _check_one_config(runs: Sequence[Path]) -> None:
-    """A study's folder keeps the further seeds of a config that has since been changed."""
-    configs = [read_json(path) for run in runs if (path := run / "config.json").is_file()]
-    setups = list(map(without_seeds, configs))
-    if any(each != setups[0] for each in setups):
+def _check_one_setup(runs: Sequence[Path]) -> None:
+    """A study's folder keeps the further seeds of a config or a corpus that has since changed."""
+    setups = set()
+    for run in (each for each in runs if (each / "config.json").is_file()):
+        state = run.with_name("state.json")
+        stages = read_json(state)["stages"] if state.is_file() else {}
+        setups.add(setup_of(read_json(run / "config.json"), stages.get("trained", {})))
+    if len(setups) > 1:
         raise RelexError(
-            f"the seeds in {runs[0].parents[1]} were trained with different configs. Delete the "
-            "folders of the earlier ones, or name the runs between commas."
+            f"the seeds in {runs[0].parents[1]} were trained with different configs or data. "
+            "Delete the folders of the earlier ones, or name the runs between commas."
         )
 
 

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from probing.results import ResultSet, csv_files, files
 from probing.results.comparison import Evidence, evidence_of, resamples_of, scores_of
 from probing.results.shown_sentences import Sentences
-from probing.sources.specifications import without_seeds
+from probing.sources.specifications import setup_of
 from probing.study.jobs import ELSEWHERE, PART_FILE, PROBE, RUN, SWEEP_FILE, read_stages
 from relex.errors import RelexError, located
-from relex.files import atomic_path, check_format_version, read_json, value_hash
+from relex.files import atomic_path, check_format_version, read_json
 
 FORMAT_VERSION = 1
 SUFFIX = ".job.json.gz"
@@ -121,10 +121,7 @@ class Finished(BaseModel):
         return cls(
             name=folder.parent.name,
             seed=int(folder.name.removeprefix("seed-")),
-            setup=value_hash(
-                without_seeds(config),
-                {key: value for key, value in stages["trained"].items() if key != "config"},
-            ),
+            setup=setup_of(config, stages["trained"]),
             dev_f1=scores.get("best_validation_strict_f1", scores.get("best_validation_f1")),
             swept=Swept(**read_json(folder / SWEEP_FILE)) if is_swept else None,
             part=part,

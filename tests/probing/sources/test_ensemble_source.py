@@ -45,6 +45,10 @@ def test_the_seeds_of_an_earlier_config_are_not_mixed_in(cnn_run, tmp_path):
         config = json.loads((run / "config.json").read_text()) | {"pytorch_seed": seed}
         (run / "config.json").write_text(json.dumps(config))
     assert len(members_of(str(tmp_path))) == 2
+    (state := run.with_name("state.json")).write_text('{"stages": {"trained": {"corpus": "new"}}}')
+    with pytest.raises(RelexError, match="different configs or data"):
+        members_of(str(tmp_path))
+    state.unlink()
     config["trainer"]["num_epochs"] += 1
     (run / "config.json").write_text(json.dumps(config))
     with pytest.raises(RelexError, match="different configs"):
