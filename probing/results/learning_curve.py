@@ -65,12 +65,13 @@ def forecast(
         return Estimate(float(ahead[0]), n=size), Estimate(float(gain[0]), n=size)
     of_seeds = np.array([s[:, 0].var(ddof=1) / len(s) if len(s) > 1 else 0 for s in scores])
     slopes = _WEIGHTS * (100 - ahead[0]) / errors[:, 0]
-    beyond_test = float(slopes**2 @ of_seeds + (_BEND * gain[0]) ** 2 + misfit**2)
-    one, other = (
-        Estimate.student(float(draws[0]), size, float(np.nanvar(draws[1:])) + beyond_test)
-        for draws in (ahead, gain)
-    )
-    return one, other
+
+    def estimate(draws: np.ndarray, slopes: np.ndarray) -> Estimate:
+        beyond_test = slopes**2 @ of_seeds + (_BEND * gain[0]) ** 2 + misfit**2
+        return Estimate.student(float(draws[0]), size, float(np.nanvar(draws[1:]) + beyond_test))
+
+    # The gain subtracts the last point, which takes most of that point's noise out again.
+    return estimate(ahead, slopes), estimate(gain, slopes - [0, 0, 1])
 
 
 def add_gains_by_relation(
