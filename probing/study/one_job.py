@@ -70,9 +70,13 @@ def _train(job: Job, train: Trainer) -> None:
     if not recover:
         shutil.rmtree(training, ignore_errors=True)
         job.reach("started")
-    write_json(config := job.path("config.json"), job.config)
-    train(_with_part(job, job.part) if job.part else config, training, recover, job.packages)
+    config = job.path("to_train.json")
+    write_json(config, _with_part(job, job.part) if job.part else job.config)
+    train(config, training, recover, job.packages)
     job.forget("trained", "probed")
+    # Until now, this file described the earlier run.
+    write_json(job.path("config.json"), job.config)
+    config.unlink()
     for replaced in (RUN, PROBE, ELSEWHERE):
         _remove(job.path(replaced))
     job.reach("trained")
@@ -90,19 +94,17 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _with_part(job: Job, part: dict[str, Any]) -> Path:
+def _with_part(job: Job, part: dict[str, Any]) -> dict[str, Any]:
     """Write the job's smaller corpus, and return a config that takes as many steps on it."""
     whole = Corpus.load(Path(job.config["train_data_path"]).parent)
     with_part_of_train(whole, part["share"], job.seed).save(job.path(PART))
     write_json(job.path(PART_FILE), part)
     loader = job.config["data_loader"]
     repeats = round(loader.get("repeats", 1) / part["share"])
-    changes = {
+    return job.config | {
         "train_data_path": os.path.join(job.folder, PART, "train.json"),
         "data_loader": loader | {"repeats": repeats},
     }
-    write_json(path := job.path("part_config.json"), job.config | changes)
-    return path
 
 
 def _probe(job: Job, stage: str, folder: str, corpus: str | None = None) -> Results:
