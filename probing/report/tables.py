@@ -92,7 +92,8 @@ def latex_table(table: TextTable) -> str:
 def _transfer(results: ResultSet) -> TextTable:
     cells = {(each.source, each.tested_on): each for each in results.transfer}
     homes = {each.source: each.trained_on for each in results.transfer}
-    corpora = list(dict.fromkeys([*homes.values(), *(corpus for _, corpus in cells)]))
+    tested = [corpus for _, corpus in cells]
+    corpora = [each for each in dict.fromkeys([*homes.values(), *tested]) if each in tested]
     rows = []
     for source, home in homes.items():
         found = (cells.get((source, corpus)) for corpus in corpora)

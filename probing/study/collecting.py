@@ -121,7 +121,7 @@ def results_by_corpus(
     for job in collected.jobs:
         if job.part and job.setup not in (each.setup for each in reported):
             notes.append(f"Left out {job}: its config has no finished job on all of train.")
-    homes = {job.name: names[job.tests[0].results.corpus.hash] for job in reported if job.tests}
+    homes = {job.name: _trained_on(job, names) for job in reported if job.tests}
     transfer = [
         Transfer(
             source=row.source,
@@ -139,6 +139,13 @@ def results_by_corpus(
         results.notes, results.trials = [*results.notes, *notes], collected.trials
         results.transfer = transfer if len(found) > 1 else []
     return found
+
+
+def _trained_on(job: Finished, names: Mapping[str, str]) -> str:
+    """Name the job's own corpus. It may have been probed on another with the same test split."""
+    results = job.tests[0].results
+    own = results.sources[job.name].trained_on
+    return names.get(own.hash, own.name) if own else names[results.corpus.hash]
 
 
 def _joined(

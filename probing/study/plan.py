@@ -32,7 +32,7 @@ from probing.workflow.probed_corpus import select
 from probing.workflow.recording import empty_results
 from relex.corpus import SPLITS, Corpus, Example
 from relex.corpus.parts import with_part_of_train
-from relex.corpus.prepared import corpus_hash, largest_with_same_test
+from relex.corpus.prepared import corpus_hash, has_same_test, largest_with_same_test
 from relex.errors import RelexError, brief, located
 from relex.files import value_hash
 from relex.models.facts import SEED_KEYS
@@ -125,16 +125,18 @@ def plan(
     grid: Sequence[Settings] = ({},),
     test_data: Sequence[Path] = (),
     has_curve: bool = False,
+    earlier_corpus: str | None = None,
 ) -> list[Job]:
     """Check the configs and corpora, and return a job for each config, setting and seed.
 
     `included` lists all the user's modules, any of which may hold tasks, edits or analyses.
+    `earlier_corpus` is the folder of the corpus that the results in `output` are on.
     """
     variants = _variants(configs, grid)
     homes = {name: Path(each.config["train_data_path"]).parent for name, each in variants.items()}
-    corpora = _corpora([*homes.values(), *test_data], with_analyses(options))
     folders = list(dict.fromkeys(homes.values()))
-    probed = {folder: largest_with_same_test(folder, folders) for folder in folders}
+    probed = {folder: _corpus_to_probe_on(folder, folders, earlier_corpus) for folder in folders}
+    corpora = _corpora([*folders, *probed.values(), *test_data], with_analyses(options))
     if has_curve:
         _check_can_draw_curve(variants, folders, seeds)
     hashes, width = input_hasher(), options.width
@@ -201,6 +203,13 @@ def plan(
     jobs = [job(name, seed) for seed in range(1, seeds + 1) for name in variants]
     parts = [with_share(each, share) for each in jobs for share in SHARES if has_curve]
     return sorted([*jobs, *parts], key=lambda each: each.seed)
+
+
+def _corpus_to_probe_on(home: Path, homes: Sequence[Path], earlier: str | None) -> Path:
+    """Models that share a test split are paired on one corpus, whichever command trained them."""
+    if earlier and has_same_test(Path(earlier), home):
+        return next((each for each in homes if each.samefile(earlier)), Path(earlier))
+    return largest_with_same_test(home, homes)
 
 
 class _Variant(NamedTuple):

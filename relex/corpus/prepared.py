@@ -261,14 +261,16 @@ def largest_with_same_test(folder: Path, others: Sequence[Path]) -> Path:
 
     Models that were trained on any of them can be probed on it, and compared in pairs.
     """
+    alike = [each for each in others if has_same_test(each, folder)]
+    return max(alike, key=lambda each: (each / "train.json").stat().st_size, default=folder)
 
+
+def has_same_test(other: Path, folder: Path) -> bool:
     def test_of(each: Path) -> object:
         info, files = CorpusInfo.beside(each), (each / "test.json", documents_file(each, "test"))
         return info and info.scoring, [file_hash(file) for file in files if file.is_file()]
 
-    own = test_of(folder)
-    alike = [each for each in others if (each / "train.json").is_file() and test_of(each) == own]
-    return max(alike, key=lambda each: (each / "train.json").stat().st_size, default=folder)
+    return (other / "train.json").is_file() and test_of(other) == test_of(folder)
 
 
 def _file_parts(examples: list[Example]) -> Iterator[str]:

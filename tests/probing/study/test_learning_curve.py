@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from unittest import mock
 
@@ -8,6 +9,9 @@ from sklearn.metrics import f1_score
 
 import probing
 from probing.results.learning_curve import forecast
+from probing.study.job_results import Finished
+from probing.study.jobs import Job, input_hasher
+from probing.study.one_job import work
 from relex.corpus import Corpus
 from relex.corpus.parts import with_part_of_train
 from relex.data.batches import passes_for
@@ -69,6 +73,19 @@ def test_the_forecast_continues_a_power_law():
     assert score.low < law[3] < score.high
     _, flat = forecast([[[70, *(70 + noise[at])]] for at in range(3)], 500)
     assert flat.low < 0 < flat.high
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["score", "gain"])
+def test_the_seeds_add_to_a_forecast_what_a_simulation_shows(which):
+    def at(*seeds):
+        return forecast([[[60, 60]], [[66, 66]], [[each, each] for each in seeds]], 500)[which]
+
+    def variance(estimate):
+        return ((estimate.high - estimate.low) / (2 * 1.959964)) ** 2
+
+    means = np.random.default_rng(0).normal(71, np.sqrt(1 / 3), size=1000)
+    simulated = np.var([at(mean).value for mean in means])
+    assert variance(at(70, 71, 72)) - variance(at(71)) == pytest.approx(simulated, rel=0.15)
 
 
 @pytest.mark.parametrize("quarter", [0, 10, 40, 50, 53, 56, 59])
@@ -138,6 +155,33 @@ def test_models_that_share_only_a_test_split_are_paired(corpus, tmp_path):
         difference = found["large", "relation", "f1"] - found["small", "relation", "f1"]
         assert found["large", "relation", "f1_difference"] == pytest.approx(difference)
         assert results.corpus.sizes["train"] == len(corpus.splits["train"])
+
+
+def test_they_are_paired_whichever_command_trained_them(corpus, tmp_path, capsys):
+    with_part_of_train(corpus, 0.5, 1).save(tmp_path / "half")
+    small = config(tmp_path / "small.jsonnet", corpus=tmp_path / "half")
+    large = config(tmp_path / "large.jsonnet")
+    for each in (small, large):
+        allennlp("study", each, *OPTIONS, "-o", tmp_path / "out")
+    results = probing.Results.load(tmp_path / "out")
+    assert {row.metric for row in results.rows if row.versus} >= {"f1_difference"}
+    for configs in ([small], [large], [small, large]):
+        capsys.readouterr()
+        allennlp("study", *configs, *OPTIONS, "--dry-run", "-o", tmp_path / "out")
+        assert capsys.readouterr().out.count(": finished") == len(configs)
+
+
+def test_a_stopped_part_does_not_pass_for_one_of_a_changed_config(study, tmp_path):
+    out = shutil.copytree(study / "out", tmp_path / "out")
+    before = Finished.in_folder(folder := out / "jobs/cnn@train=0.25/seed-1")
+    changed = json.loads((folder / "config.json").read_text())
+    changed["trainer"]["num_epochs"] += 1
+    place = {"name": before.name, "seed": 1, "folder": str(folder), "working_folder": "."}
+    rest = {"labels": None, "options": {}, "packages": [], "part": before.part.model_dump()}
+    job = Job(**place, config=changed, inputs=input_hasher()(changed), **rest)
+    with pytest.raises(KeyboardInterrupt):
+        work(job, mock.Mock(side_effect=KeyboardInterrupt))
+    assert Finished.in_folder(folder).setup == before.setup
 
 
 @pytest.mark.parametrize("whole", [8, 40, 48, 400])
