@@ -1,7 +1,6 @@
 """Defines the command `relex extract`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from probing.commands.flags import add_include_package, add_source_options, given_options
@@ -50,10 +49,9 @@ def run(args: argparse.Namespace) -> None:
     from relex.extraction.entity_types import parse_mapping
     from relex.extraction.extractor import Extractor
     from relex.extraction.label_studio import labelling_config
-    from relex.extraction.triple_files import Output
 
     triple_files.check_inputs(args.files)
-    output = Output(args.output, _named_inputs(args))
+    triple_files.check_output(args.output, args.files)
     is_for_labelling = args.format == triple_files.LABEL_STUDIO
     config = triple_files.config_beside(args.output) if is_for_labelling else None
     types = parse_mapping(args.types)
@@ -67,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         )
         extractor = Extractor(opened.classifier, types, finder, splits_sentences=not args.no_split)
         try:
-            with output.opened() as file:
+            with triple_files.opened_output(args.output) as file:
                 triple_files.extract_files(extractor, args.files, file, args.format)
         finally:
             # Answers were paid for, whether or not the command ends well.
@@ -81,14 +79,3 @@ def run(args: argparse.Namespace) -> None:
         relations = labels - {opened.classifier.negative_label}
         write_text(config, labelling_config(relations, [*extractor.types.known, *found]))
         say(f"In a new project of Label Studio, paste {config} as the labelling interface.")
-
-
-def _named_inputs(args: argparse.Namespace) -> list[str]:
-    """Return the files and folders that the arguments name, without prefixes such as `hf:`."""
-    from probing.sources.specifications import parse_sources  # slow to import
-
-    finder = (args.entities or "").removeprefix("hf:").removeprefix("spacy:")
-    bases = (given_options(args, SOURCE)["base"] or {}).values()
-    models = (each.location for each in parse_sources(args.source)[0].models)
-    named = [*args.files, *models, args.data, args.annotate]
-    return [os.path.expanduser(each) for each in (*named, finder, *bases) if each]

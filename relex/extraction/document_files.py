@@ -3,20 +3,23 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from relex.corpus.formats.base import is_json, json_records
+from relex.corpus.formats.base import json_records
 from relex.errors import RelexError, located
 from relex.extraction.document_records import MAX_CHARACTERS, read_document
 from relex.text.documents import Document, Refusal
 
 # JSON may spend six characters on one, and the entities take room too.
-_MAX_BYTES = 10 * MAX_CHARACTERS
+MAX_BYTES = 10 * MAX_CHARACTERS
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+# A note may begin with a bracket too, as in "[ ] Call Ann".
+_FIRST_RECORD = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 
 def has_records(path: Path) -> bool:
@@ -24,7 +27,7 @@ def has_records(path: Path) -> bool:
     if Path(path.name.lower().removesuffix(".gz")).suffix in _JSON_SUFFIXES:
         return True
     with located(path), _opened(path) as file:
-        return is_json(file.read(100).decode("utf-8-sig", errors="replace"))
+        return bool(_FIRST_RECORD.match(file.read(100).removeprefix(codecs.BOM_UTF8)))
 
 
 def read_documents(paths: Sequence[Path]) -> Iterator[Document | Refusal]:
@@ -36,7 +39,7 @@ def read_documents(paths: Sequence[Path]) -> Iterator[Document | Refusal]:
         is_plain = not has_records(path)
         with located(path), _opened(path) as file:
             if is_plain:
-                yield _plain_document(file.read(_MAX_BYTES), str(path))
+                yield _plain_document(file.read(MAX_BYTES), str(path))
             else:
                 yield from _from_records(file, path)
 
@@ -52,8 +55,8 @@ def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
 
 
 def _decoded(data: bytes) -> str:
-    if len(data) >= _MAX_BYTES:
-        raise RelexError(f"it has over {_MAX_BYTES:,} bytes, the limit. Split it.")
+    if len(data) >= MAX_BYTES:
+        raise RelexError(f"it has over {MAX_BYTES:,} bytes, the limit. Split it.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeError:
@@ -69,18 +72,18 @@ def _plain_document(data: bytes, name: str) -> Document | Refusal:
 
 def _from_records(file: io.BufferedIOBase, path: Path) -> Iterator[Document | Refusal]:
     has_begun = False
-    for number, line in enumerate(iter(partial(file.readline, _MAX_BYTES), b""), start=1):
+    for number, line in enumerate(iter(partial(file.readline, MAX_BYTES), b""), start=1):
         start = line.removeprefix(codecs.BOM_UTF8).strip()
         if not has_begun and (start.startswith(b"[") or start == b"{"):
             # One JSON value over many lines, which cannot be read in parts.
-            whole = json_records(_decoded(line + file.read(_MAX_BYTES)))
+            whole = json_records(_decoded(line + file.read(MAX_BYTES)))
             yield from (
                 read_document(each, f"{path}:{at}") for at, (_, each) in enumerate(whole, 1)
             )
             return
         has_begun = has_begun or bool(start)
-        if len(line) == _MAX_BYTES:
-            raise RelexError(f"line {number} has over {_MAX_BYTES:,} bytes, the limit.")
+        if len(line) == MAX_BYTES:
+            raise RelexError(f"line {number} has over {MAX_BYTES:,} bytes, the limit.")
         try:
             records = [record for _, record in json_records(_decoded(line))]
         except RelexError as error:

@@ -1,98 +1,70 @@
-"""Writes the triples of documents. It replaces a file only when done, and never an input."""
+"""Writes the triples of documents. It replaces a file only when done, and only its own."""
 
-import inspect
 import json
-import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from relex.errors import RelexError
-from relex.extraction.document_files import has_records, read_documents
+from relex.extraction.document_files import MAX_BYTES, has_records, read_documents
 from relex.extraction.extractor import Extracted, Extractor, Tally
 from relex.extraction.label_studio import CONFIG_HEADER, as_task
-from relex.files import PathLike, atomic_path, check_not_an_input, is_within, naming
+from relex.files import atomic_path, check_not_an_input, naming
 from relex.progress import counted, progress
+from relex.text.documents import LABELLED_BY, MODEL
 
 TRIPLES, DOCUMENTS, LABEL_STUDIO = "triples", "documents", "label_studio"
-_STARTS_OF_OUR_LINES = (b'{"document": ', b'{"id": ', b'[\n{"data": ')
+_START_OF_TASKS = b'[\n{"data": '
 
 
-class Output:
-    """The place where triples are written: `path`, or standard output if that is None.
-
-    Create it before the command reads anything.
-
-    `inputs` are the files and folders that the user named. A model may read further files, which
-    no flag names, so every file that Python opens from here on counts as an input too.
-    """
-
-    def __init__(self, path: Path | None, inputs: Iterable[PathLike]) -> None:
-        self._path = path
-        self._inputs = set(map(os.path.abspath, inputs))
-        self._is_watching = False
-        if path is None:
-            return
-        if path.is_dir():
-            raise RelexError(f"{path} is a folder. Name a file, as in {path / 'triples.jsonl'}.")
-        if path.is_file():
-            _check_not_part_of_a_model(path, self._inputs)
-            self.check()
-            self._is_watching = True
-            sys.addaudithook(self._note_opening)
-
-    def _note_opening(self, event: str, arguments: tuple[object, ...]) -> None:
-        if self._is_watching and event == "open" and isinstance(arguments[0], str | os.PathLike):
-            self._inputs.add(os.path.abspath(arguments[0]))
-
-    def check(self) -> None:
-        """Refuse an output that the command has read so far."""
-        if self._path and self._path.is_file():
-            # Python may have read a module's compiled form in place of its source.
-            modules = list(sys.modules.values())
-            sources = (inspect.getattr_static(each, "__file__", None) for each in modules)
-            named = (each for each in sources if isinstance(each, str))
-            check_not_an_input(self._path, [*self._inputs, *named])
-
-    @contextmanager
-    def opened(self) -> Iterator[IO[str]]:
-        path = self._path
-        try:
-            self.check()
-            if path is None:
-                yield sys.stdout
-            elif path.exists() and not path.is_file():  # a pipe or a device, such as /dev/null
-                with naming(path), path.open("w", encoding="utf-8", newline="") as file:
-                    yield file
-            else:
-                with atomic_path(path.resolve()) as draft:
-                    with draft.open("w", encoding="utf-8", newline="") as file:
-                        if path.exists():
-                            shutil.copymode(path, draft)
-                        yield file
-                    self.check()
-        finally:
-            self._is_watching = False
-
-
-def _check_not_part_of_a_model(path: Path, inputs: Iterable[str]) -> None:
-    """Refuse an output that may be one of a model's files.
-
-    Libraries read weights and tokenizers in native code, where Python does not see it.
-    """
-    with path.open("rb") as file:
-        start = file.read(1024)
-    if not start or start.startswith(_STARTS_OF_OUR_LINES):
+def check_output(path: Path | None, inputs: Sequence[Path]) -> None:
+    """Refuse to replace any file but an earlier output, since a slip in `-o` could name a note."""
+    if path is None:
         return
-    if any(is_within(path, each) for each in inputs):
-        raise RelexError(f"{path} is an input of this command. Write to another file.")
-    if b"\0" in start:
-        raise RelexError(
-            f"{path} is a binary file, such as a model's weights. Write to another file."
-        )
+    if path.is_dir():
+        raise RelexError(f"{path} is a folder. Name a file, as in {path / 'triples.jsonl'}.")
+    if path.is_file():
+        check_not_an_input(path, inputs)
+        if not _is_an_output(path):
+            raise RelexError(
+                f"{path} holds something that `relex extract` did not write. Write to another "
+                "file, or delete that one."
+            )
+
+
+def _is_an_output(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(len(_START_OF_TASKS))
+        if start in (b"", _START_OF_TASKS):
+            return True
+        try:
+            first = json.loads(start + file.readline(MAX_BYTES))
+        except (ValueError, RecursionError):
+            return False
+    return isinstance(first, dict) and (
+        first.keys() >= {"document", "sentence", "head"} or first.get(LABELLED_BY) == MODEL
+    )
+
+
+@contextmanager
+def opened_output(path: Path | None) -> Iterator[IO[str]]:
+    """Open the file, which appears only on success, or else the standard output."""
+    if path is None:
+        yield sys.stdout
+    elif path.exists() and not path.is_file():  # a pipe or a device, such as /dev/null
+        with naming(path), path.open("w", encoding="utf-8", newline="") as file:
+            yield file
+    else:
+        with (
+            atomic_path(path.resolve()) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
 
 
 def check_inputs(paths: Sequence[Path]) -> None:

@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tarfile
 from dataclasses import replace
@@ -22,6 +21,7 @@ import relex
 from relex.corpus import Corpus
 from relex.errors import RelexError, TooLong
 from relex.extraction import extractor
+from relex.extraction.document_files import read_documents
 from relex.text.candidates import Pairing
 from relex.text.markers import CONVENTIONS
 from tests import helpers
@@ -198,10 +198,10 @@ def test_inclusive_ends_give_no_cut_names(extract, asked, caplog):
 def test_other_types_need_a_mapping(extract, asked, data, tmp_path):
     foreign = entities(types={"Ann": "PERSON", "Acme, Inc.": "COMPANY"})
     documents = [{"text": TEXT, "entities": foreign}]
-    (tmp_path / "out.jsonl").write_text("earlier")
+    (tmp_path / "out.jsonl").write_text(EARLIER)
     with pytest.raises(SystemExit, match=r"none of \['COMPANY', 'PERSON'\].*'PER'.*--types"):
         extract("python:rules:typed", documents, "--data", data)
-    assert (tmp_path / "out.jsonl").read_text() == "earlier"
+    assert (tmp_path / "out.jsonl").read_text() == EARLIER
     with pytest.raises(SystemExit, match="no type 'FIRM'"):
         extract("python:rules:typed", documents, "--data", data, "--types", "COMPANY=FIRM")
     flags = ("--data", data, "--types", "person=per", "COMPANY=ORG")
@@ -238,6 +238,29 @@ def test_a_bad_document_is_named_and_the_rest_go_on(extract, asked, tmp_path, ca
 
 
 GOOD = {"text": "Ann founded Acme", "entities": [[0, 3], [12, 16]]}
+EARLIER = '{"document": "earlier", "sentence": "", "head": {}}\n'
+
+
+@pytest.mark.parametrize(
+    "held",
+    ["Call Ann.", '{"id": "gold", "text": "Ann"}', '[{"id": 1}]', "\0", "[" * 100_000],
+    ids=range(5),
+)
+def test_only_an_earlier_output_is_replaced(asked, tmp_path, held):
+    source = write_lines(tmp_path / "in.jsonl", [GOOD])
+    command = ("extract", "python:rules:model", source, "-o", output := tmp_path / "out.json")
+    for layout in ("triples", "documents", "label_studio", "triples"):
+        helpers.relex(*command, "--format", layout)
+    output.write_text(held)
+    with pytest.raises(SystemExit, match="did not write"):
+        helpers.relex(*command)
+    assert output.read_text() == held
+
+
+@pytest.mark.parametrize("text", ["[ ] Call Ann.", "[[Ann]] left.", "{} is empty.", "["])
+def test_a_note_that_begins_with_a_bracket_is_plain_text(tmp_path, text):
+    (note := tmp_path / "note.txt").write_text(text)
+    assert [each.text for each in read_documents([note])] == [text]
 
 
 @pytest.mark.parametrize(
@@ -248,20 +271,19 @@ GOOD = {"text": "Ann founded Acme", "entities": [[0, 3], [12, 16]]}
     ],
 )
 def test_a_job_that_is_mostly_undone_fails(extract, asked, tmp_path, bad, message):
-    (tmp_path / "out.jsonl").write_text("earlier")
+    (tmp_path / "out.jsonl").write_text(EARLIER)
     with pytest.raises(SystemExit, match=message):
         extract("python:rules:model", [GOOD, bad, bad])
-    assert (tmp_path / "out.jsonl").read_text() == "earlier"
+    assert (tmp_path / "out.jsonl").read_text() == EARLIER
 
 
 def test_the_output_appears_only_when_it_is_whole(extract, asked, monkeypatch, tmp_path):
     output, seen = tmp_path / "out.jsonl", []
-    output.write_text("earlier")
+    output.write_text(EARLIER)
     output.chmod(0o600)
 
     def predict(examples):
-        # The command would take the output for an input, if its model opened it in this process.
-        seen.append(subprocess.check_output(["cat", output], text=True))
+        seen.append(output.read_text())
         if len(seen) == 3:
             raise KeyboardInterrupt
         return list(map(by_rule, examples))
@@ -271,7 +293,7 @@ def test_the_output_appears_only_when_it_is_whole(extract, asked, monkeypatch, t
     monkeypatch.setattr(extractor, "_PAIRS_AT_ONCE", 1)
     with pytest.raises((KeyboardInterrupt, SystemExit)):
         extract("python:rules:stopped", [GOOD] * 5)
-    assert [*seen, output.read_text()] == ["earlier"] * 4
+    assert [*seen, output.read_text()] == [EARLIER] * 4
     assert len(extract("python:rules:model", [GOOD] * 5)) == 5
     assert output.stat().st_mode & 0o777 == 0o600
 
@@ -362,7 +384,7 @@ def test_a_run_gives_what_predict_gives(extract, corpus, tmp_path):
         (f"mine=run:{archive}", archive),
         (f"mine={run}", run / "config.json"),
     ):
-        with pytest.raises(SystemExit, match="is an input"):
+        with pytest.raises(SystemExit, match="did not write"):
             helpers.relex("extract", source, tmp_path / "in.jsonl", "-o", output)
     assert archive.read_bytes() == weights
     for _ in range(2):
