@@ -32,7 +32,7 @@ _NEXT_WORD = re.compile(rf"[^\s{UNSPACED}]*")
 _FINISHED = re.compile(rf"[.!?][{_CLOSERS}]{{0,5}}$")
 _UNFINISHED = re.compile(r"(?:[,(/&-]|\b(?:an?|and|as|at|by|for|from|in|of|on|or|the|to|with))$")
 _BULLET = re.compile(r"\s*(?:[-*+|\u2022\u2013\u25e6\u25aa]|#+|\d{1,2}[.)])\s")
-_HEADING = re.compile(r"#+ \w")
+_HEADING = re.compile(r"#+ \S*\w")
 
 
 class _Line(NamedTuple):

@@ -49,6 +49,7 @@ def test_a_sentence_in_doubt_stays_together(text):
     [
         ["Early life", "She was born in Oslo, where her father kept a shop."],
         ["# A heading as long as its text", "She was born in Oslo."],
+        ["## **Results** as long as this", "She was born in Oslo."],
         ["Our clients:", "- Acme of Oslo", "- Bolt of Rome", "- the city"],
         ["| Ann | Acme |", "| Bo | Bolt |"],
         [f"{name} founded Acme" for name in ("Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus")],
