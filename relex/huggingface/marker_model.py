@@ -14,7 +14,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from relex.devices import full_precision
-from relex.errors import RelexError, brief, located
+from relex.errors import RelexError, TooLong, brief, located
 from relex.extraction.document_records import read_document
 from relex.extraction.entity_finders import EntityFinder
 from relex.extraction.extractor import Answer, Extractor, PairClassifier, Triple
@@ -32,7 +32,7 @@ from relex.text.candidates import Pairing
 from relex.text.documents import Document, Entity, Refusal
 from relex.text.example import Example, Span
 from relex.text.markers import TAGS, markers_in, read_marked
-from relex.text.spacing import Spacing
+from relex.text.spacing import Spacing, joined, unwrapped
 from relex.text.tokens import tokenised
 
 logger = logging.getLogger(__name__)
@@ -127,6 +127,15 @@ class MarkerModel:
     def reads_types(self) -> bool:
         return "@@head:start@@" not in self._symbol_ids
 
+    def fits(self, example: Example) -> bool:
+        """Tell whether the arguments are near enough to each other for the model's input."""
+        is_packed = self.settings.first_position is not None
+        try:
+            self._pieces(example, None if is_packed else self._markers(example))
+        except TooLong:
+            return False
+        return True
+
     def answers(self, logits: torch.Tensor) -> list[Answer]:
         probabilities, rows = (each.tolist() for each in logits.double().softmax(dim=1).max(dim=1))
         return [
@@ -201,18 +210,21 @@ class MarkerModel:
         """Cut a sentence into pieces, spaced as the corpus was. Places count in `text` itself."""
         text, widest = text.rstrip(), (self.settings.entities or {})["widest"]
         tokens, _, spacing = tokenised(text, ())
-        if self.pairing.spacing != "tokens" or spacing is None:
-            return windows_of(text, self._splitter.tokenizer, self._splitter.limit, widest)
+        if not (tokens and spacing):
+            return []
+        is_by_tokens = self.pairing.spacing == "tokens"
+        gaps = Spacing.of_words(tokens).gaps if is_by_tokens else unwrapped(spacing.gaps)
         # For each character of the spaced text, the place of that character in `text`.
         origins: list[int] = []
         at = 0
-        for gap, token in zip(spacing.gaps, tokens, strict=False):
-            at += len(gap)
-            origins += range(at, at + len(token) + 1)
+        for written, gap, token in zip(spacing.gaps, gaps, (*tokens, ""), strict=True):
+            origins += range(at, at + len(gap))
+            at += len(written)
+            origins += range(at, at + len(token))
             at += len(token)
-        moved = torch.tensor(origins)
+        moved = torch.tensor([*origins, at])
         windows = windows_of(
-            " ".join(tokens), self._splitter.tokenizer, self._splitter.limit, widest
+            joined(tokens, gaps), self._splitter.tokenizer, self._splitter.limit, widest
         )
         return [each._replace(places=moved[each.places]) for each in windows]
 

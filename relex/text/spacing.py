@@ -161,6 +161,11 @@ def joined(parts: Sequence[str], gaps: Sequence[str]) -> str:
     return "".join([gap + part for gap, part in zip(gaps, parts, strict=False)]) + gaps[-1]
 
 
+def unwrapped(gaps: Sequence[str]) -> list[str]:
+    """Put one space for each line break, since a byte-level tokenizer would tell the two apart."""
+    return [" " if "\n" in gap or "\r" in gap else gap for gap in gaps]
+
+
 def composed(token: str) -> str:
     return unicodedata.normalize("NFC", token)
 
