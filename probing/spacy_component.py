@@ -130,7 +130,7 @@ class RelationComponent:
         if (rules := Path(path, _RULES)).is_file():
             self._rules = read_json(rules)
             self._source, self._data = str(Path(path, _MODEL).absolute()), None
-            self._negative_label, self._extractor = read_json(rules)["negative_label"], None
+            self._negative_label, self._extractor = self._rules["negative_label"], None
             self._opened()
         return self
 

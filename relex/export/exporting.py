@@ -58,13 +58,13 @@ def export(run: Path, folder: Path, data: Path | None, force: bool) -> list[mode
         dev = corpus.splits["dev"], corpus.documents.get("dev", [])
         check_folder(draft, RelationPredictor(model, reader), view, *dev)
         say("Scoring it on test, for its card.")
-        measured = list(model_card.measure(view, corpus, "test"))
+        measured = list(model_card.measure(view, corpus))
         (base,) = (each["model_name"] for each in embedders.values())
         is_local = os.path.exists(base) or not any(
             k.endswith(".revision") and v for k, v in model.vocab.facts.items()
         )
         name, title = folder.resolve().name, corpus.info.title
-        text = model_card.card(name, view, None if is_local else base, title, "test", measured)
+        text = model_card.card(name, view, None if is_local else base, title, measured)
         (draft / "README.md").write_text(text, encoding="utf-8")
     return measured
 
@@ -76,7 +76,7 @@ def _check_destination(folder: Path, run: Path, force: bool) -> None:
         raise RelexError(
             f"{folder} holds other files than an export. Choose another folder with -o."
         )
-    ours = {*_OTHER_FILES, *portable_code(), "__pycache__"}
+    ours = {*_OTHER_FILES, *portable_code(), "__pycache__", ".DS_Store"}
     if others := sorted({path.name for path in folder.iterdir()} - ours):
         raise RelexError(
             f"{folder} also holds {others[0]}, which would be lost. Choose another -o."

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from relex.corpus import Corpus
@@ -25,8 +26,8 @@ class Measured(NamedTuple):
     value: float
 
 
-def measure(model: MarkerModel, corpus: Corpus, split: str) -> Iterator[Measured]:
-    if model.finder and (gold := corpus.documents.get(split)):
+def measure(model: MarkerModel, corpus: Corpus) -> Iterator[Measured]:
+    if model.finder and (gold := corpus.documents.get("test")):
         results = model.extractor().extract(Document(each.id, each.text) for each in gold)
         predicted, info = (each.document for each in results), corpus.info
         compared = scores.compare_all(gold, predicted, info.inverses, info.came_as_tokens)
@@ -34,22 +35,22 @@ def measure(model: MarkerModel, corpus: Corpus, split: str) -> Iterator[Measured
         yield from (
             Measured(f"{kind}_f1", text, found[kind].f1) for kind, text in _MEANINGS.items()
         )
-    examples = corpus.splits[split]
-    answers = (str(each.label) for each in model.answers(model.logits(model.vectors(examples))))
-    f1 = corpus.info.scoring(Counter(zip(map(gold_of, examples), answers, strict=True))).f1
-    is_official = split == "test" and corpus.info.origin.get("test_as_released", True)
+    examples = corpus.splits["test"]
+    fitting = list(filter(model.fits, examples))
+    answers = (str(each.label) for each in model.answers(model.logits(model.vectors(fitting))))
+    counts = Counter(zip(map(gold_of, fitting), answers, strict=True))
+    # A pair that is too long for the model gets no relation, as in `extract`.
+    too_long = filterfalse(model.fits, examples)
+    counts.update((gold_of(each), str(corpus.info.negative_label)) for each in too_long)
+    f1 = corpus.info.scoring(counts).f1
+    is_official = corpus.info.origin.get("test_as_released", True)
     description = describe(*corpus.info.scoring)
     description = description if is_official else description.removeprefix("official ")
     yield Measured("f1", f"{description}, with the entities given", f1)
 
 
 def card(
-    name: str,
-    model: MarkerModel,
-    base: str | None,
-    corpus: str,
-    split: str,
-    measured: list[Measured],
+    name: str, model: MarkerModel, base: str | None, corpus: str, measured: list[Measured]
 ) -> str:
     """`base` is None for a checkpoint that is not on the Hub."""
     settings = model.settings
@@ -59,7 +60,7 @@ def card(
     ]
     result = {
         "task": {"type": "relation-extraction"},
-        "dataset": {"name": corpus, "type": corpus, "split": split},
+        "dataset": {"name": corpus, "type": corpus, "split": "test"},
         "metrics": metrics,
     }
     header = {
@@ -83,7 +84,7 @@ def card(
             f"This model {job}. relex fine-tuned it from {_text(base or 'a local checkpoint')} "
             f"on the corpus {_text(corpus)}. It needs only torch and transformers.\n",
             f"```python\n{_usage(model, types)}\n```\n",
-            f"| Score on the {split} split | Percent |\n|---|---:|",
+            "| Score on the test split | Percent |\n|---|---:|",
             *(f"| {_text(each.description)} | {each.value:.1f} |" for each in measured),
             "\nIt reads one sentence at a time, so it finds no relation across sentences.\n",
             "## Labels\n",
@@ -111,7 +112,7 @@ def _usage(model: MarkerModel, types: list[str]) -> str:
     keywords = "".join(
         f", {role}_type={kind}" for role, kind in zip(("head", "tail"), named, strict=False)
     )
-    lines.append(f'answer = model.predict("<e1>Ann Lee</e1> works for <e2>Acme</e2>."{keywords})')
+    lines.append(f'answer = model.predict("<e1>The head</e1> and <e2>the tail</e2>."{keywords})')
     return "\n".join(lines)
 
 

@@ -42,7 +42,7 @@ def check_folder(
     documents: Sequence[Document],
 ) -> None:
     """Raise an error unless the folder answers as the run does."""
-    records = list(map(_as_written, examples))
+    records = list(map(_as_written, filter(view.fits, examples)))
     texts = _to_extract_from(view, examples, documents)
     given = [each._asdict() | {"entities": _listed(each)} for each in texts]
     answers, triples = _in_another_process(folder, [records, given])
@@ -101,7 +101,10 @@ def _to_extract_from(
 
 
 def _listed(document: Document) -> list[dict[str, Any]] | None:
-    return None if document.entities is None else [each._asdict() for each in document.entities]
+    if document.entities is None:
+        return None
+    # Its text confirms an entity that begins or ends inside a word.
+    return [e._asdict() | {"text": document.text[e.start : e.end]} for e in document.entities]
 
 
 def _without_probability(triple: Triple) -> Triple:
@@ -115,7 +118,7 @@ def _in_another_process(folder: Path, questions: object) -> Any:
         # With an empty cache and no network, the folder must hold all that it needs.
         environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": scratch}
         environment |= {"HF_HUB_CACHE": scratch, "HF_MODULES_CACHE": scratch}
-        command = [sys.executable, "-I", "-c", _PROGRAM, *map(str, (folder, asked, answered))]
+        command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, (folder, asked, answered))]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode:
             last_line = done.stderr.strip().rpartition("\n")[2]

@@ -4,6 +4,7 @@ It also copies every module that this one imports, so they may import only each 
 library, torch and transformers.
 """
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -96,6 +97,11 @@ class RelexModel(PreTrainedModel):
         Mark it as in "<e1>Bayer</e1> bought <e2>Monsanto</e2>.". A model with typed markers also
         needs `head_type` and `tail_type`, as keywords or beside "text" in a dict.
         """
+
+        def completed(given: Any) -> dict[str, Any]:
+            return record | ({"text": given} if isinstance(given, str) else dict(given or {}))
+
         if record:
-            text = record | ({"text": text} if isinstance(text, str) else dict(text or {}))
+            is_one = text is None or isinstance(text, str | Mapping)
+            text = completed(text) if is_one else list(map(completed, text))
         return self.marker_model().predict(text)

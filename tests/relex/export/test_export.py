@@ -10,15 +10,22 @@ from dataclasses import replace
 
 import pytest
 import spacy
+import transformers
 import yaml
 from huggingface_hub import ModelCard
+from sklearn.metrics import f1_score
 
 import probing
 import relex as library
 from relex.corpus import Corpus
 from relex.errors import RelexError
 from relex.export import exporting, model_card, writing
-from tests.helpers import allennlp, relex, train, values, write_joint_config, write_lines
+from relex.huggingface.marker_model import MarkerModel
+from relex.huggingface.pieces import PieceSplitter
+from relex.text.documents import Document, Entity
+from relex.text.example import Span
+from relex.text.tokens import tokenised
+from tests.helpers import allennlp, example, relex, train, values, write_joint_config, write_lines
 
 ALONE = """
 import json, sys
@@ -79,6 +86,45 @@ def test_a_moved_folder_gives_the_runs_triples_without_relex(
     assert alone(folder, texts, tmp_path) == close == extracted_by(folder, texts, tmp_path)
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n  "])
+def test_a_byte_level_model_reads_wrapped_text_as_unwrapped(exported, pretrained, line_end):
+    run = library.load(exported).marker_model()
+    settings = replace(run.settings, pairing=run.settings.pairing | {"spacing": "file"})
+    tokenizer = transformers.AutoTokenizer.from_pretrained("roberta")
+    model = MarkerModel(settings, tokenizer, None, None, None, None)
+    splitter, seen = PieceSplitter(tokenizer, 64), []
+    for text in ("Ann works for Acme, Inc.", f"Ann works{line_end}for Acme, Inc."):
+        (window,) = model.windows(text)
+        tokens, _, spacing = tokenised(text, ())
+        pieces = splitter.split(tokens, (Span(0, 1), Span(3, 4)), "id", gaps=spacing.gaps)
+        assert pieces.ids == window.ids.tolist()
+        seen.append((pieces.ids, [text[a:b].split() for a, b in window.places.tolist()]))
+    assert seen[0] == seen[1]
+
+
+def test_a_pair_too_long_and_an_entity_inside_a_word_do_not_stop_it(pretrained, raw, tmp_path):
+    corpus = Corpus.load(raw)
+    first = next(each for each in corpus.splits["test"] if each.label != "no_relation")
+    types = {"head_type": first.head_type, "tail_type": first.tail_type}
+    corpus.splits["test"].append(
+        example("a " * 600, (0, 1), (599, 600), label=first.label, **types)
+    )
+    inside = Document("inside", "Levels of antiTNF stayed low.", [Entity(14, 17, first.head_type)])
+    corpus.documents["dev"].append(inside)
+    corpus.save(data := tmp_path / "data")
+    run = train(
+        tmp_path, "markers('bert')", "markers()", corpus=data, settings="epochs: 1, offset_dim: 0"
+    )
+    (measured,) = exporting.export(run, tmp_path / "folder", None, force=False)
+    *records, _ = json.loads((data / "test.json").read_text())
+    answers = [each["label"] for each in library.load(run).predict(records)] + ["no_relation"]
+    gold = [each.label for each in corpus.splits["test"]]
+    labels = sorted({*gold, *answers} - {"no_relation"})
+    assert measured.value == pytest.approx(
+        100 * f1_score(gold, answers, labels=labels, average="micro")
+    )
+
+
 def test_a_model_without_packing_or_entities_predicts_and_takes_given_entities(
     pretrained, tmp_path
 ):
@@ -91,6 +137,9 @@ def test_a_model_without_packing_or_entities_predicts_and_takes_given_entities(
     )
     expected = ours.predict(text, **types)["probabilities"]
     assert theirs.predict(text, **types)["probabilities"] == pytest.approx(expected, abs=1e-5)
+    assert theirs.predict([text, {"text": text}], **types) == theirs.predict(
+        [{"text": text} | types] * 2
+    )
     with pytest.raises(RelexError, match="does not find entities"):
         theirs.extract("Ann is at Acme.")
     with pytest.raises(RelexError, match="Give head_type and tail_type"):
@@ -170,9 +219,7 @@ def test_the_folder_holds_no_path_and_its_card_keeps_labels_as_text(exported, wo
     model = library.load(exported).marker_model()
     model.settings = replace(model.settings, labels=["<b>x</b>|y", "no"])
     measured = [model_card.Measured("f1", "F1: without no\n---", 1.0)]
-    _, header, body = model_card.card("yes", model, None, "a: b", "test", measured).split(
-        "---\n", 2
-    )
+    _, header, body = model_card.card("yes", model, None, "a: b", measured).split("---\n", 2)
     (index,) = yaml.safe_load(header)["model-index"]
     assert (index["name"], index["results"][0]["dataset"]["name"]) == ("yes", "a: b")
     assert r"- \<b\>x\</b\>\|y" in body
