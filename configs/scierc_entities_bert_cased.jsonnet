@@ -2,7 +2,7 @@ local relex = import 'lib/relex.libsonnet';
 
 relex.experiment(
   corpus=relex.corpus('scierc'),
-  embedding=relex.embeddings.markers('google-bert/bert-base-cased'),
+  embedding=relex.embeddings.markers('google-bert/bert-base-cased', bfloat16=true),
   encoder=relex.encoders.markers(),
   entities=true,
 )
