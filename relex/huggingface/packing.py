@@ -6,10 +6,12 @@ last pieces. The text does not see them, and a pair sees only the text and itsel
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from relex.huggingface.feeding import accepted, embed_pieces
 
@@ -19,6 +21,8 @@ PAIRS_IN_A_PACK = 64
 _PIECES_IN_A_PASS = 4096
 # On a CPU, a pass of its own costs about as much as this many pieces of padding.
 _PADDING_WORTH_A_PASS = 48
+# Training keeps the states of this many pieces. One long list of entities can have ten times more.
+_PIECES_KEPT_FOR_GRADIENTS = 2048
 
 
 def packs_of(texts: Sequence[Hashable]) -> list[list[int]]:
@@ -170,7 +174,13 @@ class PackedReader(NamedTuple):
 
     def _passes(self, packs: Sequence[Pack]) -> Iterator[tuple[list[Pack], Sequence[torch.Tensor]]]:
         device = self.symbols.device
-        groups = list(passes(packs, device))
+        size = sum(len(each.ids) for each in packs)
+        if torch.is_grad_enabled() and size > _PIECES_KEPT_FOR_GRADIENTS:
+            # The gradients are the same, but each pack is read again when they are computed.
+            groups = [[each] for each in packs]
+            run: Callable[..., Any] = partial(checkpoint, states_under, use_reentrant=False)
+        else:
+            groups, run = list(passes(packs, device)), states_under
         # One lookup for all passes, since each lookup's gradient is as large as the whole table.
         ids = [pad_sequence([*map(self.noise, group)], batch_first=True) for group in groups]
         embedded = embed_pieces(
@@ -181,7 +191,7 @@ class PackedReader(NamedTuple):
             owners = pad_sequence([each.owners for each in group], True, padding_value=-1)
             inputs, places = part.unflatten(0, positions.shape), positions + self.first_position
             is_visible = visibility(owners.to(device))
-            yield group, states_under(self.model, inputs, is_visible, places.to(device))
+            yield group, run(self.model, inputs, is_visible, places.to(device))
 
 
 def _without_pairs(ids: torch.Tensor) -> Pack:

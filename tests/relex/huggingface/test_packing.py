@@ -211,3 +211,30 @@ def test_a_marker_model_reads_the_written_text_only_if_it_was_trained_on_such(pr
     # As in an archive of an earlier release.
     del predictor._model.vocab.facts["keeps_spacing"]
     assert predictor.predict(written) == predictor.predict(record)
+
+
+def test_a_long_list_keeps_little_for_its_gradients_and_gets_the_same_ones(pretrained, monkeypatch):
+    model = transformers.AutoModel.from_pretrained("bert").eval()
+    symbols = torch.randn(5, model.config.hidden_size, requires_grad=True)
+    text, pairs = torch.arange(5, 25), 10 * packing.PAIRS_IN_A_PACK
+    packs = packing.pack(
+        text.expand(pairs, -1),
+        torch.ones(pairs, len(text), dtype=torch.bool),
+        -torch.arange(1, 5).expand(pairs, -1),
+        torch.randint(len(text), (pairs, 4), generator=torch.Generator().manual_seed(0)),
+    )
+
+    def trained():
+        kept = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda x: kept.append(x.nbytes) or x, lambda x: x
+        ):
+            vectors, _ = packing.PackedReader(model, symbols, 0).read(packs, [-1])
+        weights = [symbols, *model.encoder.parameters()]
+        return sum(kept), torch.autograd.grad(vectors.sin().mean(), weights)
+
+    little, gradients = trained()
+    monkeypatch.setattr(packing, "_PIECES_KEPT_FOR_GRADIENTS", 10**6)
+    much, expected = trained()
+    assert 5 * little < much
+    torch.testing.assert_close(gradients, expected)
