@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import product
 from typing import NamedTuple
 
 from relex.errors import RelexError, brief
@@ -58,11 +59,17 @@ def decoded(tags: Iterable[Tag | None]) -> list[tuple[Span, str | None]]:
     return found
 
 
-def tagged_entities(names: Iterable[str]) -> list[tuple[Span, str | None]]:
-    """Return the entities of one sentence of a corpus, where a tag may also be a plain type."""
+def tagged_entities(
+    names: Iterable[str], of_file: Collection[str] = ()
+) -> list[tuple[Span, str | None]]:
+    """Return the entities of one sentence of a corpus, where a tag may also be a plain type.
+
+    `of_file` has the file's other tags, since one sentence may not show the scheme.
+    """
     names = list(names)
-    inside = [name for name in names if not _OUTSIDE.fullmatch(name)]
-    for scheme in _SCHEMES:
+    # One stray tag elsewhere in the file must not hide the scheme of this sentence.
+    for known, scheme in product(({*names, *of_file}, set(names)), _SCHEMES):
+        inside = [name for name in known if not _OUTSIDE.fullmatch(name)]
         tags = _under(scheme, inside)
         places = {tag.place for tag in tags.values()}
         # Plain types such as L, e-mail or VITAMIN_B only look like a scheme.

@@ -47,6 +47,10 @@ class Format(ABC):
         twin.settings = settings
         return twin
 
+    def informed_by(self, records: Iterable[Record]) -> Self:
+        """Return the format for a file with these first records, if one record shows too little."""
+        return self
+
     def survey(self, records: Iterable[Any]) -> Survey | None:
         """Infer the offset convention from a file's first records, if the format has several."""
         return None

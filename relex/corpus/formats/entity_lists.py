@@ -1,10 +1,11 @@
 """Reads sentences or documents with lists of entities and relations: CrossRE, DyGIE and SpERT."""
 
 import bisect
+import copy
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 from relex.corpus.formats import values
 from relex.corpus.formats.base import JsonFormat, register
@@ -33,6 +34,14 @@ _Crossing = tuple[Place, Place, str | None]
 @register("entities")
 class Entities(JsonFormat):
     implies_negatives = True
+    file_tags: frozenset[str] = frozenset()
+
+    def informed_by(self, records: Iterable[Record]) -> Self:
+        lists = (record[key] for record in records if (key := _key_of_tags(record)))
+        tags = (tag for each in lists if isinstance(each, list) for tag in each)
+        twin = copy.copy(self)
+        twin.file_tags = frozenset(tag for tag in tags if isinstance(tag, str))
+        return twin
 
     def fits(self, record: Record) -> bool:
         has_tokens = any(isinstance(record.get(key), list) for key in _SENTENCE_KEYS)
@@ -47,7 +56,9 @@ class Entities(JsonFormat):
             if not isinstance(value, list | dict)
         }
         sentences, crossing = (
-            _document(record) if "sentences" in record else ([_sentence(record)], [])
+            _document(record)
+            if "sentences" in record
+            else ([_sentence(record, self.file_tags)], [])
         )
         notes.update(crossing_note(str(label)) for _, _, label in crossing)
         if len(sentences) == 1 and isinstance(text := record.get("text"), str):
@@ -61,7 +72,7 @@ class Entities(JsonFormat):
             yield from pairs(sentence, prefix, fields, notes)
 
 
-def _sentence(record: Record) -> AnnotatedSentence:
+def _sentence(record: Record, file_tags: Collection[str]) -> AnnotatedSentence:
     tokens = values.strings(values.required(record, "sentence", "tokens"), "the sentence")
     relations = values.listed(record.get("relations") or [], "'relations'")
     entities: list[tuple[Span, str | None]] = []
@@ -73,7 +84,7 @@ def _sentence(record: Record) -> AnnotatedSentence:
         tags = values.strings(record[key], repr(key))
         if len(tags) != len(tokens):
             raise RelexError(f"it has {len(tokens)} tokens, but {len(tags)} {key!r}.")
-        entities = tagged_entities(tags)
+        entities = tagged_entities(tags, file_tags)
     else:
         return _from_rows(tokens, record.get("ner") or [], relations, 0)
     spans = dict(enumerate(span for span, _ in entities))

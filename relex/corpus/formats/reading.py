@@ -156,10 +156,9 @@ class Reader:
         if self.settings.counting:
             return [opened for _, opened in files]
         surveys = []
-        for file, (file_format, records) in files:
+        for file, opened in files:
             with located(file):
-                first = islice(records(), _RECORDS_SURVEYED)
-                surveys.append(file_format.survey(r for _, r in first if isinstance(r, dict)))
+                surveys.append(opened.format.survey(_first_records(opened)))
         proved: dict[type, set[Counting]] = defaultdict(set)
         for (_, opened), survey in zip(files, surveys, strict=True):
             if survey and survey.proved:
@@ -180,9 +179,10 @@ class Reader:
         examples: list[Example] = []
         stem, found = file.name.removesuffix(".gz").rsplit(".", 1)[0], Counter[str]()
         with located(file), collector_paused():
+            file_format = opened.format.informed_by(_first_records(opened))
             for place, record in opened.records():
                 try:
-                    own, whole = self._convert(opened.format, record, found, stem, len(examples))
+                    own, whole = self._convert(file_format, record, found, stem, len(examples))
                 except RelexError as error:
                     message = f"{place}{_identity(record)}: {error}"
                     if isinstance(error, UnclearDirection):
@@ -314,6 +314,12 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _first_records(opened: Opened) -> Iterator[dict[str, Any]]:
+    for _, record in islice(opened.records(), _RECORDS_SURVEYED):
+        if isinstance(record, dict):
+            yield record
 
 
 def _counting(survey: Survey, of_fellows: set[Counting]) -> Counting:

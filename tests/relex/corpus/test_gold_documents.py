@@ -297,6 +297,16 @@ def test_every_scheme_of_tags_gives_the_same_entities(begin, inside, kind):
     assert document.relations == [Relation(Entity(0, 7, kind), Entity(16, 25, kind), "founded")]
 
 
+def test_a_sentence_of_one_word_entities_takes_the_scheme_of_its_file():
+    relations = [{"head": 0, "tail": 1, "type": "met"}]
+    records = [
+        {"tokens": ["Ann", "met", "Bo"], "tags": ["PER_B", "O", "PER_B"]},
+        {"tokens": ["Ann", "Lee", "met", "Bo"], "tags": ["PER_B", "PER_I", "O", "PER_B"]},
+    ]
+    corpus = prepared([each | {"relations": relations} for each in records], "--test-only")
+    assert {e.type for each in corpus.documents["test"] for e in each.entities} == {"PER"}
+
+
 def test_documents_that_nobody_annotated_are_no_gold():
     Path("brat").mkdir()
     marks = "T1\tP 1 4\tAnn\nT2\tP 9 11\tBo\nR1\tmet Arg1:T1 Arg2:T2\n"
