@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
@@ -31,7 +31,7 @@ from relex.corpus.prepared import (
     inverses_of,
     pooled,
 )
-from relex.corpus.preparing import corrections, gold_documents, model_labels, pairing
+from relex.corpus.preparing import corrections, gold_documents, model_labels, pairing, repeats
 from relex.corpus.preparing.input_files import Given, on_disk, read_records, read_sources
 from relex.corpus.preparing.known_corpora import DDI_TEST_PAIRS, SEMEVAL_LABELS, correct, reading_of
 from relex.corpus.preparing.labels import (
@@ -41,7 +41,6 @@ from relex.corpus.preparing.labels import (
     with_one_row_a_pair,
 )
 from relex.corpus.preparing.pairing import thin_negatives
-from relex.corpus.preparing.repeats import kept_apart, sentences_of
 from relex.corpus.preparing.splitting import DEFAULT_SHARES, Draw, fill_splits, group_field
 from relex.corpus.preparing.summary import WARNINGS, corpus_warnings
 from relex.errors import RelexError
@@ -109,10 +108,11 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     spellings = names_in(pooled(given.splits)) if base else set()
     # These are the examples whose documents the files must give.
     new = {} if base or (folders and folders == options.sources) else given.splits
-    spared: Collection[str] = ()
+    is_of_the_folder = repeats.is_among([], [])
     if base and (more := [each for each in options.sources if each != base]):
-        # Its train split stays whole, so that models with and without the new files compare.
-        spared = sentences_of(given.splits.get("train", ()), of_folders.get("train", ()))
+        is_of_the_folder = repeats.is_among(
+            given.splits.get("train", []), of_folders.get("train", [])
+        )
         new = _add_files(given, more, options, reader, info.negative_label)
     notes, stored = reader.notes, earlier.origin if earlier else _shared_rules(folders)
     # Negatives that an earlier preparation left out are still missing.
@@ -148,12 +148,17 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
         )
         documents = gold_documents.joined(of_folders, documents, still_fit, notes)
         unchecked = [*(d for d in of_folders.get("train", ()) if d.is_by_model), *unchecked]
-    held_out = ["dev", "test"] if folders and len(options.sources) > 1 else division.drawn
-    if held_out == ["dev"]:  # a corpus that came with its test split keeps its published counts
-        spared = sentences_of(splits["train"], ())
+    apart = ["dev", "test"] if folders and len(options.sources) > 1 else division.drawn
+    # A folder's documents stay held out even where the new corpus cannot keep them.
+    gold = documents or ({} if division.drawn else of_folders)
+    held_out = [e for s in apart for e in splits[s]], [d for s in apart for d in gold.get(s, ())]
+    if apart == ["dev"]:  # a corpus that came with its test split keeps its published counts
+        is_spared: Callable[[repeats.Sentence], bool] = repeats.has_a_pair
     elif division.drawn or new.get("dev") or new.get("test"):
-        spared = ()
-    splits, documents = kept_apart(splits, documents, held_out, spared, notes)
+        is_spared = repeats.is_among([], [])
+    else:  # the folder's train split stays whole, so that models with and without new files compare
+        is_spared = is_of_the_folder
+    splits, documents = repeats.kept_apart(splits, documents, held_out, is_spared, notes)
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
     if rules.type_pairs:
         documents = gold_documents.of_types(documents, rules.type_pairs)

@@ -1,8 +1,9 @@
 """Finds the sentences of new text that a corpus has already, so that none leaks into train."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial, reduce
+from itertools import chain
 
 from relex.corpus.prepared import Documents, Splits
 from relex.errors import RelexError
@@ -15,30 +16,26 @@ _LONG = 25
 _LEFT_OUT = "train examples whose sentence dev or test has too (left out)"
 _CUT = "sentences of train's documents that dev or test has too (cut out of train)"
 
+Sentence = Example | Document
+# What a sentence holds. A title that is only a name may stand inside any other sentence.
+_NO_ENTITY, _ONLY_A_NAME, _ANNOTATION = range(3)
+
 
 def kept_apart(
     splits: Splits,
     documents: Documents,
-    held_out: Sequence[str],
-    spared: Collection[str],
+    held_out: tuple[Sequence[Example], Sequence[Document]],
+    is_spared: Callable[[Sentence], bool],
     notes: Counter[str],
 ) -> tuple[Splits, Documents]:
-    """Take from train each sentence that the `held_out` splits have too.
-
-    `spared` holds the letters of the sentences that stay in any case.
-    """
-    if not held_out:
+    """Take from train each sentence that the held-out examples or documents have too."""
+    if not any(held_out):
         return splits, documents
     train = splits["train"]
-    repeats = Repeats(
-        train,
-        documents.get("train", []),
-        [each for split in held_out for each in splits[split]],
-        [each for split in held_out for each in documents.get(split, ())],
-    )
+    repeats = Repeats(train, documents.get("train", []), *held_out)
 
-    def may_stay(sentence: Example | Document) -> bool:
-        return sentence not in repeats or letters(sentence.text) in spared
+    def may_stay(sentence: Sentence) -> bool:
+        return sentence not in repeats or is_spared(sentence)
 
     examples = list(filter(may_stay, train))
     notes[_LEFT_OUT] += len(train) - len(examples)
@@ -57,6 +54,19 @@ def kept_apart(
     return splits | {"train": examples}, documents | of_train
 
 
+def is_among(
+    examples: Sequence[Example], documents: Sequence[Document]
+) -> Callable[[Sentence], bool]:
+    """Return a test for these very sentences, and not for copies under other ids."""
+    sentences = (each for document in documents for each in document.sentences())
+    known = {(each.id, each.text) for each in chain[Sentence](examples, sentences)}
+    return lambda sentence: (sentence.id, sentence.text) in known
+
+
+def has_a_pair(sentence: Sentence) -> bool:
+    return isinstance(sentence, Example) or len(sentence.entities or ()) > 1
+
+
 class Repeats:
     """Holds those sentences of the new examples and documents that the known ones have too.
 
@@ -70,28 +80,36 @@ class Repeats:
         known_examples: Sequence[Example],
         known_documents: Sequence[Document],
     ) -> None:
-        new = sentences_of(examples, documents)
-        known = sentences_of(known_examples, known_documents)
-        annotated = {text for text, has_entity in known.items() if has_entity}
-        self._of_annotated = annotated | {outer for _, outer in _inside(annotated, new)}
+        new, known = _sentences(examples, documents), _sentences(known_examples, known_documents)
+        annotated = {text for text, held in known.items() if held == _ANNOTATION}
+        self._of_annotated = {text for text, held in known.items() if held != _NO_ENTITY}
+        self._of_annotated |= {outer for _, outer in _inside(annotated, new)}
         self._of_any = known.keys() | {inner for inner, _ in _inside(new, known)}
         # Placeholders make the rows of one sentence differ.
         keys = {each.sentence_key for each in known_examples if each.sentence_key}
         self._of_any |= {letters(each.text) for each in examples if each.sentence_key in keys}
 
-    def __contains__(self, sentence: Example | Document) -> bool:
+    def __contains__(self, sentence: Sentence) -> bool:
         text = letters(sentence.text)
         has_entity = isinstance(sentence, Example) or bool(sentence.entities)
         return text in self._of_annotated or (has_entity and text in self._of_any)
 
 
-def sentences_of(examples: Sequence[Example], documents: Sequence[Document]) -> dict[str, bool]:
-    """Map each sentence's letters to whether it has an entity."""
-    found = dict.fromkeys(map(letters, {each.text for each in examples}), True)
+def _sentences(examples: Sequence[Example], documents: Sequence[Document]) -> dict[str, int]:
+    """Map each sentence's letters to what it holds."""
+    found = dict.fromkeys(map(letters, {each.text for each in examples}), _ANNOTATION)
     for sentence in (each for document in documents for each in document.sentences()):
         key = letters(sentence.text)
-        found[key] = found.get(key, False) or bool(sentence.entities)
+        found[key] = max(found.get(key, _NO_ENTITY), _held_by(sentence))
     return found
+
+
+def _held_by(sentence: Document) -> int:
+    if not sentence.entities:
+        return _NO_ENTITY
+    start, end, _ = sentence.entities[0]
+    is_mostly_one_name = 2 * (end - start) > len(sentence.text.strip())
+    return _ONLY_A_NAME if is_mostly_one_name and not has_a_pair(sentence) else _ANNOTATION
 
 
 def _inside(texts: Collection[str], others: Collection[str]) -> Iterator[tuple[str, str]]:

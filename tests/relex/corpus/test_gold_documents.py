@@ -262,8 +262,39 @@ def test_a_joined_test_split_takes_its_sentences_out_of_train(other):
 def test_added_files_leave_the_train_split_of_a_prepared_folder_whole():
     splits = {"train": range(20), "dev": range(20, 25), "test": range(18, 30)}
     before = prepared(story(n) | {"split": name} for name, part in splits.items() for n in part)
-    relex("prepare", "more", "--from", "data/mine", write_lines(Path("new.jsonl"), [story(99)]))
-    assert people_in(Corpus.load("data/more"), "train") == people_in(before, "train") | {"Ann99"}
+    relex(
+        "prepare",
+        "more",
+        "--from",
+        "data/mine",
+        write_lines(Path("new.jsonl"), [story(99), story(19) | {"id": "copy"}]),
+    )
+    after = Corpus.load("data/more")
+    assert [each.id for each in after.documents["train"]] == [*map(str, range(20)), "99"]
+    assert len(after.splits["train"]) == len(before.splits["train"]) + 2
+
+
+def test_a_title_that_is_a_name_takes_no_sentence_out_of_train():
+    name = "Massachusetts Institute of Technology"
+    title = {"id": "t", "text": name, "entities": [{"start": 0, "end": len(name), "type": "X"}]}
+    prepared(story(n, f"At the {name}, ") for n in range(40))
+    write_lines(Path("test.jsonl"), [title | {"relations": []}, story(99)])
+    relex("prepare", "more", "--from", "data/mine", "test.jsonl")
+    assert Corpus.load("data/more").splits["train"] == Corpus.load("data/mine").splits["train"]
+
+
+def test_added_pairs_take_no_sentence_from_the_documents_of_test():
+    alone = {"text": "Zed left the board.", "entities": [{"start": 0, "end": 3, "type": "X"}]}
+    splits = {"train": range(20), "dev": range(20, 25), "test": range(25, 30)}
+    records = [story(n) | {"split": name} for name, part in splits.items() for n in part]
+    before = prepared([*records, alone | {"relations": [], "split": "test"}])
+    pairs = [
+        {"text": f"<e1>{who}</e1> left the <e2>board</e2>.", "label": "left"}
+        for who in ("Zed", "Bo")
+    ]
+    relex("prepare", "more", "--from", "data/mine", write_lines(Path("pairs.jsonl"), pairs))
+    added = Corpus.load("data/more").splits["train"][len(before.splits["train"]) :]
+    assert [each.text for each in added] == ["Bo left the board."]
 
 
 def test_decomposed_accents_keep_a_document_in_the_split_of_its_examples():
