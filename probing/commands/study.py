@@ -85,7 +85,6 @@ def _run(args: argparse.Namespace) -> None:
     points = None if args.fail_if_worse is None else gate.tolerated_points(args.fail_if_worse)
     merged = [job for path in args.merge for job in exports_in(path)]
     options = Options.read(given_options(args, STUDY))
-    earlier = output.previous_results()
     planned = plan(
         read_configs(args.configs, lambda path: training.read_config(path, args.overrides)),
         training.try_building,
@@ -97,7 +96,7 @@ def _run(args: argparse.Namespace) -> None:
         grid=parse_grid(args.sweep),
         test_data=args.test_data,
         has_curve=args.curve,
-        earlier_corpus=earlier.corpus.folder if earlier else None,
+        earlier=output.previous_results(),
     )
     # For --fail-if-worse: a merged job is the reference, and the folder's others are not judged.
     names = [j.name for j in merged if not j.part] + [j.name for j in planned if not j.part]

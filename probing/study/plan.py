@@ -17,7 +17,7 @@ from probing.probes import baselines
 from probing.probes.labelling import label
 from probing.results.files import UNSAFE_IN_NAME, check_name
 from probing.results.learning_curve import SHARES
-from probing.results.records import CorpusRecord
+from probing.results.records import CorpusRecord, ResultSet
 from probing.study.jobs import (
     CODE,
     PROBING_CODE,
@@ -125,17 +125,19 @@ def plan(
     grid: Sequence[Settings] = ({},),
     test_data: Sequence[Path] = (),
     has_curve: bool = False,
-    earlier_corpus: str | None = None,
+    earlier: ResultSet | None = None,
 ) -> list[Job]:
     """Check the configs and corpora, and return a job for each config, setting and seed.
 
     `included` lists all the user's modules, any of which may hold tasks, edits or analyses.
-    `earlier_corpus` is the folder of the corpus that the results in `output` are on.
+    `earlier` has the results that `output` holds already.
     """
     variants = _variants(configs, grid)
     homes = {name: Path(each.config["train_data_path"]).parent for name, each in variants.items()}
     folders = list(dict.fromkeys(homes.values()))
-    probed = {folder: _corpus_to_probe_on(folder, folders, earlier_corpus) for folder in folders}
+    # Models that this command does not name stay on their corpus, so the others must join them.
+    fixed = earlier.corpus.folder if earlier and set(earlier.models) - variants.keys() else None
+    probed = {folder: _corpus_to_probe_on(folder, folders, fixed) for folder in folders}
     corpora = _corpora([*folders, *probed.values(), *test_data], with_analyses(options))
     if has_curve:
         _check_can_draw_curve(variants, folders, seeds)

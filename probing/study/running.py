@@ -119,11 +119,13 @@ def check_folder(jobs: Sequence[Job], output: Output) -> None:
         )
     for job in jobs:
         if job.status.startswith("to redo") and job.path(PROBE, files.RESULTS_FILE).is_file():
-            before = files.read(job.path(PROBE), with_tables=False).corpus
+            results = files.read(job.path(PROBE), with_tables=False)
+            trained_on = results.sources[job.name].trained_on
+            before = trained_on.name if trained_on else results.corpus.title
             now = CorpusInfo.beside(Path(job.config["train_data_path"]).parent)
-            if now and now.name != before.name and not output.force:
+            if now and now.title != before and not output.force:
                 raise RelexError(
-                    f"{output.folder} holds {job.name} on another corpus ({before.title}). Rename "
+                    f"{output.folder} holds {job.name} on another corpus ({before}). Rename "
                     "the config, choose another -o, or add --force to replace it."
                 )
 

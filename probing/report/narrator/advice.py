@@ -74,7 +74,9 @@ def _measured(view: View, name: str, task: str) -> Iterator[tuple[Row, Step]]:
             line = shlex.join(["relex", "extract", source.location, "new.jsonl", *flags])
             yield gain, Step(f"{text} This model can prepare the labels:", line, "#gains")
         else:
-            folders = [corpus.folder or "YOUR_CORPUS", "new/"]
+            # A study may have probed the model on another corpus with the same test split.
+            is_its_own = source.trained_on and source.trained_on.hash == corpus.hash
+            folders = [corpus.folder if is_its_own and corpus.folder else "YOUR_CORPUS", "new/"]
             line = shlex.join(["relex", "prepare", "more", "--from", *folders])
             yield gain, Step(f"{text} Then add those files to train:", line, "#gains")
 
@@ -113,7 +115,7 @@ def _measuring(view: View, name: str) -> Iterator[Step]:
     if not lacking or not source.location or source.location.endswith(".tar.gz"):
         return
     text = f"Measure what {' and '.join(lacking.values())} would gain"
-    if source.seeds:
+    if source.seeds and not view.results.trials:  # a sweep cannot draw a curve
         yield Step(f"{text}. Run this study again with:", " ".join(lacking), "docs/results.md")
     else:
         # Every run's config has this name, so two runs cannot share a study's folder.

@@ -158,17 +158,23 @@ def test_models_that_share_only_a_test_split_are_paired(corpus, tmp_path):
 
 
 def test_they_are_paired_whichever_command_trained_them(corpus, tmp_path, capsys):
-    with_part_of_train(corpus, 0.5, 1).save(tmp_path / "half")
+    half = with_part_of_train(corpus, 0.5, 1)
+    replace(half, info=replace(half.info, name="half")).save(tmp_path / "half")
     small = config(tmp_path / "small.jsonnet", corpus=tmp_path / "half")
     large = config(tmp_path / "large.jsonnet")
     for each in (small, large):
         allennlp("study", each, *OPTIONS, "-o", tmp_path / "out")
     results = probing.Results.load(tmp_path / "out")
     assert {row.metric for row in results.rows if row.versus} >= {"f1_difference"}
-    for configs in ([small], [large], [small, large]):
+    changed = ("--overrides", '{"trainer.num_epochs": 1}')
+    for given, status in (
+        ([small], "finished"),
+        ([large], "finished"),
+        ([large, *changed], "to redo"),
+    ):
         capsys.readouterr()
-        allennlp("study", *configs, *OPTIONS, "--dry-run", "-o", tmp_path / "out")
-        assert capsys.readouterr().out.count(": finished") == len(configs)
+        allennlp("study", *given, *OPTIONS, "--dry-run", "-o", tmp_path / "out")
+        assert f"seed 1: {status}" in capsys.readouterr().out
 
 
 def test_a_stopped_part_does_not_pass_for_one_of_a_changed_config(study, tmp_path):
