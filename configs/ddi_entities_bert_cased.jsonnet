@@ -2,7 +2,9 @@ local relex = import 'lib/relex.libsonnet';
 
 relex.experiment(
   corpus=relex.corpus('ddi'),
-  embedding=relex.embeddings.markers('google-bert/bert-base-cased'),
+  embedding=relex.embeddings.markers('google-bert/bert-base-cased', bfloat16=true),
   encoder=relex.encoders.markers(),
   entities=true,
+  // The recipe's 16 epochs would take four hours or more on one core.
+  settings={ epochs: 6 },
 )

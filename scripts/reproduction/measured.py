@@ -49,6 +49,9 @@ FROM_RAW_TEXT = {
     "conll04_entities_minilm": "CoNLL04, MiniLM",
     "conll04_entities_bert_cased": "CoNLL04, BERT cased",
     "scierc_entities_minilm": "SciERC, MiniLM",
+    "scierc_entities_bert_cased": "SciERC, BERT cased",
+    "ddi_entities_minilm": "DDI, MiniLM",
+    "ddi_entities_bert_cased": "DDI, BERT cased, 6 epochs",
 }
 JOBS = DOCS / "jobs"
 REMEDY_JOBS = JOBS / "remedies"
