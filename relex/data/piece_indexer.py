@@ -8,6 +8,7 @@ from allennlp.data import Token, TokenIndexer
 from relex.data.role_tokens import ROLES, ArgumentToken, Role, find_argument, warn_of_unseen
 from relex.data.vocabulary import KEEPS_SPACING, RelationVocabulary
 from relex.huggingface.pieces import NO_WORD, UNSEEN, MarkerIds, marker_ids, marker_names
+from relex.text.spacing import unwrapped
 
 SYMBOLS = "symbols"
 
@@ -53,7 +54,7 @@ class PieceIndexer(TokenIndexer):
             markers = tuple(_markers(r, vocabulary, example.id) for r in (head_role, tail_role))
         # A frozen encoder gives a vector for each word, so there each needs pieces of its own.
         keeps_spacing = self.markers and vocabulary.facts.get(KEEPS_SPACING)
-        gaps = example.spacing.gaps if keeps_spacing and example.spacing else None
+        gaps = unwrapped(example.spacing.gaps) if keeps_spacing and example.spacing else None
         pieces = splitter.split(
             words, (head, tail), example.id, None if self.packed else markers, gaps
         )

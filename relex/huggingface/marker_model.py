@@ -187,7 +187,8 @@ class MarkerModel:
         return self._reader.read(packs, [-1])[0][:, 0]
 
     def _pieces(self, example: Example, markers: tuple[MarkerIds, MarkerIds] | None) -> Pieces:
-        gaps = example.spacing.gaps if self.settings.keeps_spacing and example.spacing else None
+        spacing = example.spacing if self.settings.keeps_spacing else None
+        gaps = unwrapped(spacing.gaps) if spacing else None
         arguments = (example.head, example.tail)
         return self._splitter.split(example.words, arguments, example.id, markers, gaps)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from relex.errors import RelexError
 from relex.text.example import Span
-from relex.text.spacing import joined, unwrapped
+from relex.text.spacing import joined
 from relex.text.windows import widest_window
 
 NO_WORD = -1
@@ -148,7 +148,7 @@ class PieceSplitter:
         arguments: Sequence[Span] = (),
     ) -> list[list[int]]:
         texts = [word if isinstance(word, str) else "x" for word in words]
-        spaces = unwrapped(gaps or ("", *[" "] * (len(words) - 1), ""))
+        spaces = list(gaps or ("", *[" "] * (len(words) - 1), ""))
         for at in range(1, len(words)):  # no piece may join a symbol to its neighbour
             if not (spaces[at] or (isinstance(words[at - 1], str) and isinstance(words[at], str))):
                 spaces[at] = " "

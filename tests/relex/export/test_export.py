@@ -21,9 +21,8 @@ from relex.corpus import Corpus
 from relex.errors import RelexError
 from relex.export import exporting, model_card, writing
 from relex.huggingface.marker_model import MarkerModel
-from relex.huggingface.pieces import PieceSplitter
 from relex.text.documents import Document, Entity
-from relex.text.example import Span
+from relex.text.example import Example, Span
 from relex.text.tokens import tokenised
 from tests.helpers import allennlp, example, relex, train, values, write_joint_config, write_lines
 
@@ -89,14 +88,18 @@ def test_a_moved_folder_gives_the_runs_triples_without_relex(
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n  "])
 def test_a_byte_level_model_reads_wrapped_text_as_unwrapped(exported, pretrained, line_end):
     run = library.load(exported).marker_model()
-    settings = replace(run.settings, pairing=run.settings.pairing | {"spacing": "file"})
+    settings = replace(
+        run.settings, keeps_spacing=True, pairing=run.settings.pairing | {"spacing": "file"}
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained("roberta")
     model = MarkerModel(settings, tokenizer, None, None, None, None)
-    splitter, seen = PieceSplitter(tokenizer, 64), []
+    seen = []
     for text in ("Ann works for Acme, Inc.", f"Ann works{line_end}for Acme, Inc."):
         (window,) = model.windows(text)
         tokens, _, spacing = tokenised(text, ())
-        pieces = splitter.split(tokens, (Span(0, 1), Span(3, 4)), "id", gaps=spacing.gaps)
+        pieces = model._pieces(
+            Example(id="", tokens=tokens, head=Span(0, 1), tail=Span(3, 4), spacing=spacing), None
+        )
         assert pieces.ids == window.ids.tolist()
         seen.append((pieces.ids, [text[a:b].split() for a, b in window.places.tolist()]))
     assert seen[0] == seen[1]
