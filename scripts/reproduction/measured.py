@@ -51,7 +51,6 @@ FROM_RAW_TEXT = {
     "scierc_entities_minilm": "SciERC, MiniLM",
     "scierc_entities_bert_cased": "SciERC, BERT cased",
     "ddi_entities_minilm": "DDI, MiniLM",
-    "ddi_entities_bert_cased": "DDI, BERT cased, 6 epochs",
 }
 JOBS = DOCS / "jobs"
 REMEDY_JOBS = JOBS / "remedies"
