@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import filterfalse
+from itertools import compress
 from typing import NamedTuple
 
 from relex.corpus import Corpus
@@ -36,13 +36,11 @@ def measure(model: MarkerModel, corpus: Corpus) -> Iterator[Measured]:
             Measured(f"{kind}_f1", text, found[kind].f1) for kind, text in _MEANINGS.items()
         )
     examples = corpus.splits["test"]
-    fitting = list(filter(model.fits, examples))
-    answers = (str(each.label) for each in model.answers(model.logits(model.vectors(fitting))))
-    counts = Counter(zip(map(gold_of, fitting), answers, strict=True))
+    fits = list(map(model.fits, examples))
+    answers = iter(model.answers(model.logits(model.vectors(list(compress(examples, fits))))))
     # A pair that is too long for the model gets no relation, as in `extract`.
-    too_long = filterfalse(model.fits, examples)
-    counts.update((gold_of(each), str(corpus.info.negative_label)) for each in too_long)
-    f1 = corpus.info.scoring(counts).f1
+    labels = (str(next(answers).label if fit else corpus.info.negative_label) for fit in fits)
+    f1 = corpus.info.scoring(Counter(zip(map(gold_of, examples), labels, strict=True))).f1
     is_official = corpus.info.origin.get("test_as_released", True)
     description = describe(*corpus.info.scoring)
     description = description if is_official else description.removeprefix("official ")
