@@ -108,11 +108,10 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     spellings = names_in(pooled(given.splits)) if base else set()
     # These are the examples whose documents the files must give.
     new = {} if base or (folders and folders == options.sources) else given.splits
-    is_of_the_folder = repeats.is_among([], [])
+    is_spared: Callable[[repeats.Sentence], bool] | None = None
     if base and (more := [each for each in options.sources if each != base]):
-        is_of_the_folder = repeats.is_among(
-            given.splits.get("train", []), of_folders.get("train", [])
-        )
+        # Its train split stays whole, so that models with and without the new files compare.
+        is_spared = repeats.is_among(given.splits.get("train", []), of_folders.get("train", []))
         new = _add_files(given, more, options, reader, info.negative_label)
     notes, stored = reader.notes, earlier.origin if earlier else _shared_rules(folders)
     # Negatives that an earlier preparation left out are still missing.
@@ -153,11 +152,9 @@ def prepare(name: str, options: Options, records: Records | None = None) -> Corp
     gold = documents or ({} if division.drawn else of_folders)
     held_out = [e for s in apart for e in splits[s]], [d for s in apart for d in gold.get(s, ())]
     if apart == ["dev"]:  # a corpus that came with its test split keeps its published counts
-        is_spared: Callable[[repeats.Sentence], bool] = repeats.has_a_pair
+        is_spared = repeats.has_a_pair
     elif division.drawn or new.get("dev") or new.get("test"):
-        is_spared = repeats.is_among([], [])
-    else:  # the folder's train split stays whole, so that models with and without new files compare
-        is_spared = is_of_the_folder
+        is_spared = None
     splits, documents = repeats.kept_apart(splits, documents, held_out, is_spared, notes)
     splits, documents = model_labels.added_to_train(splits, documents, by_model, unchecked, notes)
     if rules.type_pairs:

@@ -25,7 +25,7 @@ def kept_apart(
     splits: Splits,
     documents: Documents,
     held_out: tuple[Sequence[Example], Sequence[Document]],
-    is_spared: Callable[[Sentence], bool],
+    is_spared: Callable[[Sentence], bool] | None,
     notes: Counter[str],
 ) -> tuple[Splits, Documents]:
     """Take from train each sentence that the held-out examples or documents have too."""
@@ -35,7 +35,7 @@ def kept_apart(
     repeats = Repeats(train, documents.get("train", []), *held_out)
 
     def may_stay(sentence: Sentence) -> bool:
-        return sentence not in repeats or is_spared(sentence)
+        return sentence not in repeats or (is_spared is not None and is_spared(sentence))
 
     examples = list(filter(may_stay, train))
     notes[_LEFT_OUT] += len(train) - len(examples)
