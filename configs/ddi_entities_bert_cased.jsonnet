@@ -5,6 +5,4 @@ relex.experiment(
   embedding=relex.embeddings.markers('google-bert/bert-base-cased', bfloat16=true),
   encoder=relex.encoders.markers(),
   entities=true,
-  // The recipe's 16 epochs would take four hours or more on one core.
-  settings={ epochs: 6 },
 )
