@@ -87,7 +87,9 @@ def kind_of(context: Context, gold: str, answer: str) -> str:
 def confidence_findings(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     probabilities, labels = subject.answers.probabilities, subject.model.labels
     if probabilities is None or labels is None:
-        yield Note.detail("no threshold, calibration or suspect labels: it gives no probabilities")
+        yield Note.detail(
+            "no threshold, calibration or suspect labels: they need probabilities with every answer"
+        )
         return
     rows = np.flatnonzero(subject.is_answered(subject.answers))
     gold = [subject.context.gold[row] for row in rows]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ _OF_A_LABEL = re.compile(
 )
 # Probabilities that were rounded to two digits sum to 1 only this well.
 _SUM_TOLERANCE = 0.1
+# A column that is wrong this rarely may be the gold labels, from before a few were corrected.
+_ERRORS_IN_A_COPY = 0.02
 _NAME_THE_ANSWERS = "Name the one with the answers: --fields prediction=COLUMN."
 
 Probabilities = dict[str, float]
@@ -56,6 +58,9 @@ class AnswerColumns:
         self.of_probabilities: list[str] = []
         self._probabilities: Sequence[Probabilities | None] = [None] * len(table)
         self._read_probabilities(named)
+        self._likeliest: list[str | None] = [
+            max(each, key=each.__getitem__) if each else None for each in self._probabilities
+        ]
         if named in (*self.of_probabilities, PROBABILITIES) and self.of_probabilities:
             named = PROBABILITIES
         predicted = [named] if named else self._named_as_predictions()
@@ -87,7 +92,17 @@ class AnswerColumns:
             return with_labels
         # Their labels may be misspelled or numbered. Another column must not be scored instead.
         named = [each for each in named if not self._table.holds_scores(each)]
-        return [] if self.of_probabilities else named
+        return list(filter(self._may_overrule_probabilities, named))
+
+    def _may_overrule_probabilities(self, column: str) -> bool:
+        """Tell whether the column is more than logits, or another name for the likeliest label."""
+        if not self.of_probabilities:
+            return True
+        cells = self._table.columns[column]
+        if all(isinstance(cell, dict | list) or cell in ("", None) for cell in cells):
+            return False
+        pairs = set(zip(self._labels[column], self._likeliest, strict=True))
+        return any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True))
 
     def _unnamed_candidates(self) -> list[str]:
         shares = {
@@ -107,8 +122,7 @@ class AnswerColumns:
         found: dict[str, list[str | None]] = {}
         for column in columns:
             is_derived = column == PROBABILITIES and self.of_probabilities
-            labels = [None] * len(self._table) if is_derived else self._labels[column]
-            answers = list(map(_label_or_likeliest, labels, self._probabilities))
+            answers = self._likeliest if is_derived else self._labels[column]
             if is_derived and any(map(self._follows_probabilities, found.values())):
                 self._is_named = self._is_named or len(found) == 1
             elif answers not in found.values():
@@ -176,13 +190,15 @@ class AnswerColumns:
         ]
         left = list(self.candidates)
         is_sure = self._is_named or not could_be_gold or left == [PROBABILITIES]
+        if len(left) == 1 and _is_almost_gold(self.candidates[left[0]], examples):
+            gold = left
         if not self._is_named and (len(left) > 1 or not is_sure):
             left = [column for column in left if column not in gold or column == PROBABILITIES]
         if len(left) != 1:
             both = " and ".join(map(brief, left))
             cause = f"its answers could be in {both}, which differ"
             if not left:
-                cause = f"its column {brief(gold[0])} repeats the gold labels"
+                cause = f"its column {brief(gold[0])} repeats the gold labels, or nearly so"
             raise RelexError(f"{cause}. {self._table.listing} {_NAME_THE_ANSWERS}")
         pairs = zip(self.candidates[left[0]], self._probabilities, strict=True)
         return [None if label is None else Answer(label, each) for label, each in pairs]
@@ -198,7 +214,8 @@ class AnswerColumns:
             else:
                 self.of_probabilities = columns
                 return
-        for columns, fault in faults[:1]:
+        if faults:
+            columns, fault = faults[0]
             others = [named] if named else filter(is_named_as_prediction, self._shares)
             if not any(self._shares.get(column) and column not in columns for column in others):
                 advice = f" {self._table.listing} {_NAME_THE_ANSWERS}"
@@ -257,7 +274,8 @@ class AnswerColumns:
         return found
 
 
-def _label_or_likeliest(label: str | None, probabilities: Probabilities | None) -> str | None:
-    if label or not probabilities:
-        return label
-    return max(probabilities, key=probabilities.__getitem__)
+def _is_almost_gold(labels: Sequence[str | None], examples: Mapping[int, Example]) -> bool:
+    wrong = sum(labels[row] not in gold_labels(example) for row, example in examples.items())
+    # If most pairs are negative, even a weak model is seldom wrong. So those pairs do not count.
+    _, *others = [n for _, n in Counter(e.label for e in examples.values()).most_common()] or [0]
+    return wrong <= _ERRORS_IN_A_COPY * sum(others)

@@ -128,12 +128,13 @@ class TableReader:
         records = list(json_records(text))
         if len(records) != 1 or not isinstance(only := records[0][1], dict):
             return records
+        if (wrapped := self._unwrapped(only)) is not None:
+            if isinstance(wrapped, list):
+                return [(f"record {at}", record) for at, record in enumerate(wrapped, start=1)]
+            only = wrapped
         has_names = any(map(self._is_name, only))
         lists = {name: cells for name, cells in only.items() if isinstance(cells, list)}
         if has_names and not any(map(self._is_name, only.keys() - lists.keys())):
-            first, *others = lists.values()
-            if not others and all(isinstance(cell, dict) for cell in first):
-                return [(f"record {at}", record) for at, record in enumerate(first, start=1)]
             only = {name: dict(enumerate(cells, start=1)) for name, cells in lists.items()}
         if has_names and all(isinstance(each, dict) for each in only.values()):
             keys = dict.fromkeys(key for cells in only.values() for key in cells)
@@ -143,6 +144,22 @@ class TableReader:
         if has_names:
             return records
         return [(f"id {brief(key)}", {"id": key} | self._fields(v)) for key, v in only.items()]
+
+    def _unwrapped(self, whole: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
+        """Return the records, or the map from ids, that stand beside facts such as a name."""
+        if any(map(self.is_id, whole)):
+            return None
+        inner = {name: each for name, each in whole.items() if isinstance(each, dict | list)}
+        found = [name for name, each in inner.items() if each and self._are_answers(each)]
+        beside = whole.keys() - set(found)
+        is_alone = len(found) == 1 and not any(map(self._is_name, beside))
+        return inner[found[0]] if is_alone else None
+
+    def _are_answers(self, part: list[Any] | dict[str, Any]) -> bool:
+        if isinstance(part, list):
+            return all(isinstance(each, dict) for each in part)
+        # pandas writes a column as a map from its row numbers, which may look like ids.
+        return any(map(self.is_id, part)) and list(part) != list(map(str, range(len(part))))
 
     def _fields(self, answer: Any) -> dict[str, Any]:
         if isinstance(answer, dict) and any(map(self._is_name, answer)):

@@ -64,6 +64,14 @@ class AnswerFile(Source):
         self._settle_unlisted(options, has_dev=any(on_dev))
         self.notes = files.notes
         listed = {label for each in self._answers.values() for label in each.probabilities or ()}
+        # Each side having names of its own looks like one label under two names.
+        foreign, lacking = listed - files.names.labels, set(labels_of(corpus)) - listed
+        if foreign and lacking:
+            raise RelexError(
+                f"{self.files[0]}: its probabilities are for {brief(sorted(foreign), 150)}, which "
+                f"the corpus lacks, and not for {brief(sorted(lacking), 150)}. Rename them. If the "
+                "model really has other labels, list them in a file, and give it with --labels."
+            )
         fields = options.fields or {}
         super().__init__(
             labels=sorted(files.names.labels | listed),

@@ -270,6 +270,8 @@ def test_a_title_beside_an_empty_row_has_two_readings(read):
         FRAME[["gold", "prediction"]].to_json(),
         csv(FRAME, "id", "prediction") + "accuracy,0.66\n",
         json.dumps({"model": "mine", "predictions": FRAME[["id", "prediction"]].to_dict("records")}),
+        json.dumps({"model": "mine", "results": FRAME[["id", "prediction"]].to_dict("records")}),
+        json.dumps({"settings": {"seed": 1}, "predictions": dict(zip(PLAIN_IDS[::-1], TRUE[::-1], strict=True))}),
         json.dumps({"labels": list(FRAME.gold), "preds": TRUE}),
         json.dumps(FRAME[["id", "prediction"]].values.tolist()),
     ],
@@ -296,6 +298,38 @@ def test_where_the_column_of_answers_is_in_doubt_it_is_asked_for(text, column, e
         read(text)
     ignored = {"ignore": "label"} if column == "probabilities" else {}
     assert read(text, fields={"prediction": column} | ignored) == expected
+
+
+def test_probabilities_never_stand_in_for_other_predictions(read):
+    numbers = FRAME.assign(prediction=FRAME.prediction.map(LABELS.index))
+    assert read(csv(numbers, "id", "prediction", *LABELS)) == TRUE
+    shy = numbers.assign(prediction=[2] * 12 + list(numbers.prediction[12:]))
+    with pytest.raises(RelexError, match="give their names with --labels"):
+        read(text := csv(shy, "id", "prediction", *LABELS))
+    assert read(text, labels=LABELS) == ["no_relation"] * 12 + TRUE[12:]
+    abstaining = FRAME.assign(prediction=["", *TRUE[1:]])
+    assert read(csv(abstaining, "id", "prediction", *LABELS)) == ["", *TRUE[1:]]
+
+
+def test_probabilities_under_another_name_for_a_label_are_refused(read):
+    chances = FRAME[LABELS].rename(columns={"no_relation": "Other"}).to_dict("records")
+    text = FRAME[["id"]].assign(probabilities=chances).to_json(orient="records")
+    with pytest.raises(RelexError, match=r"for \['Other'\].*not for \['no_relation'\]. Rename"):
+        read(text)
+    assert "Other" in read(text, labels=[*LABELS[:2], "Other"])
+
+
+@pytest.mark.parametrize("changed", ["", "works for"])
+def test_gold_labels_with_one_changed_cell_are_not_scored_as_answers(changed, read):
+    gold = ["founded"] * 60 + ["no_relation"] * 900 + ["works for"] * 40
+    test = [example(f"w{at} b", id=f"r{at}", label=label) for at, label in enumerate(gold)]
+    corpus = Corpus(CORPUS.info, CORPUS.splits | {"test": test})
+    frame = pandas.DataFrame({"id": [e.id for e in test], "label": [changed, *gold[1:]]})
+    with pytest.raises(RelexError, match=r"'label' repeats the gold.*--fields prediction="):
+        read(frame.assign(output=1).to_csv(index=False), corpus=corpus)
+    # This model is right on 99% of the pairs, but misses a tenth of the relations.
+    answers = ["no_relation"] * 10 + gold[10:]
+    assert read(frame.assign(label=answers).to_csv(index=False), corpus=corpus) == answers
 
 
 def test_numbered_labels_may_have_a_fraction_of_zero(read):
