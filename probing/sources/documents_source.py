@@ -32,6 +32,9 @@ _TOO_MANY_TO_BE_RIGHT = 100
 _MOST_UNKNOWN = 0.1
 _OFFSETS = "Offsets must count characters, with exclusive ends."
 
+# Each entity's type or each relation's label, after its place in the documents.
+_Named = list[tuple[object, str | None]]
+
 
 def open_source(location: str, options: SourceOptions) -> Source:
     corpus, path = options.whole_corpus, Path(location)
@@ -198,15 +201,15 @@ class _Joiner:
             raise RelexError(
                 f"most of its entities cut a word, as {brief(cut[0])} does. {_OFFSETS}"
             )
-        _check_names("types", [each.type for each in found], self._types.values())
-        labels = [each.label for own in self._relations for each in own]
-        _check_names("labels", labels, self._labels.values())
-        return [
+        annotated = [
             each._replace(entities=entities, relations=relations)
             for each, entities, relations in zip(
                 self._gold, self._entities, self._relations, strict=True
             )
         ]
+        _check_names("types", _types(annotated), _types(self._gold), self._types.values())
+        _check_names("labels", _labels(annotated), _labels(self._gold), self._labels.values())
+        return annotated
 
 
 def _cut_words(gold: Document, found: Sequence[Entity]) -> Iterator[str]:
@@ -217,13 +220,28 @@ def _cut_words(gold: Document, found: Sequence[Entity]) -> Iterator[str]:
             yield gold.text[start:end]
 
 
-def _check_names(what: str, given: Sequence[str | None], known: Collection[str]) -> None:
-    """Refuse a file that often uses names of its own, and never uses some of the corpus's."""
-    unknown = [str(name) for name in given if name not in known]
-    if (unused := set(known).difference(given)) and len(unknown) > _MOST_UNKNOWN * len(given):
+def _types(documents: Sequence[Document]) -> _Named:
+    return [((at, e[:2]), e.type) for at, each in enumerate(documents) for e in each.entities or ()]
+
+
+def _labels(documents: Sequence[Document]) -> _Named:
+    return [
+        ((at, frozenset([r.head[:2], r.tail[:2]])), r.label)
+        for at, each in enumerate(documents)
+        for r in each.relations
+    ]
+
+
+def _check_names(what: str, given: _Named, gold: _Named, known: Collection[str]) -> None:
+    """Refuse a file that never uses some of the corpus's names, and has its own in their place."""
+    unused, gold_at = set(known).difference(name for _, name in given), dict(gold)
+    unknown = [(place, str(name)) for place, name in given if name not in known]
+    stand_ins = Counter((name, gold_at.get(place)) for place, name in unknown)
+    is_renamed = any(count > 1 and meant in unused for (_, meant), count in stand_ins.items())
+    if is_renamed or (unused and len(unknown) > _MOST_UNKNOWN * len(given)):
         raise RelexError(
-            f"its {what} {brief(sorted(set(unknown)), 150)} are none of the corpus's, and it "
-            f"never gives {brief(sorted(unused), 150)}. Rename them."
+            f"its {what} {brief(sorted({name for _, name in unknown}), 150)} are none of the "
+            f"corpus's, and it never gives {brief(sorted(unused), 150)}. Rename them."
         )
 
 

@@ -255,6 +255,26 @@ def test_a_file_with_other_offsets_or_names_is_refused_and_not_scored(raw, gold,
         score(renamed=label)
 
 
+def test_a_rare_label_under_another_name_is_refused_and_an_invented_one_is_scored(tmp_path):
+    ends = [Entity(0, 3, "P"), Entity(8, 10, "P")]
+
+    def written(name, labels):
+        records = (
+            Document(str(at), f"Ann met Bo in {at} .", ends, [Relation(*ends, label)]).to_record()
+            for at, label in enumerate(labels)
+        )
+        return write_lines(tmp_path / name, records)
+
+    gold = written("test.jsonl", ["met"] * 47 + ["wed"] * 3)
+    flags = ("--test-only", "--negative-label", "none", "-o", tmp_path / "mine")
+    relex("prepare", "mine", "--from", gold, *flags)
+    renamed = written("renamed.jsonl", ["met"] * 47 + ["married"] * 3)
+    with pytest.raises(RelexError, match=r"married.*never gives.*wed"):
+        strict_f1(f"documents:{renamed}", tmp_path / "mine")
+    invented = written("invented.jsonl", ["saw"] * 2 + ["met"] * 48)
+    assert strict_f1(f"documents:{invented}", tmp_path / "mine") == pytest.approx(90)
+
+
 def test_a_sentence_is_not_taken_for_the_end_of_a_longer_one(tmp_path):
     ends = [Entity(0, 3, "P"), Entity(8, 10, "P")]
     short = Document("short", "Ann met Bo .", ends, [Relation(*ends, "met")])
