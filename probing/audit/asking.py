@@ -34,7 +34,7 @@ class Asker:
         self._name, self._source, self._budget = name, source, budget
         self._labels = {*corpus_labels, *(source.labels or ())}
         self._store = AnswerStore(keys.of_answers(source) if stores else None)
-        # Earlier releases also stored failures that may be temporary.
+        # A stored failure may not be final now: a higher --max-tokens can mend a cut-off reply.
         self._known = {key: a for key, a in self._store.read().items() if self._is_final(a)}
         # Only the key of a model that relex runs proves that these are still its answers.
         self._inherited = set() if source.is_run_by_relex else set(self._known)

@@ -12,7 +12,7 @@ from probing.sources.label_names import LabelNames, bare
 from probing.sources.model import Answers
 from probing.sources.openai_client import REFUSED, Address, ChatClient, Message, Reply
 from probing.sources.prefixes import SourceOptions
-from probing.sources.prompt_file import Prompt, made_prompt, unescaped
+from probing.sources.prompt_file import Prompt, made_prompt
 from probing.sources.source import Source
 from relex.corpus import Example
 from relex.errors import RelexError, brief
@@ -70,25 +70,33 @@ class Endpoint(Source):
 
     def messages(self, example: Example) -> list[Message]:
         prompt = self._prompt
-        wordings = {label: unescaped(wording) for label, wording in prompt.labels.items()}
-        choices = [
-            label if bare(wording.rstrip(".")) == bare(label) else f"{label}: {wording}"
-            for label, wording in wordings.items()
-        ]
         form = 'Answer as {"label": LABEL}, with one of these labels:'
         turns = []
         for shown in prompt.shown:
             answer = json.dumps({"label": shown.label}, ensure_ascii=False)
-            turns += [prompt.question_on(shown), answer]
+            turns += [self._own_text(shown), answer]
         # The instruction is in the last message. Ollama drops earlier ones when its context is
         # full, and some servers refuse a system message.
-        last = [prompt.instruction, form, *choices, "", prompt.question_on(example)]
+        last = [prompt.instruction, form, *self._choices(example), "", prompt.question_on(example)]
         turns.append("\n".join(last).lstrip())
         roles = ("user", "assistant")
         return [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]
 
+    def _choices(self, example: Example) -> list[str]:
+        return [
+            label if bare(wording.rstrip(".")) == bare(label) else f"{label}: {wording}"
+            for label, wording in zip(
+                self._prompt.labels, self._prompt.wordings(example), strict=True
+            )
+        ]
+
+    def _own_text(self, example: Example) -> str:
+        """Return the parts of a message that depend on the example."""
+        choices = [*self._choices(example), ""] if self._prompt.has_varying_wordings else []
+        return "\n".join([*choices, self._prompt.question_on(example)])
+
     def question_key(self, example: Example) -> str:
-        return value_hash(self._prompt.question_on(example))
+        return value_hash(self._own_text(example))
 
     def is_final_failure(self, answer: str) -> bool:
         """Count a refusal or a cut-off reply as final, since it was paid for. Others may pass."""

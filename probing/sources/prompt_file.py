@@ -91,6 +91,10 @@ class Prompt(BaseModel):
     def placeholders(self) -> set[str]:
         return _placeholders(" ".join([self.question, *self.labels.values()]))
 
+    @property
+    def has_varying_wordings(self) -> bool:
+        return any(map(_placeholders, self.labels.values()))
+
     @cached_property
     def shown(self) -> list[Example]:
         return list(map(record_example, self.examples))
@@ -143,10 +147,6 @@ def made_prompt(corpus: Corpus, examples: int = EXAMPLES) -> Prompt:
         labels={label: _PLACEHOLDER.sub(r"{\g<0>}", label) + "." for label in labels},
         examples=[_record(each) | {"label": each.label} for each in shown],
     )
-
-
-def unescaped(template: str) -> str:
-    return _ESCAPED.sub(r"\1", template)
 
 
 def _filled(template: str, example: Example) -> str:

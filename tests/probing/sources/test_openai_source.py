@@ -233,6 +233,26 @@ def test_the_made_prompt_names_each_label_once_and_explains_directions():
     assert "\nCause-Effect(e1,e2)\n" in prompt and "(e2,e1) means that the tail" in prompt
 
 
+def test_wordings_are_filled_in_so_the_pairs_of_a_sentence_are_told_apart(tmp_path):
+    prompt = {
+        "question": "{sentence}",
+        "labels": {"owns": "{head} owns {tail}.", "Other": "Neither {{x}}."},
+        "examples": [{"text": "<e1>Cy</e1> has <e2>Co</e2>.", "label": "owns"}],
+    }
+    (tmp_path / "p.json").write_text(json.dumps(prompt))
+    records = [
+        {"text": "<e1>Ann</e1> bought <e2>Acme</e2>.", "label": "owns"},
+        {"text": "<e2>Ann</e2> bought <e1>Acme</e1>.", "label": "Other"},
+    ]
+    with ChatServer(lambda *_: completion("Other")) as server:
+        probing.run(
+            "openai:tiny", records, base_url=server.url, prompt=tmp_path / "p.json", **SCORE
+        )
+    asked = "".join(each["messages"][-1]["content"] for each in server.requests)
+    assert "Other: Neither {x}.\nowns: Ann owns Acme." in asked and "owns: Acme owns Ann." in asked
+    assert "owns: Cy owns Co." in server.requests[0]["messages"][0]["content"]
+
+
 def test_replies_of_other_shapes():
     other = ChatServer(lambda *_: (200, {"label": "owns"}))
     with other as server, pytest.raises(RelexError, match=r'completion: \{ "label": "owns" \}\.'):
