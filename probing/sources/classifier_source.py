@@ -16,13 +16,13 @@ from probing.sources.proofs import check_source, few
 from probing.sources.source import Block, Source
 from relex.corpus import Example
 from relex.devices import DTYPES
-from relex.errors import RelexError, brief, located
+from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.huggingface import checkpoints
 from relex.huggingface.feeding import accepted, by_length
 from relex.huggingface.pretrained import PADDING_TRIED
 from relex.text.markers import Marked, respaced
-from relex.text.windows import fitted
+from relex.text.windows import fitted, note_of_windows
 
 # These texts differ in their length, their first word and their last.
 _UNLIKE_TEXTS = (checkpoints.SENTENCES[0], "the old town")
@@ -46,17 +46,10 @@ class _Input:
             if len(found["input_ids"][at]) <= self.limit:
                 result.append((marked[at], {key: values[at] for key, values in found.items()}))
             else:
-                result += self.encode([fitted(example, self._fits)])
+                result += self.encode([fitted(example, self.fits)])
         return result
 
-    def note_of_windows(self, test: Sequence[Example]) -> Iterator[str]:
-        if cut := [example.id for example in test if not self._fits(example)]:
-            yield (
-                f"{len(cut):,} of {len(test):,} test sentences are longer than its {self.limit:,} "
-                f"word pieces, so it sees a window around their arguments: {brief(cut, 150)}"
-            )
-
-    def _fits(self, example: Example) -> bool:
+    def fits(self, example: Example) -> bool:
         return (
             len(self.tokenizer(self.mark(example).text, verbose=False)["input_ids"]) <= self.limit
         )
@@ -104,7 +97,7 @@ def open_source(location: str, options: SourceOptions) -> Source:
             logits = source.prove()
         lacks_negative = options.corpus.info.negative_label not in (None, *labels)
         notes += loading.multi_label_doubts(logits, model.config, lacks_negative)
-        source.notes = [*notes, *shown.note_of_windows(options.corpus.splits["test"])]
+        source.notes = [*notes, *note_of_windows(options.corpus.splits["test"], shown.fits, limit)]
     return source
 
 

@@ -30,6 +30,7 @@ from relex.huggingface.pretrained import (
     random_twin,
 )
 from relex.text.markers import conventions_among
+from relex.text.windows import fitted, note_of_windows
 
 
 def open_source(location: str, options: SourceOptions) -> Source:
@@ -45,7 +46,8 @@ def open_source(location: str, options: SourceOptions) -> Source:
             pooling = options.pooling or (REPEAT if is_causal(pretrained) else MEAN)
             source = HuggingFaceModel(pretrained, replace(options, pooling=pooling), layers)
             source.prove()
-        source.notes = list(_doubts(location, pretrained))
+        test, limit = options.corpus.splits["test"], pretrained.splitter.limit
+        source.notes = [*_doubts(location, pretrained), *note_of_windows(test, source.fits, limit)]
     return source
 
 
@@ -115,7 +117,8 @@ class HuggingFaceModel(Source):
 
     def blocks(self, examples: Sequence[Example]) -> Iterator[Block]:
         if self._options.pooling == REPEAT:
-            examples = list(map(_repeated, examples))
+            # A window that was cut later would lie around the copies, and could lose the arguments.
+            examples = [_repeated(fitted(each, self.fits)) for each in examples]
         # A sentence goes through the model once, however many argument pairs it has.
         rows_of: dict[tuple, list[int]] = defaultdict(list)
         for row, example in enumerate(examples):
@@ -153,10 +156,12 @@ class HuggingFaceModel(Source):
             at: (weights @ states[at][rows].float()).flatten(1).cpu().numpy() for at in self._layers
         }
 
+    def fits(self, example: Example) -> bool:
+        shown = _repeated(example) if self._options.pooling == REPEAT else example
+        return self._pretrained.splitter.fits(*_words_and_gaps(shown))
+
     def _split(self, example: Example) -> Pieces:
-        arguments = (example.head, example.tail)
-        spacing = example.spacing
-        words, gaps = (spacing.written, spacing.gaps) if spacing else (example.words, None)
+        arguments, (words, gaps) = (example.head, example.tail), _words_and_gaps(example)
         return self._pretrained.splitter.split(words, arguments, example.id, gaps=gaps)
 
     @cached_property
@@ -196,6 +201,11 @@ def _doubts(location: str, pretrained: Pretrained) -> Iterator[str]:
             "hf: ignores this checkpoint's head and shows it no markers; to measure the classifier "
             f"itself, write classifier:{location}"
         )
+
+
+def _words_and_gaps(example: Example) -> tuple[Sequence[str], Sequence[str] | None]:
+    spacing = example.spacing
+    return (spacing.written, spacing.gaps) if spacing else (example.words, None)
 
 
 def _repeated(example: Example) -> Example:

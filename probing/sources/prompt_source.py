@@ -25,14 +25,17 @@ from probing.sources.prompt_likelihood import (
 from probing.sources.source import Block, Source
 from relex.corpus import Corpus, Example, Span
 from relex.devices import DTYPES, find_device
-from relex.errors import RelexError, TooLong, located
+from relex.errors import RelexError, located
 from relex.files import value_hash
 from relex.huggingface import checkpoints
 from relex.text.markers import CONVENTIONS
+from relex.text.windows import fitted, note_of_windows
 
 # What opens a model's thought, and what closes it.
 _THOUGHTS = {"<think>": "</think>", "<thought>": "</thought>", "[THINK]": "[/THINK]"}
 _ANSWERS_STORED_AT_ONCE = 4
+# A wording may take a few pieces more after the prompt than alone.
+_SPARE_PIECES = 4
 _TAGS, _BRACKETS = CONVENTIONS["tags"].strings, CONVENTIONS["brackets"].strings
 
 
@@ -43,7 +46,9 @@ def open_source(location: str, options: SourceOptions) -> Source:
     else:
         prompt = _made_to_fit(location, corpus)
     prompt.check_covers(options.corpus)
-    return _load(location, prompt, options)
+    source = _load(location, prompt, options)
+    source.notes = list(note_of_windows(options.corpus.splits["test"], source.fits, source.limit))
+    return source
 
 
 def _made_to_fit(location: str, corpus: Corpus) -> Prompt:
@@ -119,7 +124,12 @@ class Prompted(Source):
         self._network, self._tokenizer, self._prompt = model, tokenizer, prompt
         self._options, self._location = options, location
         self._is_chat = prompt.chat and bool(tokenizer.chat_template)
-        self._limit = checkpoints.input_limit(tokenizer, model.config)
+        self.limit = checkpoints.input_limit(tokenizer, model.config)
+        if not self.fits(_sample("a")):
+            raise RelexError(
+                f"the prompt leaves no room for a sentence in its {self.limit:,} word pieces. "
+                "Give a shorter --prompt."
+            )
         self.tolerance = checkpoints.tolerance(model.dtype)
         # A chat template may hold today's date, so the hash is of what it makes.
         sample = self.text(_sample("a"))
@@ -142,7 +152,7 @@ class Prompted(Source):
 
     @property
     def settings(self) -> object:
-        return self._limit
+        return self.limit
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -199,25 +209,25 @@ class Prompted(Source):
         )
         return ids[:-1] if ends_itself else ids
 
+    def fits(self, example: Example) -> bool:
+        size = len(self._ids(self.text(example)))
+        if not self._network.config.is_encoder_decoder:
+            answers = self._tokenizer(self._prompt.wordings(example), add_special_tokens=False)
+            size += max(map(len, answers["input_ids"])) + _SPARE_PIECES
+        return size <= self.limit
+
     def pieces(self, example: Example) -> tuple[Ids, list[Ids]]:
         """Return the pieces of the prompt, and the pieces of each label's wording after it."""
+        example = fitted(example, self.fits)
         text, wordings = self.text(example), self._prompt.wordings(example)
         prompt = self._ids(text)
         if self._network.config.is_encoder_decoder:
-            answers = self._tokenizer(text_target=wordings)["input_ids"]
-            longest = len(prompt)
-        else:
-            # Prompt and answer are tokenized together, since one piece may span both.
-            gap = "" if self._is_chat else " "
-            wholes = [self._ids(text + gap + wording) for wording in wordings]
-            prompt = prompt[: shared_length([prompt, *wholes])]
-            answers, longest = [whole[len(prompt) :] for whole in wholes], max(map(len, wholes))
-        if longest > self._limit:
-            raise TooLong(
-                f"example {example.id}: its prompt has {longest:,} pieces, and the model takes "
-                f"{self._limit:,}. Shorten the prompt."
-            )
-        return prompt, answers
+            return prompt, self._tokenizer(text_target=wordings)["input_ids"]
+        # Prompt and answer are tokenized together, since one piece may span both.
+        gap = "" if self._is_chat else " "
+        wholes = [self._ids(text + gap + wording) for wording in wordings]
+        prompt = prompt[: shared_length([prompt, *wholes])]
+        return prompt, [whole[len(prompt) :] for whole in wholes]
 
     def answer(self, examples: Sequence[Example]) -> Iterator[tuple[Sequence[int], Answers]]:
         for rows in chunked(range(len(examples)), _ANSWERS_STORED_AT_ONCE):

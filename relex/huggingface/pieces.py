@@ -130,6 +130,9 @@ class PieceSplitter:
             [opening + shift for opening in openings] if markers else [],
         )
 
+    def fits(self, words: Sequence[str], gaps: Sequence[str] | None = None) -> bool:
+        return sum(map(len, self._pieces_by_word(words, gaps))) <= self._room
+
     def token_types(self, length: int) -> list[int] | None:
         """Return the token types of a sentence of `length` pieces, if the tokenizer has any."""
         if self._types is None:

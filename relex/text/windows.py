@@ -2,9 +2,9 @@
 
 import bisect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
-from relex.errors import TooLong
+from relex.errors import TooLong, brief
 from relex.text.example import Example, Span
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,8 @@ def widest_window(
 
 def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
     """Return the example with as many words on either side of its arguments as fit."""
+    if fits(example):
+        return example
 
     def part(window: Span) -> Example:
         start, end = window
@@ -57,3 +59,13 @@ def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
     arguments = Span(min(head.start, tail.start), max(head.end, tail.end))
     size = len(example.tokens)
     return part(widest_window(arguments, size, lambda each: fits(part(each)), example.id, "words"))
+
+
+def note_of_windows(
+    test: Sequence[Example], fits: Callable[[Example], bool], limit: int
+) -> Iterator[str]:
+    if cut := [example.id for example in test if not fits(example)]:
+        yield (
+            f"{len(cut):,} of {len(test):,} test sentences do not fit in its {limit:,} word "
+            f"pieces, so it sees a window around their arguments: {brief(cut, 150)}"
+        )

@@ -282,7 +282,7 @@ def test_a_long_sentence_is_cut_around_its_arguments_and_named(tuned, corpus, ca
     assert f"example {each.id} has" in caplog.text
     long = replace(corpus, splits=corpus.splits | {"test": [far, *corpus.splits["test"][1:9]]})
     note = opened(f"classifier:{tuned}", long).notes[-1]
-    assert note.startswith("1 of 9 test sentences are longer") and each.id in note
+    assert note.startswith("1 of 9 test sentences do not fit") and each.id in note
     with pytest.raises(RelexError, match="too far apart"):
         source.encode([replace(far, head=far.head._replace(start=0, end=1))])
 
@@ -320,6 +320,13 @@ def test_by_default_a_decoders_head_has_seen_the_tail(pretrained, corpus, tmp_pa
     assert not repeated.notes and plain.identity != repeated.identity
     assert np.allclose(*plain.encode(pair)[:, :16], atol=1e-6)
     assert not np.allclose(*repeated.encode(pair)[:, :16], atol=1e-4)
+    # The window of a long sentence lies around the arguments, and not around their copies.
+    long = [
+        example(f"Ann {verb} Acme" + " and" * 1100, (0, 1), (2, 3)) for verb in ("founded", "met")
+    ]
+    assert not np.array_equal(*repeated.encode(long))
+    with_long = Corpus(corpus.info, corpus.splits | {"test": [*pair, *long]})
+    assert opened(f"hf:{tmp_path}", with_long).notes[0].startswith("2 of 4 test sentences do not")
 
 
 def test_other_markers_than_the_tokenizers_are_doubted(tuned):

@@ -116,6 +116,23 @@ def test_label_scores_are_a_plain_passs(kind, batch_size, pretrained, prompt, co
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
+def test_a_long_sentence_is_cut_to_a_window_and_counted(pretrained, prompt, corpus, tmp_path):
+    generative("plain", tmp_path)
+    (tmp_path / "p.json").write_text(json.dumps(prompt))
+    long, longer = (example("Cy founded Acme" + " and" * n, (0, 1), (2, 3)) for n in (1100, 1200))
+    test = [*corpus.splits["test"][:3], replace(long, label="married_to")]
+    with_long = Corpus(corpus.info, corpus.splits | {"test": test})
+    options = SourceOptions(with_long, prompt=str(tmp_path / "p.json"))
+    source = parse_sources(f"prompt:{tmp_path}")[0].open(options)
+    assert source.notes[0].startswith("1 of 4 test sentences do not fit")
+    before, answers = source.pieces(long)
+    assert source.limit - 10 < len(before) + max(map(len, answers)) <= source.limit
+    assert source.pieces(longer) == (before, answers)
+    (tmp_path / "p.json").write_text(json.dumps(prompt | {"instruction": "Relate them. " * 600}))
+    with pytest.raises(RelexError, match="no room for a sentence"):
+        parse_sources(f"prompt:{tmp_path}")[0].open(options)
+
+
 @pytest.mark.parametrize("kind", ["bart", "mbart", "m2m_100", "marian", "pegasus"])
 def test_answers_share_the_projected_prompt(kind):
     torch.manual_seed(0)
