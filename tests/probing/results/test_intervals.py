@@ -1,9 +1,11 @@
 import numpy as np
+import pandas
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 from probing.results import Row
+from probing.results.document_scores import DocumentScores
 from probing.results.intervals import Bootstrap, Estimate
 from probing.results.metrics import F1
 from probing.results.seeds import across_seeds
@@ -128,3 +130,19 @@ def test_the_sentences_that_are_said_to_settle_it_do():
         assert answers(at(value, 0.85 * before.growth, spread)) == ["undecided"]
     assert decide([at(2.0, 1, spread=4.0)]) == [("undecided", None)]
     assert more_sentences(3.468, 500) == 1300
+
+
+def strict_f1_of(hits, size=60):
+    counts = {"strict_hits": hits, "strict_predicted": size, "strict_gold": size}
+    table = pandas.DataFrame({"document": range(len(hits))} | counts)
+    return Estimate.of(DocumentScores(table, 200, 0).score("strict").f1, size * len(hits))
+
+
+@pytest.mark.parametrize("documents", [2, 4, 8])
+def test_the_interval_of_a_few_documents_covers_the_truth(documents):
+    trials = np.random.default_rng(0).binomial(600, 0.6, (200, documents))
+    assert 0.89 <= np.mean([covers(strict_f1_of(hits, 600), 60) for hits in trials]) <= 0.99
+
+
+def test_one_document_gives_no_interval():
+    assert strict_f1_of([30])[:3] == (50, None, None)
