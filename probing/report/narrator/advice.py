@@ -96,7 +96,9 @@ def _untried(view: View, name: str) -> Iterator[Step]:
         packed = ", packed=true" * (has_many_pairs and not source.finds_entities)
         line = f"embedding=relex.embeddings.markers({encoder}{packed}),"
         text = "Fine-tune a larger encoder. For English, train with this line"
-        if not source.tuned_width:
+        if source.tuned_width:
+            text += " and the default learning rate"
+        else:
             line += " encoder=relex.encoders.markers(),"
             text += ", and without the config's settings"
         yield Step(f"{text}:", line, "docs/results.md")
