@@ -127,5 +127,4 @@ def _run(args: argparse.Namespace) -> None:
             raise RelexError("--fail-if-worse found no two models that were tested on one corpus.")
         for results in shared:
             gate.fail_if_worse(results, points, gated or None)
-        reference = shared[0].models[0]
-        print(f"\nNo model is clearly worse than {reference} by more than {points:g} points.")
+        print(f"\n{gate.passed(shared[0], points)}")
