@@ -533,8 +533,8 @@ def is_built_in(metric: Metric) -> bool:
 
 def range_of(metric: Metric) -> tuple[float, float] | None:
     """Return the values that the metric can take, if they are known."""
-    is_a_loss = metric.family in (F1_LOST.name, STRICT_F1_LOST.name)
-    return _RANGES.get(PERCENT if is_a_loss else metric.unit)
+    never_negative = (F1_LOST.name, STRICT_F1_LOST.name, CALIBRATION_ERROR.name)
+    return _RANGES.get(PERCENT if (metric.family or metric.name) in never_negative else metric.unit)
 
 
 def score_of(task: str) -> Metric:

@@ -14,6 +14,7 @@ from probing.results.intervals import Estimate
 from probing.results.metrics import (
     ENSEMBLE_F1,
     ENSEMBLE_GAIN,
+    F1_LOST,
     OF_TRIGGERS,
     RELATION,
     SPREADS,
@@ -61,13 +62,22 @@ def join_seeds(parts: Sequence[ResultSet], failed_jobs: Mapping[str, str]) -> Re
     whole.sources |= {name: _model_of(seeds) for name, seeds in runs.items()}
     whole.metrics |= {spread.name: spread for spread in SPREADS.values()}
     for rows in groups.values():
-        metric = whole.metrics[rows[0].metric]
+        metric, seeds = whole.metrics[rows[0].metric], runs[rows[0].source]
+        if metric.family == F1_LOST.name:
+            rows += _losses_of_zero(rows, seeds)
         # A word is tested only where it misleads, so a mean over some seeds would overstate it.
-        if metric not in OF_TRIGGERS or len(rows) == len(runs[rows[0].source]):
+        if len(rows) == len(seeds) or all(metric.name != each.name for each in OF_TRIGGERS):
             whole.rows += across_seeds(rows, metric)
     _note_fewer_analyses(whole, parts)
     whole.judge()
     return whole
+
+
+def _losses_of_zero(rows: Sequence[Row], seeds: Sequence[SourceRecord]) -> list[Row]:
+    """Return a row for each seed whose errors were analysed, and that has none of this kind."""
+    nothing = Estimate(0.0) if rows[0].low is None else Estimate(0.0, 0.0, 0.0)
+    lacking = {each.seed for each in seeds if each.confusions} - {row.seed for row in rows}
+    return [rows[0].with_estimate(nothing, seed=seed) for seed in lacking]
 
 
 def across_seeds(rows: Sequence[Row], metric: Metric) -> Iterator[Row]:

@@ -60,7 +60,7 @@ def shortcuts(view: View, name: str) -> Iterator[Statement]:
         is_known = view.sources[name].trained_on is not None
         whose = "Its" if is_known else "What it was trained on is not known. This corpus's"
         yield Statement(
-            f"{whose} train split holds {sentences.value:.1f}% of the test sentences and "
+            f"{whose} train split holds {sentences.value:.1f}% of the test examples' sentences and "
             f"{pairs.value:.1f}% of the pairs of names"
             + (f"; on the other pairs it scores {rest.value:.1f}." if rest else ".")
         )

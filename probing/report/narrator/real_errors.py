@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from probing.report.narrator.wording import Statement, listed, points
 from probing.report.view import Group, View
-from probing.results import RELATION, Row, metrics
+from probing.results import RELATION, Metric, Row, metrics
 from probing.results.records import FEWEST_MISLED, TriggerRecord
-from probing.results.verdicts import YES
+from probing.results.verdicts import YES, decide
 from relex.progress import counted
 
 _TRIGGERS_NAMED = 3
@@ -91,9 +91,18 @@ def _confusion(view: View, name: str) -> Iterator[Statement]:
         yield Statement(text, address, worst.cost, text, examples=worst.count)
 
 
+def _rows_of_first_seed(view: View, name: str, metric: Metric) -> dict[str, Row]:
+    """Return each task's row. Every seed has its own triggers, so a mean would mix their words."""
+    source = view.sources[name]
+    wanted = (name, source.seeds[0] if source.seeds else source.seed, metric.name)
+    return {r.task: r for r in view.results.rows if (r.source, r.seed, r.metric) == wanted}
+
+
 def confirmed_triggers(view: View, name: str) -> list[TriggerRecord]:
     """Return the confirmed triggers, starting with the one whose replacement fixes most answers."""
-    tasks = {row.task for row in view.judged(name, metrics.TRIGGER_EFFECT, YES)}
+    effects = _rows_of_first_seed(view, name, metrics.TRIGGER_EFFECT)
+    decisions = decide(list(map(view.results.estimate_of, effects.values())))
+    tasks = {task for task, each in zip(effects, decisions, strict=True) if each.answer == YES}
     found = [each for each in view.sources[name].triggers if each.task in tasks]
     return sorted(found, key=lambda each: -each.became_right)
 
@@ -110,14 +119,15 @@ def trigger_link(view: View, name: str, trigger: TriggerRecord, **filters: str) 
 
 def _triggers(view: View, name: str) -> Iterator[Statement]:
     """Describe the main triggers. The first statement carries the cost of all of them."""
-    found, together = confirmed_triggers(view, name), view.row(name, RELATION, metrics.TRIGGER_COST)
+    found = confirmed_triggers(view, name)
+    together = _rows_of_first_seed(view, name, metrics.TRIGGER_COST).get(RELATION)
     # The cost counts only the answers that were tried.
     at_least = "at least " * any(each.is_of_half or each.tried < each.misled for each in found)
     for at, each in enumerate(found[:_TRIGGERS_NAMED]):
         asked = "those answers" if each.tried == each.misled else f"{each.tried} such answers"
         text = (
             f"The word '{each.word}' {REGIONS.get(each.region)} leads it to answer {each.label}"
-            f"{_of_one_seed(view, name)}. Of {each.counter_examples:,} sentences with that word "
+            f"{_of_one_seed(view, name)}. Of {each.counter_examples:,} examples with that word "
             f"and another label, it gives this answer to {each.misled:,}. Replacing the word "
             f"changes {each.changed} of {asked}, and replacing another word changes "
             f"{each.changed_in_control}."
@@ -206,7 +216,8 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
         has_train = view.results.corpus.sizes["train"]
         proposer = "train ties" if has_train else "its answers on half of test tie"
         outcome = (
-            f"No word was shown to mislead it, among {tested} that could be tested."
+            f"No word was shown to mislead it{_of_one_seed(view, name)}, among {tested} that could "
+            "be tested."
             if tested
             else "No word could be tested as a trigger of wrong answers."
         )
@@ -216,7 +227,7 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
             "sentences with the word."
         )
     error = view.row(name, RELATION, metrics.CALIBRATION_ERROR)
-    if error and error.low and error.value >= _BADLY_CALIBRATED:
+    if error and (error.low or 0) > 0 and error.value >= _BADLY_CALIBRATED:
         text = f"Its confidence differs from its accuracy by {points(error.value)}"
         yield Statement(f"{text}, on average.")
 

@@ -64,11 +64,10 @@ def weaknesses(view: View, name: str) -> Iterator[Statement]:
         elif share.value == 100 or answer in (SMALL, OPPOSITE):
             sound.append(share.task)
         else:
-            yield Statement(
-                f"{_as_expected(view, share)} That is not shown to be worse than its answers on "
-                "real sentences.",
-                view.link(name, share.task, outcome="broken"),
-            )
+            text = _as_expected(view, share)
+            if excess:
+                text += " That is not shown to be worse than its answers on real sentences."
+            yield Statement(text, view.link(name, share.task, outcome="broken"))
     if sound:
         yield Statement(f"It shows no weakness under {listed(sound, 'or')}.")
     if unclear:
@@ -115,7 +114,7 @@ def details(view: View, name: str) -> Iterator[Statement]:
             )
             yield Statement(
                 f"Where names and context disagree, its answer sides with the context in "
-                f"{context.value:.0f}% of sentences, and with the names in {names.value:.0f}% "
+                f"{context.value:.0f}% of examples, and with the names in {names.value:.0f}% "
                 f"({share}).",
                 view.link(name, names.task, outcome="wrong"),
             )

@@ -80,7 +80,7 @@ def test_a_finding_counts_what_the_model_did(plain, words, user):
     assert (found.counter_examples, found.misled) == (len(wrong), wrong.count(label))
     assert found.without_control == 60 - len(wrong)
     assert f"The word '{word}' {region} the arguments leads it to answer {label}." in said(results)
-    assert f"Of {len(wrong)} sentences with that word and another label, it gives this answer to {found.misled}." in said(results)  # fmt: skip
+    assert f"Of {len(wrong)} examples with that word and another label, it gives this answer to {found.misled}." in said(results)  # fmt: skip
 
 
 def test_without_train_half_of_test_proposes_the_words(plain, words):

@@ -1,0 +1,57 @@
+"""What a report says of several seeds, on the published jobs of one model."""
+
+import pytest
+
+from probing.report.narrator import real_errors, weaknesses
+from probing.report.view import View
+from probing.results import metrics
+from probing.results.seeds import join_seeds
+from probing.study.job_results import Finished
+from tests.helpers import ROOT
+
+NAME = "semeval_cnn_glove"
+
+
+@pytest.fixture
+def seeds():
+    paths = sorted((ROOT / "docs/jobs/remedies").glob(f"{NAME}.seed-*"))
+    return [Finished.read(path).tests[0].results for path in paths]
+
+
+def test_a_studys_triggers_and_their_cost_are_those_of_its_first_seed(seeds):
+    alone, study = View(seeds[0]), View(join_seeds(seeds, {}))
+    confirmed = {row.task for row in alone.judged(NAME, metrics.TRIGGER_EFFECT, "yes")}
+    found = real_errors.confirmed_triggers(study, NAME)
+    assert {each.task for each in found} == confirmed and "from" in {each.word for each in found}
+    (said,) = (each for each in real_errors.findings(study, NAME) if "triggers cost" in each.text)
+    assert said.cost == alone.row(NAME, "relation", metrics.TRIGGER_COST).value
+    for row in study.rows_of(NAME, metrics.TRIGGER_COST):
+        assert all(View(each).row(NAME, row.task, metrics.TRIGGER_COST) for each in seeds)
+
+
+def test_a_seed_without_a_kind_of_error_loses_nothing_to_it(seeds):
+    metric = metrics.F1_LOST.at(metrics.REVERSED)
+    for each in seeds[1:]:
+        each.rows = [row for row in each.rows if row.metric != metric.name]
+    own, mean = (
+        View(each).row(NAME, "relation", metric).value for each in (seeds[0], join_seeds(seeds, {}))
+    )
+    assert own > 0 and mean == pytest.approx(own / 3)
+
+
+def test_a_comparison_that_was_not_run_is_not_reported(seeds):
+    study = View(join_seeds(seeds, {}))
+    assert not study.has(metrics.EXCESS_FAILURES)
+    said = " ".join(each.text for each in weaknesses.weaknesses(study, NAME))
+    assert "change as they should" in said and "not shown to be worse" not in said
+
+
+def test_a_calibration_error_that_may_be_zero_is_no_finding(seeds):
+    results = seeds[0]
+    row = View(results).row(NAME, "relation", metrics.CALIBRATION_ERROR)
+    row.value, row.low, row.high = 6.0, 0.0, 16.0
+    assert results.estimate_of(row).low == 0
+    row.low = -0.5  # as an earlier release stored it
+    assert not any("confidence" in each.text for each in real_errors.findings(View(results), NAME))
+    row.low = 0.5
+    assert any("confidence" in each.text for each in real_errors.findings(View(results), NAME))
