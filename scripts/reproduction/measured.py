@@ -51,6 +51,7 @@ FROM_RAW_TEXT = {
     "scierc_entities_minilm": "SciERC, MiniLM",
     "scierc_entities_bert_cased": "SciERC, BERT cased",
     "ddi_entities_minilm": "DDI, MiniLM",
+    "ddi_entities_bert_cased": "DDI, BERT cased, 15 of 16 epochs",
 }
 JOBS = DOCS / "jobs"
 REMEDY_JOBS = JOBS / "remedies"
