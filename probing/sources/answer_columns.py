@@ -183,15 +183,14 @@ class AnswerColumns:
 
         `could_be_gold` is false if the rows themselves show that a model has chosen them.
         """
+        left = list(self.candidates)
+        allowed = _errors_in_a_copy(examples) if len(left) == 1 else 0
         gold = [
             column
             for column, labels in self.candidates.items()
-            if all(labels[row] in gold_labels(example) for row, example in examples.items())
+            if sum(labels[row] not in gold_labels(e) for row, e in examples.items()) <= allowed
         ]
-        left = list(self.candidates)
         is_sure = self._is_named or not could_be_gold or left == [PROBABILITIES]
-        if len(left) == 1 and _is_almost_gold(self.candidates[left[0]], examples):
-            gold = left
         if not self._is_named and (len(left) > 1 or not is_sure):
             left = [column for column in left if column not in gold or column == PROBABILITIES]
         if len(left) != 1:
@@ -274,8 +273,8 @@ class AnswerColumns:
         return found
 
 
-def _is_almost_gold(labels: Sequence[str | None], examples: Mapping[int, Example]) -> bool:
-    wrong = sum(labels[row] not in gold_labels(example) for row, example in examples.items())
+def _errors_in_a_copy(examples: Mapping[int, Example]) -> float:
+    """Return the most errors that a copy of the gold labels may have."""
+    sizes = Counter(example.label for example in examples.values())
     # If most pairs are negative, even a weak model is seldom wrong. So those pairs do not count.
-    _, *others = [n for _, n in Counter(e.label for e in examples.values()).most_common()] or [0]
-    return wrong <= _ERRORS_IN_A_COPY * sum(others)
+    return _ERRORS_IN_A_COPY * (sizes.total() - max(sizes.values(), default=0))
