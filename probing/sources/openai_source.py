@@ -82,12 +82,13 @@ class Endpoint(Source):
         roles = ("user", "assistant")
         return [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]
 
+    def _wordings(self, example: Example) -> dict[str, str]:
+        return dict(zip(self._prompt.labels, self._prompt.wordings(example), strict=True))
+
     def _choices(self, example: Example) -> list[str]:
         return [
             label if bare(wording.rstrip(".")) == bare(label) else f"{label}: {wording}"
-            for label, wording in zip(
-                self._prompt.labels, self._prompt.wordings(example), strict=True
-            )
+            for label, wording in self._wordings(example).items()
         ]
 
     def _own_text(self, example: Example) -> str:
@@ -158,8 +159,7 @@ class Endpoint(Source):
         if reply.failure:
             return reply.failure
         text = without_thoughts(reply.text)
-        wordings = dict(zip(self._prompt.labels, self._prompt.wordings(example), strict=True))
-        return final_label(text, self._names, wordings) or f"(said: {text[:200]})"
+        return final_label(text, self._names, self._wordings(example)) or f"(said: {text[:200]})"
 
 
 def without_thoughts(reply: str) -> str:
