@@ -66,6 +66,17 @@ def check_results(folder):
     assert "relation F1" in str(probing.Results.load(folder))
 
 
+def mended_mean_loss(rows, old, new):
+    """4215ee9 left the seeds that lost nothing out of a mean, so its losses added up to 180."""
+    of_seeds = [row for row in rows if row["seed"] and row["source"] == old["source"]]
+    losses = [float(row["value"]) for row in of_seeds if row["metric"] == old["metric"]]
+    seeds = len({row["seed"] for row in of_seeds})
+    if len(losses) == seeds:
+        return {}
+    assert float(new["low"]) == 0 and max(losses) <= float(new["high"]) <= 100
+    return {"value": sum(losses) / seeds, "low": new["low"], "high": new["high"]}
+
+
 def check_study_is_finished(monkeypatch, folder, *arguments):
     monkeypatch.setattr(launch, "run_job", lambda *_: pytest.fail("a finished job ran"))
     before = read_rows(Path(folder, "results.csv"))
@@ -79,9 +90,12 @@ def check_study_is_finished(monkeypatch, folder, *arguments):
         if row["metric"] in known or row["metric"] not in ("dev_f1", "ensemble_f1", "ensemble_gain")
     ]
     for old, new in zip(before, now, strict=True):
-        for number in ("value", "low", "high"):
-            assert float(new.pop(number) or 0) == pytest.approx(float(old.pop(number) or 0))
-        assert new == old
+        if old["metric"].startswith("f1_lost/") and not old["seed"]:
+            old = old | mended_mean_loss(before, old, new)
+        numbers = {name: old[name] for name in ("value", "low", "high")}
+        for name, number in numbers.items():
+            assert float(new[name] or 0) == pytest.approx(float(number or 0))
+        assert new | numbers == old
 
 
 def test_own_files_open(own, monkeypatch):
