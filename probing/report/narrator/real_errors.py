@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from probing.report.narrator.wording import Statement, listed, points
 from probing.report.view import Group, View
-from probing.results import RELATION, Metric, Row, metrics
+from probing.results import RELATION, Row, metrics
 from probing.results.records import FEWEST_MISLED, TriggerRecord
-from probing.results.verdicts import YES, decide
+from probing.results.verdicts import YES
 from relex.progress import counted
 
 _TRIGGERS_NAMED = 3
@@ -91,19 +91,17 @@ def _confusion(view: View, name: str) -> Iterator[Statement]:
         yield Statement(text, address, worst.cost, text, examples=worst.count)
 
 
-def _rows_of_first_seed(view: View, name: str, metric: Metric) -> dict[str, Row]:
-    """Return each task's row. Every seed has its own triggers, so a mean would mix their words."""
+def _trigger_costs(view: View, name: str) -> dict[str, Row]:
+    """Return the first seed's costs. Every seed has its own triggers, which a mean would mix."""
     source = view.sources[name]
-    wanted = (name, source.seeds[0] if source.seeds else source.seed, metric.name)
+    wanted = (name, source.seeds[0] if source.seeds else source.seed, metrics.TRIGGER_COST.name)
     return {r.task: r for r in view.results.rows if (r.source, r.seed, r.metric) == wanted}
 
 
 def confirmed_triggers(view: View, name: str) -> list[TriggerRecord]:
     """Return the confirmed triggers, starting with the one whose replacement fixes most answers."""
-    effects = _rows_of_first_seed(view, name, metrics.TRIGGER_EFFECT)
-    decisions = decide(list(map(view.results.estimate_of, effects.values())))
-    tasks = {task for task, each in zip(effects, decisions, strict=True) if each.answer == YES}
-    found = [each for each in view.sources[name].triggers if each.task in tasks]
+    costs = _trigger_costs(view, name)  # only a confirmed trigger has a cost
+    found = [each for each in view.sources[name].triggers if each.task in costs]
     return sorted(found, key=lambda each: -each.became_right)
 
 
@@ -120,7 +118,7 @@ def trigger_link(view: View, name: str, trigger: TriggerRecord, **filters: str) 
 def _triggers(view: View, name: str) -> Iterator[Statement]:
     """Describe the main triggers. The first statement carries the cost of all of them."""
     found = confirmed_triggers(view, name)
-    together = _rows_of_first_seed(view, name, metrics.TRIGGER_COST).get(RELATION)
+    together = _trigger_costs(view, name).get(RELATION)
     # The cost counts only the answers that were tried.
     at_least = "at least " * any(each.is_of_half or each.tried < each.misled for each in found)
     for at, each in enumerate(found[:_TRIGGERS_NAMED]):
