@@ -11,12 +11,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from probing.analyses.errors import ERRORS
+from probing.audit.analysis import INTERVALS
 from probing.audit.subject import Context
 from probing.options import Options
 from probing.probes import baselines
 from probing.probes.labelling import label
 from probing.results.files import UNSAFE_IN_NAME, check_name
 from probing.results.learning_curve import SHARES
+from probing.results.metrics import DOCUMENTS
 from probing.results.records import CorpusRecord, ResultSet
 from probing.study.jobs import (
     CODE,
@@ -190,12 +193,15 @@ def plan(
 
     def with_share(whole: Job, share: float) -> Job:
         name, place = variant_name(whole.name, {"train": share}), probed[homes[whole.name]]
+        # The curve reads only the scores, and each relation's F1.
+        read = [INTERVALS, ERRORS, *([DOCUMENTS] if finds_entities(whole.config) else [])]
+        analyses = [each for each in with_analyses(options).analyses if each in read]
         return replace(
             whole,
             name=name,
             folder=os.path.join(output, "jobs", name, f"seed-{whole.seed}"),
             labels=None,
-            options=whole.options | {"tasks": "none"},
+            options=whole.options | {"tasks": "none", "analyses": ",".join(analyses) or "none"},
             test_data={},
             probed_on=(str(place), corpora[place].record.hash),
             part={"config": whole.name, "share": share},

@@ -202,3 +202,15 @@ def test_a_threshold_is_not_chosen_on_what_the_model_trained_on(cnn_run, corpus)
     results = probing.run(cnn_run, other, tasks="none", analyses="errors")
     (row,) = (each for each in results.rows if each.metric == "threshold_share")
     assert row.n == len(corpus.splits["dev"])
+
+
+def test_a_part_runs_only_the_analyses_that_the_curve_reads(tmp_path):
+    flags = ("--curve", "--tasks", "none", "--analyses", "errors,edits", "--edits", "Names")
+    allennlp("study", config(tmp_path / "cnn.jsonnet"), *flags, "-o", tmp_path / "out")
+    whole, half = (
+        probing.Results.load(tmp_path / f"out/jobs/{name}/seed-1/probe").settings.analyses
+        for name in ("cnn", "cnn@train=0.5")
+    )
+    assert set(whole) - set(half) == {"edits"}
+    found = values(probing.Results.load(tmp_path / "out"))
+    assert any(metric.startswith("curve_gain_by_relation/") for *_, metric in found)
