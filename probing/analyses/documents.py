@@ -14,7 +14,6 @@ from probing.audit.pair_classifier import as_pair_classifier
 from probing.audit.subject import Context, Subject
 from probing.results import csv_files, metrics
 from probing.results.document_scores import DocumentScores
-from probing.results.intervals import RESAMPLES
 from probing.results.metrics import DOCUMENTS
 from probing.results.outcome import Finding, Outcome
 from probing.results.records import Note
@@ -61,7 +60,7 @@ def analyse(subject: Subject) -> Iterator[Finding | Note | Outcome]:
     compared = compare_all(gold, predicted, info.inverses, info.came_as_tokens)
     mistakes = [list(each.mistakes()) for each in compared]
     table = csv_files.make_table(csv_files.DOCUMENTS, map(_counts, compared, mistakes))
-    scored = DocumentScores(table, RESAMPLES * ("intervals" in settings.analyses), settings.seed)
+    scored = DocumentScores(table, context.resamples, settings.seed)
     strict = scored.score(STRICT)
     for metric, draws, kind in (
         (metrics.ENTITY_F1, scored.score(ENTITY).f1, ENTITY),

@@ -74,10 +74,13 @@ class Context:
     def baselines(self) -> Baselines:
         return {} if self.corpus.is_test_only else fit_baselines(self.corpus, self.targets)
 
+    @property
+    def resamples(self) -> int:
+        return RESAMPLES if "intervals" in self.settings.analyses else 0
+
     def _bootstrap(self, split: str) -> Bootstrap:
-        resamples = RESAMPLES if "intervals" in self.settings.analyses else 0
         sentences = [example.sentence_id for example in self.corpus.splits[split]]
-        return Bootstrap(sentences, resamples, self.settings.seed)
+        return Bootstrap(sentences, self.resamples, self.settings.seed)
 
     def shared(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """Return `compute(context, *arguments)`, which is computed once for all sources."""

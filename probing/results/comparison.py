@@ -114,9 +114,8 @@ class Evidence(BaseModel):
 
 def resamples_of(results: ResultSet, sentences: Sequence[str] = ()) -> Bootstrap:
     """Return the same resamples that the analyses used."""
-    settings = results.settings
-    count = settings.resamples if settings.has_intervals else 0
-    return Bootstrap(sentences or results.corpus.test_sentences, count, settings.seed)
+    count, seed = results.settings.resamples_drawn, results.settings.seed
+    return Bootstrap(sentences or results.corpus.test_sentences, count, seed)
 
 
 def evidence_of(results: ResultSet, name: str, test: Bootstrap) -> Evidence | None:
@@ -203,8 +202,7 @@ def scores_of(results: ResultSet) -> dict[str, Scores]:
                 draws = resampled.accuracy(np.ones(len(part), int), gold == predicted)
             by_task[task] = [draws]
         if (counts := results.tables.get(key._replace(kind=DOCUMENTS))) is not None:
-            resamples = results.settings.resamples if results.settings.has_intervals else 0
-            scored = DocumentScores(counts, resamples, results.settings.seed)
+            scored = DocumentScores(counts, results.settings.resamples_drawn, results.settings.seed)
             by_task[metrics.DOCUMENTS] = [scored.score(STRICT).f1]
         found[key.source][key.layer] = by_task
     return {name: layers for name, layers in found.items() if layers}

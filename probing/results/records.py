@@ -150,6 +150,10 @@ class SettingsRecord(Record):
     def has_intervals(self) -> bool:
         return "intervals" in self.analyses
 
+    @property
+    def resamples_drawn(self) -> int:
+        return self.resamples if self.has_intervals else 0
+
 
 class TaskRecord(Record):
     description: str
