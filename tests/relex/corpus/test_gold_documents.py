@@ -259,6 +259,13 @@ def test_a_joined_test_split_takes_its_sentences_out_of_train(other):
     assert people_in(both, "train", "dev", "test") >= people_in(first, "train")
 
 
+def test_a_joined_test_split_that_holds_all_of_train_is_refused():
+    prepared(map(story, range(40)))
+    write_lines(Path("test.jsonl"), [story(n, "OSLO (AP) - ") for n in range(40)])
+    with pytest.raises(RelexError, match="nothing is left to train on"):
+        prepare("both", Options(sources=[Path("data/mine"), Path("test.jsonl")]))
+
+
 def test_added_files_leave_the_train_split_of_a_prepared_folder_whole():
     splits = {"train": range(20), "dev": range(20, 25), "test": range(18, 30)}
     before = prepared(story(n) | {"split": name} for name, part in splits.items() for n in part)
