@@ -36,7 +36,8 @@ class DocumentScores:
             return draws
         freedom = self._size - 1
         factor = special.stdtrit(freedom, 0.975) / Z * (self._size / freedom) ** 0.5
-        return np.clip(draws[0] + factor * (draws - draws[0]), 0, 100)
+        # They may pass 0 or 100. Clipping them would hide a difference between two models.
+        return draws[0] + factor * (draws - draws[0])
 
     def _counts(self, kind: str) -> Counts:
         return Counts(*(self._total(f"{kind}_{count}") for count in Counts._fields))

@@ -132,10 +132,14 @@ def test_the_sentences_that_are_said_to_settle_it_do():
     assert more_sentences(3.468, 500) == 1300
 
 
-def strict_f1_of(hits, size=60):
+def strict_draws(hits, size):
     counts = {"strict_hits": hits, "strict_predicted": size, "strict_gold": size}
     table = pandas.DataFrame({"document": range(len(hits))} | counts)
-    return Estimate.of(DocumentScores(table, 200, 0).score("strict").f1, size * len(hits))
+    return DocumentScores(table, 200, 0).score("strict").f1
+
+
+def strict_f1_of(hits, size=60):
+    return Estimate.of(strict_draws(hits, size), size * len(hits))
 
 
 @pytest.mark.parametrize("documents", [2, 4, 8])
@@ -146,3 +150,9 @@ def test_the_interval_of_a_few_documents_covers_the_truth(documents):
 
 def test_one_document_gives_no_interval():
     assert strict_f1_of([30])[:3] == (50, None, None)
+
+
+def test_a_steady_loss_on_a_few_documents_is_clear():
+    """Each model's own interval reaches past 0 and 100."""
+    better, worse = (strict_draws(hits, 100) for hits in ([90, 70, 40], [70, 50, 20]))
+    assert Estimate.of(better - worse, 300)[:3] == pytest.approx((20, 20, 20))
