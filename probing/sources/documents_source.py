@@ -6,7 +6,7 @@ to the gold ones by their text, so their ids, order, spacing and division do not
 
 import bisect
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -127,6 +127,8 @@ class _Joiner:
         self._relations: list[list[Relation]] = [[] for _ in gold]
         self._types = {plain(e.type): e.type for d in every for e in d.entities or () if e.type}
         self._labels = {plain(r.label): r.label for d in every for r in d.relations if r.label}
+        self._inverses = corpus.info.inverses
+        self._labels = {plain(each): each for each in self._inverses} | self._labels
         self.strangers = 0
 
     def has(self, document: Document) -> bool:
@@ -208,7 +210,9 @@ class _Joiner:
             )
         ]
         _check_names("types", _types(annotated), _types(self._gold), self._types.values())
-        _check_names("labels", _labels(annotated), _labels(self._gold), self._labels.values())
+        given, gold = (_labels(each, self._inverses) for each in (annotated, self._gold))
+        known = {_either_way(each, self._inverses) for each in self._labels.values()}
+        _check_names("labels", given, gold, known)
         return annotated
 
 
@@ -224,20 +228,29 @@ def _types(documents: Sequence[Document]) -> _Named:
     return [((at, e[:2]), e.type) for at, each in enumerate(documents) for e in each.entities or ()]
 
 
-def _labels(documents: Sequence[Document]) -> _Named:
+def _labels(documents: Sequence[Document], inverses: Mapping[str, str]) -> _Named:
     return [
-        ((at, frozenset([r.head[:2], r.tail[:2]])), r.label)
+        ((at, frozenset([r.head[:2], r.tail[:2]])), r.label and _either_way(r.label, inverses))
         for at, each in enumerate(documents)
         for r in each.relations
     ]
+
+
+def _either_way(label: str, inverses: Mapping[str, str]) -> str:
+    """Return one name for a label and its inverse, since a system may give either."""
+    return min(label, inverses.get(label, label))
 
 
 def _check_names(what: str, given: _Named, gold: _Named, known: Collection[str]) -> None:
     """Refuse a file that never uses some of the corpus's names, and has its own in their place."""
     unused, gold_at = set(known).difference(name for _, name in given), dict(gold)
     unknown = [(place, str(name)) for place, name in given if name not in known]
-    stand_ins = Counter((name, gold_at.get(place)) for place, name in unknown)
-    is_renamed = any(count > 1 and meant in unused for (_, meant), count in stand_ins.items())
+    on_gold = [(name, gold_at[place]) for place, name in set(unknown) if place in gold_at]
+    uses = Counter(name for name, _ in on_gold)
+    is_renamed = any(
+        meant in unused and count > max(1, uses[name] / 2)
+        for (name, meant), count in Counter(on_gold).items()
+    )
     if is_renamed or (unused and len(unknown) > _MOST_UNKNOWN * len(given)):
         raise RelexError(
             f"its {what} {brief(sorted({name for _, name in unknown}), 150)} are none of the "

@@ -257,22 +257,28 @@ def test_a_file_with_other_offsets_or_names_is_refused_and_not_scored(raw, gold,
 
 def test_a_rare_label_under_another_name_is_refused_and_an_invented_one_is_scored(tmp_path):
     ends = [Entity(0, 3, "P"), Entity(8, 10, "P")]
+    met, wed, saw, married = (Relation(*ends, each) for each in ("met", "wed", "saw", "married"))
 
-    def written(name, labels):
+    def written(name, relations):
         records = (
-            Document(str(at), f"Ann met Bo in {at} .", ends, [Relation(*ends, label)]).to_record()
-            for at, label in enumerate(labels)
+            Document(str(at), f"Ann met Bo in {at} .", ends, each).to_record()
+            for at, each in enumerate(relations)
         )
         return write_lines(tmp_path / name, records)
 
-    gold = written("test.jsonl", ["met"] * 47 + ["wed"] * 3)
-    flags = ("--test-only", "--negative-label", "none", "-o", tmp_path / "mine")
-    relex("prepare", "mine", "--from", gold, *flags)
-    renamed = written("renamed.jsonl", ["met"] * 47 + ["married"] * 3)
+    def score(relations):
+        return strict_f1(f"documents:{written('found.jsonl', relations)}", tmp_path / "mine")
+
+    gold = written("test.jsonl", [[met]] * 77 + [[wed]] * 3)
+    flags = ("--test-only", "--negative-label", "none", "--inverses", "wed=wed_by")
+    relex("prepare", "mine", "--from", gold, *flags, "-o", tmp_path / "mine")
     with pytest.raises(RelexError, match=r"married.*never gives.*wed"):
-        strict_f1(f"documents:{renamed}", tmp_path / "mine")
-    invented = written("invented.jsonl", ["saw"] * 2 + ["met"] * 48)
-    assert strict_f1(f"documents:{invented}", tmp_path / "mine") == pytest.approx(90)
+        score([[met]] * 77 + [[married]] * 3)
+    assert score([[saw]] * 2 + [[met]] * 78) == pytest.approx(100 * 75 / 80)
+    assert score([[met]] * 72 + [[saw]] * 7 + [[met]]) == pytest.approx(100 * 72 / 80)
+    both_ways = [saw, Relation(*ends[::-1], "saw")]
+    assert score([[met]] * 79 + [both_ways]) == pytest.approx(200 * 77 / 161)
+    assert score([[met]] * 77 + [[Relation(*ends[::-1], "wed_by")]] * 3) == 100
 
 
 def test_a_sentence_is_not_taken_for_the_end_of_a_longer_one(tmp_path):
