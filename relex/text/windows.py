@@ -41,31 +41,44 @@ def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
     """Return the example with as many words on either side of its arguments as fit."""
     if fits(example):
         return example
-
-    def part(window: Span) -> Example:
-        start, end = window
-        head, tail = (Span(s.start - start, s.end - start) for s in (example.head, example.tail))
-        return Example(
-            id=example.id,
-            tokens=example.tokens[start:end],
-            head=head,
-            tail=tail,
-            head_type=example.head_type,
-            tail_type=example.tail_type,
-            spacing=example.spacing and example.spacing.part(start, end),
-        )
-
-    head, tail = example.head, example.tail
-    arguments = Span(min(head.start, tail.start), max(head.end, tail.end))
     size = len(example.tokens)
-    return part(widest_window(arguments, size, lambda each: fits(part(each)), example.id, "words"))
+    window = widest_window(
+        _arguments(example), size, lambda each: fits(_part(example, each)), example.id, "words"
+    )
+    return _part(example, window)
 
 
 def note_of_windows(
     test: Sequence[Example], fits: Callable[[Example], bool], limit: int
 ) -> Iterator[str]:
-    if cut := [example.id for example in test if not fits(example)]:
+    """Name the sentences that get a window. If one cannot, stop now, before the long work."""
+    cut = [example for example in test if not fits(example)]
+    if far := [each.id for each in cut if not fits(_part(each, _arguments(each)))]:
+        raise TooLong(
+            f"the arguments of {brief(far, 150)} are too far apart for its {limit:,} word pieces. "
+            "Shorten these test sentences, or use a model for longer inputs."
+        )
+    if ids := [each.id for each in cut]:
         yield (
             f"{len(cut):,} of {len(test):,} test sentences do not fit in its {limit:,} word "
-            f"pieces, so it sees a window around their arguments: {brief(cut, 150)}"
+            f"pieces, so it sees a window around their arguments: {brief(ids, 150)}"
         )
+
+
+def _arguments(example: Example) -> Span:
+    head, tail = example.head, example.tail
+    return Span(min(head.start, tail.start), max(head.end, tail.end))
+
+
+def _part(example: Example, window: Span) -> Example:
+    start, end = window
+    head, tail = (Span(s.start - start, s.end - start) for s in (example.head, example.tail))
+    return Example(
+        id=example.id,
+        tokens=example.tokens[start:end],
+        head=head,
+        tail=tail,
+        head_type=example.head_type,
+        tail_type=example.tail_type,
+        spacing=example.spacing and example.spacing.part(start, end),
+    )

@@ -284,7 +284,12 @@ def test_a_long_sentence_is_cut_around_its_arguments_and_named(tuned, corpus, ca
     note = opened(f"classifier:{tuned}", long).notes[-1]
     assert note.startswith("1 of 9 test sentences do not fit") and each.id in note
     with pytest.raises(RelexError, match="too far apart"):
-        source.encode([replace(far, head=far.head._replace(start=0, end=1))])
+        source.encode([apart := replace(far, head=far.head._replace(start=0, end=1))])
+    with pytest.raises(RelexError, match=f"{each.id}.* too far apart"):
+        opened(
+            f"classifier:{tuned}",
+            replace(long, splits=long.splits | {"test": [*long.splits["test"], apart]}),
+        )
 
 
 def test_half_precision_and_batch_size_change_little(tuned, corpus):
