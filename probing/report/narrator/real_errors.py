@@ -136,7 +136,10 @@ def _triggers(view: View, name: str) -> Iterator[Statement]:
         if cost:
             whose = "This word costs" if len(found) == 1 else f"Its {len(found)} triggers cost"
             text += f" {whose} {at_least}{points(cost)} of F1."
-        brief = f"Words such as '{each.word}' mislead it, for {at_least}{points(cost)}."
+        brief = (
+            f"Words such as '{each.word}' mislead it, for {at_least}{points(cost)}"
+            f"{_of_one_seed(view, name)}."
+        )
         address = trigger_link(view, name, each, predicted=each.label)
         yield Statement(text, address, cost, brief, examples=each.misled)
 
@@ -217,7 +220,7 @@ def _other_findings(view: View, name: str) -> Iterator[Statement]:
             f"No word was shown to mislead it{_of_one_seed(view, name)}, among {tested} that could "
             "be tested."
             if tested
-            else "No word could be tested as a trigger of wrong answers."
+            else f"No word could be tested as a trigger of wrong answers{_of_one_seed(view, name)}."
         )
         yield Statement(
             f"{outcome} A word is tested only if {proposer} it to a label, and the model wrongly "

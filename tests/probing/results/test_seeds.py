@@ -24,6 +24,7 @@ def test_a_studys_triggers_and_their_cost_are_those_of_its_first_seed(seeds):
     found = real_errors.confirmed_triggers(study, NAME)
     assert {each.task for each in found} == confirmed and "from" in {each.word for each in found}
     (said,) = (each for each in real_errors.findings(study, NAME) if "triggers cost" in each.text)
+    assert said.brief.endswith("under seed 1.")
     assert said.cost == alone.row(NAME, "relation", metrics.TRIGGER_COST).value
     for row in study.rows_of(NAME, metrics.TRIGGER_COST):
         assert all(View(each).row(NAME, row.task, metrics.TRIGGER_COST) for each in seeds)
