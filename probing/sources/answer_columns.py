@@ -95,11 +95,12 @@ class AnswerColumns:
         return list(filter(self._may_overrule_probabilities, named))
 
     def _may_overrule_probabilities(self, column: str) -> bool:
-        """Tell whether the column is more than logits, or another name for the likeliest label."""
+        """Tell whether the column could hold labels, and does not just name the likeliest one."""
         if not self.of_probabilities:
             return True
-        cells = self._table.columns[column]
-        if all(isinstance(cell, dict | list) or cell in ("", None) for cell in cells):
+        # Logits, dates and durations have such column names too.
+        cells, most = set(self._table.texts(column)) - {""}, len(self._names.labels)
+        if not 0 < len(cells) <= 2 * most or not any(_could_be_a_label(c, most) for c in cells):
             return False
         pairs = set(zip(self._labels[column], self._likeliest, strict=True))
         return any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True))
@@ -271,6 +272,10 @@ class AnswerColumns:
                     "Give every label's. If these are logits, apply a softmax."
                 )
         return found
+
+
+def _could_be_a_label(cell: str, labels: int) -> bool:
+    return cell[0].isalpha() or cell in map(str, range(labels + 1))
 
 
 def _errors_in_a_copy(examples: Mapping[int, Example]) -> float:

@@ -13,6 +13,7 @@ from relex.errors import RelexError, brief
 from relex.text.markers import Markers, tagged
 
 ROW_ORDER = "none"
+_INDEX_NAMES = ("index", "unnamed1")
 _NAME_THE_IDS = (
     "Name the column of ids with --fields id=COLUMN, or keep the order of the rows with "
     f"--fields id={ROW_ORDER}."
@@ -73,7 +74,9 @@ class Joiner:
                 join._replace(id_column=by_ids[0].id_column, needs_proof=False) for join in agreeing
             ]
         else:
-            joins = [*by_ids, *(in_order if set(id_columns) <= set(counters) else ())]
+            # A table that was shuffled before its test file was saved keeps its earlier index.
+            indexes = [c for c in id_columns if c in _INDEX_NAMES and self._by_row_numbers(c)]
+            joins = [*by_ids, *(in_order if set(id_columns) <= {*counters, *indexes} else ())]
             joins += filter(None, map(self._by_row_numbers, others.columns))
         if all(map(self._fault, joins)) and (by_content := self._by_content()):
             joins = [*joins, by_content]

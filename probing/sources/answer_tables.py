@@ -6,7 +6,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,41 +128,45 @@ class TableReader:
         records = list(json_records(text))
         if len(records) != 1 or not isinstance(only := records[0][1], dict):
             return records
-        if (wrapped := self._unwrapped(only)) is not None:
-            if isinstance(wrapped, list):
-                return [(f"record {at}", record) for at, record in enumerate(wrapped, start=1)]
-            only = wrapped
+        parts = {name: each for name, each in only.items() if isinstance(each, dict | list)}
+        longest = max(map(len, parts.values()), default=0)
         has_names = any(map(self._is_name, only))
-        lists = {name: cells for name, cells in only.items() if isinstance(cells, list)}
-        if has_names and not any(map(self._is_name, only.keys() - lists.keys())):
-            only = {name: dict(enumerate(cells, start=1)) for name, cells in lists.items()}
-        if has_names and all(isinstance(each, dict) for each in only.values()):
-            keys = dict.fromkeys(key for cells in only.values() for key in cells)
-            return [
-                (f"row {k}", {name: cells.get(k) for name, cells in only.items()}) for k in keys
-            ]
-        if has_names:
-            return records
-        return [(f"id {brief(key)}", {"id": key} | self._fields(v)) for key, v in only.items()]
+        if any(map(self.is_id, only)) or (len(only) >= longest and not has_names):
+            return _keyed("id", {key: self._fields(each) for key, each in only.items()})
+        for name in only.keys() - parts.keys():
+            if self._is_name(name) or (isinstance(only[name], str) and self.is_id(only[name])):
+                return records  # the file has one record
+        # A much shorter part holds facts about the whole, such as the settings or the label names.
+        return self._of_columns({n: each for n, each in parts.items() if 2 * len(each) > longest})
 
-    def _unwrapped(self, whole: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
-        """Return the records, or the map from ids, that stand beside facts such as a name."""
-        if any(map(self.is_id, whole)):
-            return None
-        inner = {name: each for name, each in whole.items() if isinstance(each, dict | list)}
-        found = [name for name, each in inner.items() if each and self._are_answers(each)]
-        beside = whole.keys() - set(found)
-        is_alone = len(found) == 1 and not any(map(self._is_name, beside))
-        return inner[found[0]] if is_alone else None
-
-    def _are_answers(self, part: list[Any] | dict[str, Any]) -> bool:
-        if isinstance(part, list):
-            return all(isinstance(each, dict) for each in part)
+    def _of_columns(self, columns: dict[str, Any]) -> list[tuple[str, Any]]:
+        """Join lists by their order, or maps by their keys, which become a column too."""
+        lists = [each for each in columns.values() if isinstance(each, list)]
+        if lists and (len(lists) < len(columns) or len(set(map(len, lists))) > 1):
+            sizes = ", ".join(f"{brief(name)} has {len(each):,}" for name, each in columns.items())
+            raise RelexError(
+                f"its parts do not form one table: {sizes}. Give lists of one length, or only maps "
+                "from ids."
+            )
+        rows: dict[Any, dict[str, Any]] = defaultdict(dict)
+        for name, cells in columns.items():
+            for key, cell in enumerate(cells, start=1) if lists else cells.items():
+                if len(columns) == 1 and isinstance(cell, dict if lists else dict | list):
+                    rows[key] = cell if lists else self._fields(cell)
+                elif self._is_record(cell):
+                    rows[key] |= {f"{name}.{field}": each for field, each in cell.items()}
+                else:
+                    rows[key][name] = cell
+        if lists:
+            return [(f"record {number}", row) for number, row in rows.items()]
         # pandas writes a column as a map from its row numbers, which may look like ids.
-        return any(map(self.is_id, part)) and list(part) != list(map(str, range(len(part))))
+        return _keyed("index" if all(map(is_number, rows)) else "id", rows)
+
+    def _is_record(self, cell: Any) -> bool:
+        return isinstance(cell, dict) and any(map(self._is_name, cell))
 
     def _fields(self, answer: Any) -> dict[str, Any]:
-        if isinstance(answer, dict) and any(map(self._is_name, answer)):
+        if self._is_record(answer):
             return answer
         return {PROBABILITIES if isinstance(answer, dict | list) else "label": answer}
 
@@ -296,6 +300,10 @@ class TableReader:
         steps = pairwise(cell for cell in row if cell.isdecimal())
         is_counted = "0" in row and all(int(b) == int(a) + 1 for a, b in steps)
         return is_counted and sum(map(is_fraction, below)) > 1 and not any(map(is_fraction, row))
+
+
+def _keyed(column: str, rows: dict[str, dict[str, Any]]) -> list[tuple[str, Any]]:
+    return [(f"{column} {brief(key)}", {column: key} | row) for key, row in rows.items()]
 
 
 def _replies(text: str) -> list[str]:

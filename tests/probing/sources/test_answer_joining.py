@@ -300,6 +300,56 @@ def test_where_the_column_of_answers_is_in_doubt_it_is_asked_for(text, column, e
     assert read(text, fields={"prediction": column} | ignored) == expected
 
 
+MIXED = FRAME.iloc[SHUFFLED]
+CHANCES = MIXED[LABELS].to_dict("records")
+BY_ID = MIXED.set_index("id")
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        {"ids": list(MIXED.id), "probabilities": CHANCES},
+        {"ids": list(MIXED.id), "predictions": [{"label": x, "score": 0.9} for x in MIXED.prediction]},
+        {"predicted_labels": TRUE, "probabilities": CHANCES},
+        {"predicted_labels": TRUE, "examples": FRAME[["id", "gold"]].to_dict("records")},
+        {"labels": LABELS, "predictions": TRUE},
+        {"results": TRUE, "errors": FRAME[["id", "prediction"]][::3].to_dict("records")},
+        BY_ID[["prediction", "score"]].to_dict(),
+        BY_ID[["prediction"]].to_dict() | {"probabilities": BY_ID[LABELS].to_dict("index")},
+        {"predictions": BY_ID[LABELS].to_dict("index")},
+        BY_ID[["gold", "prediction"]].to_dict("index"),
+        FRAME[["prediction"]].set_axis([7 * row + 100 for row in SHUFFLED]).to_dict(),
+    ],
+    ids=lambda whole: " ".join(whole)[:40],
+)  # fmt: skip
+def test_one_json_object_loses_none_of_its_columns(whole, read):
+    assert read(json.dumps(whole)) == TRUE
+
+
+def test_a_map_from_ids_keeps_its_name_and_unequal_lists_are_refused(read):
+    text = BY_ID[["prediction"]].to_json()
+    assert read(text, fields={"prediction": "prediction"}) == TRUE
+    with pytest.raises(RelexError, match="'ids' has 24, 'predictions' has 23"):
+        read(json.dumps({"ids": PLAIN_IDS, "predictions": TRUE[1:]}))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("write", ["to_json", "to_csv"])
+def test_a_shuffled_index_has_two_readings(first, write, read):
+    corpus = corpus_of(range(first, first + SIZE))
+    text = getattr(FRAME[["prediction"]].set_axis(SHUFFLED), write)()
+    with pytest.raises(RelexError, match=r"in the order of its rows.*--fields id="):
+        read(text, corpus=corpus)
+    assert read(text, corpus=corpus, fields={"id": "none"}) == TRUE
+
+
+@pytest.mark.parametrize(
+    "other", [{"predicted_at": "2026-01-01"}, {"prediction_ms": range(40, 40 + SIZE)}]
+)
+def test_a_date_or_a_duration_is_no_prediction(other, read):
+    assert read(FRAME[["id", *LABELS]].assign(**other).to_csv(index=False)) == TRUE
+
+
 def test_probabilities_never_stand_in_for_other_predictions(read):
     numbers = FRAME.assign(prediction=FRAME.prediction.map(LABELS.index))
     assert read(csv(numbers, "id", "prediction", *LABELS)) == TRUE
