@@ -72,6 +72,8 @@ class Reader:
     skipped: list[str] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
     settings: ReadSettings = field(default_factory=ReadSettings)
+    # relex wrote the JSON files in these folders, so `encoding` does not apply to them.
+    prepared_folders: Sequence[Path] = ()
     # For each note, the first records that gave rise to it.
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # The key is a file's path. A split is given only where the record itself names one.
@@ -120,7 +122,9 @@ class Reader:
                 return self._open_brat(file)
             if (tables := tables_beside(file)) and self.format in (None, "drugprot"):
                 return self._open_drugprot(file, tables)
-            held = containers.contents(file, self.encoding, self.settings, self.notes)
+            is_ours = file.suffix == ".json" and containers.folder_of(file) in self.prepared_folders
+            encoding = "utf-8-sig" if is_ours else self.encoding
+            held = containers.contents(file, encoding, self.settings, self.notes)
             if isinstance(held, str):
                 return recogniser.open_text(held)
             return recogniser.open_records(lambda: iter(held))

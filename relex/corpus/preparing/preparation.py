@@ -95,7 +95,7 @@ class Options:
 @collector_paused()
 def prepare(name: str, options: Options, records: Records | None = None) -> Corpus:
     """Make a corpus from `records` if they are given, and otherwise from the options' sources."""
-    folders = [each for each in options.sources if CorpusInfo.beside(each)]
+    folders = _prepared_folders(options)
     base = folders[0] if len(folders) == 1 else None
     earlier = CorpusInfo.beside(base) if base else None
     of_folders = gold_documents.stored_in(folders)
@@ -363,6 +363,10 @@ def _are_semevals_without_direction(positives: set[str]) -> bool:
     return len(positives) > 1 and positives <= relations
 
 
+def _prepared_folders(options: Options) -> list[Path]:
+    return [each for each in options.sources if CorpusInfo.beside(each)]
+
+
 def _reader(options: Options, is_prepared: bool) -> Reader:
     settings = ReadSettings(
         fields=parse_roles(options.fields),
@@ -376,6 +380,7 @@ def _reader(options: Options, is_prepared: bool) -> Reader:
         options.skip_invalid,
         unrelated_label=next(iter(_negative_labels(options)), UNRELATED),
         settings=ReadSettings(counting=COUNTING) if is_prepared else settings,
+        prepared_folders=_prepared_folders(options),
     )
 
 

@@ -360,3 +360,21 @@ def test_a_patch_of_a_symmetric_relation_holds_in_both_orders(tmp_path, symmetri
     mended = Corpus.load(tmp_path / "mended")
     assert {e.label for e in mended.splits["test"] if "Ann3" in e.tokens} == {right}
     assert [r.label for r in mended.documents["test"][2].relations] == ["met"] * (not orders)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("folders", [["base"], ["base", "other"]])
+def test_the_encoding_of_a_users_file_is_not_that_of_a_prepared_corpus(tmp_path, encoding, folders):
+    def accented(count, seed):
+        return [d._replace(text=d.text.replace("e", "\u00eb")) for d in documents(count, seed)]
+
+    for seed, name in enumerate(folders):
+        gold = write_lines(tmp_path / "gold.jsonl", [d.to_record() for d in accented(60, seed)])
+        prepared(tmp_path / name, gold)
+    more = "".join(json.dumps(d.to_record(), ensure_ascii=False) + "\n" for d in accented(9, 5))
+    found = []
+    for each in ("utf-8", encoding):
+        (tmp_path / "train.jsonl").write_text(more, encoding=each)
+        sources = [tmp_path / name for name in (*folders, "train.jsonl")]
+        found.append(prepared(tmp_path / each, *sources, "--encoding", each).splits)
+    assert found[0] == found[1] and "\u00eb" in found[1]["test"][0].text
