@@ -101,7 +101,10 @@ def members_of(ensemble: str) -> list[SourceSpec]:
         if each.is_results or each.prefix in (ANSWERS, DOCUMENTS, ENSEMBLE, OPENAI):
             raise RelexError(f"an ensemble takes models that run here, and not {each.prefix}:.")
     if len(set(members)) < max(2, len(members)) or not all(each.location for each in members):
-        raise RelexError("an ensemble needs different models, as in ensemble:runs/a,runs/b,runs/c.")
+        raise RelexError(
+            "an ensemble needs different models, as in ensemble:runs/a,runs/b,runs/c, or a study's "
+            "seeds of one config, as in ensemble:studies/mine/jobs/NAME."
+        )
     return members
 
 
