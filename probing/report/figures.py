@@ -22,6 +22,7 @@ _STYLE: Any = {
     "svg.hashsalt": "relex",
     "svg.fonttype": "none",
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
+    "figure.constrained_layout.wspace": 0.06,
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
@@ -333,7 +334,8 @@ def _confidence(canvas: Canvas, view: View) -> None:
             [p.x for p in bins], [p.y for p in bins], marker=".", **style
         )
         precision, recall = (
-            view.row(name, RELATION, m) for m in (metrics.PRECISION, metrics.RECALL)
+            view.rows_of_first_seed(name, metric).get(RELATION)
+            for metric in (metrics.PRECISION, metrics.RECALL)
         )
         for axes in first:
             curve = each.precision_by_recall
@@ -350,4 +352,6 @@ def _confidence(canvas: Canvas, view: View) -> None:
     calibration.set_title("Calibration", loc="left", size=9, weight="bold")
     canvas.legend(legend)
     dot = "A large dot is the model's own answers. " * has_thresholds
-    canvas.caption(f"{dot}Below the diagonal, a model is too sure of itself.")
+    has_seeds = any(len(view.sources[name].seeds) > 1 for name in curves)
+    seed = " This shows the first seed alone." * has_seeds
+    canvas.caption(f"{dot}Below the diagonal, a model is too sure of itself.{seed}")

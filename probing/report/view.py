@@ -90,6 +90,13 @@ class View:
     def rows_of(self, source: str, metric: Metric) -> list[Row]:
         return self._by_metric.get((source, metric.name), [])
 
+    def rows_of_first_seed(self, source: str, metric: Metric) -> dict[str, Row]:
+        """Return each task's row. A study shows the curves and the triggers of its first seed."""
+        record = self.sources[source]
+        wanted = (source, record.seeds[0] if record.seeds else record.seed, record.headline_layer)
+        rows = (row for row in self.results.rows if row.metric == metric.name)
+        return {row.task: row for row in rows if (row.source, row.seed, row.layer) == wanted}
+
     def spread(self, source: str, task: str) -> Row | None:
         return self.row(source, task, metrics.SPREADS[metrics.score_of(task).name])
 

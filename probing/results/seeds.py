@@ -138,6 +138,17 @@ def _model_of(runs: list[SourceRecord]) -> SourceRecord:
         "flips": next((run.flips for run in runs if run.flips), []),
         "seeds": [run.seed for run in runs],
         "fingerprint": value_hash([run.fingerprint for run in runs]),
-        "typed_notes": list(dict.fromkeys(note for run in runs for note in run.typed_notes)),
+        "typed_notes": list(_notes_of(runs)),
     }
     return runs[0].model_copy(update=changes)
+
+
+def _notes_of(runs: Sequence[SourceRecord]) -> Iterator[Note]:
+    """Yield each note once, with its seeds if it is not true of all."""
+    for note in dict.fromkeys(note for run in runs for note in run.typed_notes):
+        seeds = [str(run.seed) for run in runs if note in run.typed_notes]
+        if len(seeds) == len(runs):
+            yield note
+        else:
+            which = f"seed{'s' * (len(seeds) > 1)} {' and '.join(seeds)}"
+            yield note.model_copy(update={"text": f"under {which}, {note.text}"})

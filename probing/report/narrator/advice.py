@@ -53,7 +53,7 @@ def _measured(view: View, name: str, task: str) -> Iterator[tuple[Row, Step]]:
         text = f"A threshold from dev gains {with_range(gain)} points here."
         # Training would choose the threshold on the dev split of the model's own corpus.
         if source.remedies and source.trained_on and source.trained_on.hash == corpus.hash:
-            yield gain, Step(f"{text} Add this line to its config:", "threshold=true,", "#gains")
+            yield gain, Step(f"{text} Set this in its config:", "threshold=true,", "#gains")
         elif threshold := view.row(name, RELATION, metrics.THRESHOLD):
             rule = (
                 f"Answer {corpus.negative_label} only if p / (p + q) is at least "

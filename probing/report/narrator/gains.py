@@ -6,7 +6,7 @@ from probing.report.narrator.wording import Statement, listed, points, with_rang
 from probing.report.view import View
 from probing.results import RELATION, metrics
 from probing.results.learning_curve import SHARES, rising_relations
-from probing.results.verdicts import YES
+from probing.results.verdicts import UNDECIDED, YES
 
 _RELATIONS_NAMED = 3
 
@@ -22,10 +22,13 @@ def of_a_study(view: View, name: str) -> Iterator[Statement]:
         view.row(name, RELATION, m) for m in (metrics.ENSEMBLE_F1, metrics.ENSEMBLE_GAIN)
     )
     if together and gain:
-        yield Statement(
+        text = (
             f"Its {len(view.sources[name].seeds)} seeds together score {together.value:.1f}"
             f"{view.entities_given}. Against their mean, that is {with_range(gain, '+z.1f')}."
         )
+        if (gain.low or 0) > 0 and view.answer_on(gain) == UNDECIDED:
+            text += " Among the many comparisons in this report, that may still be chance."
+        yield Statement(text)
 
 
 def _more_labels(view: View, name: str) -> Iterator[Statement]:
@@ -60,6 +63,8 @@ def _threshold(view: View, name: str) -> Iterator[Statement]:
         is_loss = gain.high is not None and gain.high < 0
         effect = "would lower its F1" if is_loss else "brings no clear gain"
         text = f"A threshold on {negative}, chosen on dev, {effect} on test"
+        if (remedies := view.sources[name].remedies) and remedies.threshold:
+            text = f"It has a threshold already. Choosing it again on dev {effect} on test"
         yield Statement(f"{text}: {with_range(gain, '+z.1f')}.")
         return
     text = f"A threshold chosen on dev raises its F1 on test by {points(gain.value)}, to "

@@ -91,16 +91,10 @@ def _confusion(view: View, name: str) -> Iterator[Statement]:
         yield Statement(text, address, worst.cost, text, examples=worst.count)
 
 
-def _trigger_costs(view: View, name: str) -> dict[str, Row]:
-    """Return the first seed's costs. Every seed has its own triggers, which a mean would mix."""
-    source = view.sources[name]
-    wanted = (name, source.seeds[0] if source.seeds else source.seed, metrics.TRIGGER_COST.name)
-    return {r.task: r for r in view.results.rows if (r.source, r.seed, r.metric) == wanted}
-
-
 def confirmed_triggers(view: View, name: str) -> list[TriggerRecord]:
     """Return the confirmed triggers, starting with the one whose replacement fixes most answers."""
-    costs = _trigger_costs(view, name)  # only a confirmed trigger has a cost
+    # Only a confirmed trigger has a cost.
+    costs = view.rows_of_first_seed(name, metrics.TRIGGER_COST)
     found = [each for each in view.sources[name].triggers if each.task in costs]
     return sorted(found, key=lambda each: -each.became_right)
 
@@ -118,7 +112,7 @@ def trigger_link(view: View, name: str, trigger: TriggerRecord, **filters: str) 
 def _triggers(view: View, name: str) -> Iterator[Statement]:
     """Describe the main triggers. The first statement carries the cost of all of them."""
     found = confirmed_triggers(view, name)
-    together = _trigger_costs(view, name).get(RELATION)
+    together = view.rows_of_first_seed(name, metrics.TRIGGER_COST).get(RELATION)
     # The cost counts only the answers that were tried.
     at_least = "at least " * any(each.is_of_half or each.tried < each.misled for each in found)
     for at, each in enumerate(found[:_TRIGGERS_NAMED]):

@@ -7,6 +7,7 @@ from probing.report.narrator.wording import Statement, listed, points, sentence
 from probing.report.view import View
 from probing.results import RELATION, Row, metrics
 from probing.results.verdicts import OPPOSITE, SMALL, UNDECIDED, YES
+from relex.progress import counted
 
 # In points of F1. Below it, a small drop says nothing.
 _NOTHING_TO_LOSE = 10
@@ -31,14 +32,14 @@ def _weakness(view: View, name: str, row: Row, text: str, brief: str) -> Stateme
 
 def _as_expected(view: View, share: Row) -> str:
     is_inverse = view.results.edits[share.task].expects == "inverse"
-    should = "change as they should" if is_inverse else "become no relation, as they should"
-    count = f"{'only ' * (share.value < 50)}{share.value:.0f}%"
-    return f"{_after(view, share.task)}, {count} of its right answers {should}."
+    should = "change as they should" if is_inverse else "become no relation, although they should"
+    failed = f"{100 - share.value:.0f}% of its right answers"
+    return f"{_after(view, share.task)}, {failed} do not {should}."
 
 
 def _failures(view: View, name: str, share: Row, excess: Row) -> str:
     source = view.sources[name]
-    gap = f"That is {points(excess.value)} below what its answers on real sentences suggest."
+    gap = f"That is {points(excess.value)} more than its answers on real sentences suggest."
     parts = [_as_expected(view, share), gap]
     # A model that was trained on such sentences has no excuse, whatever its train split lacks.
     if not (source.remedies and source.remedies.augment.get(share.task)):
@@ -113,8 +114,8 @@ def details(view: View, name: str) -> Iterator[Statement]:
                 f"chance alone gives {chance.value:.0f}%" if chance else "some of them by chance"
             )
             yield Statement(
-                f"Where names and context disagree, its answer sides with the context in "
-                f"{context.value:.0f}% of examples, and with the names in {names.value:.0f}% "
-                f"({share}).",
+                f"Names and context disagree in {counted(names.n or 0, 'example')}. There its "
+                f"answer sides with the context in {context.value:.0f}%, and with the names in "
+                f"{names.value:.0f}% ({share}).",
                 view.link(name, names.task, outcome="wrong"),
             )

@@ -91,6 +91,6 @@ def test_a_weakness_is_set_against_the_errors_on_real_sentences():
     results = probing.run({"m": null.careless(), "unmoved": unmoved}, corpus, edits="Direction", **options)  # fmt: skip
     assert "not shown to be worse than its answers on real sentences" in said(results)
     assert "only 0% of its right answers" in said(results, "Weaknesses", source="unmoved")
-    assert "100.0 points below what its answers on real" in said(
+    assert "100.0 points more than its answers on real" in said(
         results, "Weaknesses", source="unmoved"
     )

@@ -1,10 +1,13 @@
 """What a report says of several seeds, on the published jobs of one model."""
 
 import pytest
+from matplotlib.figure import Figure
 
-from probing.report.narrator import real_errors, weaknesses
+from probing.report import figures
+from probing.report.narrator import real_errors, summary, weaknesses
 from probing.report.view import View
 from probing.results import metrics
+from probing.results.records import Note
 from probing.results.seeds import join_seeds
 from probing.study.job_results import Finished
 from tests.helpers import ROOT
@@ -56,3 +59,32 @@ def test_a_calibration_error_that_may_be_zero_is_no_finding(seeds):
     assert not any("confidence" in each.text for each in real_errors.findings(View(results), NAME))
     row.low = 0.5
     assert any("confidence" in each.text for each in real_errors.findings(View(results), NAME))
+
+
+def test_a_note_that_is_true_of_some_seeds_names_them(seeds):
+    for each in seeds:
+        each.sources[NAME].typed_notes = [Note.doubt("it is slow")]
+    seeds[0].sources[NAME].add_notes(Note.doubt("it never predicts a"))
+    for each in seeds[1:]:
+        each.sources[NAME].add_notes(Note.doubt("it never predicts b"))
+    assert [each.text for each in summary.doubts(View(join_seeds(seeds, {})), NAME)] == [
+        "It is slow.",
+        "Under seed 1, it never predicts a.",
+        "Under seeds 2 and 3, it never predicts b.",
+    ]
+
+
+def test_the_dot_on_a_studys_curve_is_of_the_curves_own_seed(seeds):
+    canvas = figures.Canvas(Figure())
+    figures._confidence(canvas, View(join_seeds(seeds, {})))
+    own = [
+        View(seeds[0]).row(NAME, "relation", m).value for m in (metrics.RECALL, metrics.PRECISION)
+    ]
+    assert canvas.figure.axes[0].lines[-1].get_xydata().tolist() == [own]
+
+
+def test_a_weakness_is_told_by_its_failures(seeds):
+    view = View(seeds[0])
+    failed = 100 - view.row(NAME, "Direction", metrics.AS_EXPECTED).value
+    said = " ".join(each.text for each in weaknesses.weaknesses(view, NAME))
+    assert f" {failed:.0f}% of its right answers do not change as they should" in said
