@@ -90,7 +90,7 @@ def test_a_weakness_is_set_against_the_errors_on_real_sentences():
     unmoved = probing.Model(predict=lambda batch: [by_id[e.id.split("/")[0]] for e in batch])
     results = probing.run({"m": null.careless(), "unmoved": unmoved}, corpus, edits="Direction", **options)  # fmt: skip
     assert "not shown to be worse than its answers on real sentences" in said(results)
-    assert "only 0% of its right answers" in said(results, "Weaknesses", source="unmoved")
+    assert "100% of its right answers do not" in said(results, "Weaknesses", source="unmoved")
     assert "100.0 points more than its answers on real" in said(
         results, "Weaknesses", source="unmoved"
     )
