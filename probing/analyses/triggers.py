@@ -51,8 +51,8 @@ class Candidate(NamedTuple):
 def positions(example: Example, region: str) -> Sequence[int]:
     if region == BETWEEN:
         return example.between
-    start = min(example.head.start, example.tail.start)
-    return [*range(start), *range(max(example.head.end, example.tail.end), len(example.tokens))]
+    start, end = example.extent
+    return [*range(start), *range(end, len(example.tokens))]
 
 
 def words_in(example: Example, region: str) -> set[str]:

@@ -41,7 +41,7 @@ def blinded(example: Example, with_entities: bool) -> Blinded:
     """
     head, tail = example.head, example.tail
     if overlap(example):
-        head = tail = Span(min(head.start, tail.start), max(head.end, tail.end))
+        head = tail = example.extent
     others = dict(_other_entities(example)) if with_entities else {}
     main = list(range(len(example.tokens)))
     for span in (head, tail, *others):

@@ -144,8 +144,7 @@ def _between(example: Example) -> Span:
 
 def _outside(example: Example) -> tuple[Span, Span]:
     """Return the span after both arguments, and the span before both."""
-    arguments = (example.head, example.tail)
-    start, end = min(each.start for each in arguments), max(each.end for each in arguments)
+    start, end = example.extent
     return Span(end, len(example.tokens)), Span(0, start)
 
 

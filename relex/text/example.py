@@ -219,6 +219,11 @@ class Example:
         return self.joined_text.casefold()
 
     @property
+    def extent(self) -> Span:
+        """The shortest span that holds both arguments."""
+        return Span(min(self.head.start, self.tail.start), max(self.head.end, self.tail.end))
+
+    @property
     def between(self) -> range:
         """Return the indices of the tokens strictly between the arguments."""
         return range(min(self.head.end, self.tail.end), max(self.head.start, self.tail.start))

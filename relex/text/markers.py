@@ -273,7 +273,7 @@ def _with_placeholders(
     """Replace each argument by its placeholder. Arguments that overlap share one."""
     spacing, spans = example.as_written, [example.head, example.tail]
     if not example.distance:
-        whole = Span(min(each.start for each in spans), max(each.end for each in spans))
+        whole = example.extent
         is_one_already = example.text_of(whole) in names
         joint = example.text_of(whole) if is_one_already else _joint_placeholder(*names)
         spans, names = [whole, whole], [joint, joint]

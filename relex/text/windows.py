@@ -43,7 +43,7 @@ def fitted(example: Example, fits: Callable[[Example], bool]) -> Example:
         return example
     size = len(example.tokens)
     window = widest_window(
-        _arguments(example), size, lambda each: fits(_part(example, each)), example.id, "words"
+        example.extent, size, lambda each: fits(_part(example, each)), example.id, "words"
     )
     return _part(example, window)
 
@@ -53,7 +53,7 @@ def note_of_windows(
 ) -> Iterator[str]:
     """Name the sentences that get a window. If one cannot, stop now, before the long work."""
     cut = [example for example in test if not fits(example)]
-    if far := [each.id for each in cut if not fits(_part(each, _arguments(each)))]:
+    if far := [each.id for each in cut if not fits(_part(each, each.extent))]:
         raise TooLong(
             f"the arguments of {brief(far, 150)} are too far apart for its {limit:,} word pieces. "
             "Shorten these test sentences, or use a model for longer inputs."
@@ -63,11 +63,6 @@ def note_of_windows(
             f"{len(cut):,} of {len(test):,} test sentences do not fit in its {limit:,} word "
             f"pieces, so it sees a window around their arguments: {brief(ids, 150)}"
         )
-
-
-def _arguments(example: Example) -> Span:
-    head, tail = example.head, example.tail
-    return Span(min(head.start, tail.start), max(head.end, tail.end))
 
 
 def _part(example: Example, window: Span) -> Example:
