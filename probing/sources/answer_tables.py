@@ -151,16 +151,23 @@ class TableReader:
         rows: dict[Any, dict[str, Any]] = defaultdict(dict)
         for name, cells in columns.items():
             for key, cell in enumerate(cells, start=1) if lists else cells.items():
-                if len(columns) == 1 and isinstance(cell, dict if lists else dict | list):
-                    rows[key] = cell if lists else self._fields(cell)
-                elif self._is_record(cell):
-                    rows[key] |= {f"{name}.{field}": each for field, each in cell.items()}
-                else:
-                    rows[key][name] = cell
+                rows[key] |= self._cells(
+                    name, cell, is_alone=len(columns) == 1, in_list=bool(lists)
+                )
         if lists:
             return [(f"record {number}", row) for number, row in rows.items()]
         # pandas writes a column as a map from its row numbers, which may look like ids.
         return _keyed("index" if all(map(is_number, rows)) else "id", rows)
+
+    def _cells(self, column: str, value: Any, *, is_alone: bool, in_list: bool) -> dict[str, Any]:
+        """Return what one value adds to its row. A record adds a cell for each of its fields."""
+        if is_alone and in_list and isinstance(value, dict):
+            return value
+        if is_alone and not in_list and isinstance(value, dict | list):
+            return self._fields(value)
+        if self._is_record(value):  # another column's records may have the same fields
+            return {f"{column}.{field}": each for field, each in value.items()}
+        return {column: value}
 
     def _is_record(self, cell: Any) -> bool:
         return isinstance(cell, dict) and any(map(self._is_name, cell))
