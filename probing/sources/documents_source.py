@@ -126,9 +126,9 @@ class _Joiner:
         self._entities: list[list[Entity]] = [[] for _ in gold]
         self._relations: list[list[Relation]] = [[] for _ in gold]
         self._types = {plain(e.type): e.type for d in every for e in d.entities or () if e.type}
-        self._labels = {plain(r.label): r.label for d in every for r in d.relations if r.label}
         self._inverses = corpus.info.inverses
-        self._labels = {plain(each): each for each in self._inverses} | self._labels
+        labels = [*self._inverses, *(r.label for d in every for r in d.relations if r.label)]
+        self._labels = {plain(label): label for label in labels}
         self.strangers = 0
 
     def has(self, document: Document) -> bool:

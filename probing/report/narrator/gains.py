@@ -62,10 +62,11 @@ def _threshold(view: View, name: str) -> Iterator[Statement]:
     if view.answer_on(gain) != YES:
         is_loss = gain.high is not None and gain.high < 0
         effect = "would lower its F1" if is_loss else "brings no clear gain"
-        text = f"A threshold on {negative}, chosen on dev, {effect} on test"
         if (remedies := view.sources[name].remedies) and remedies.threshold:
-            text = f"It has a threshold already. Choosing it again on dev {effect} on test"
-        yield Statement(f"{text}: {with_range(gain, '+z.1f')}.")
+            subject = "It has a threshold already. Choosing it again on dev"
+        else:
+            subject = f"A threshold on {negative}, chosen on dev,"
+        yield Statement(f"{subject} {effect} on test: {with_range(gain, '+z.1f')}.")
         return
     text = f"A threshold chosen on dev raises its F1 on test by {points(gain.value)}, to "
     text += f"{tuned.value:.1f}{view.entities_given}."
